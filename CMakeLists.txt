@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.18)
+project(napari_divmbest LANGUAGES C)
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+
+option(CHECKED "Build with bounds checks, AddressSanitizer and UBSan" OFF)
+if(CHECKED)
+  set(bounds True)
+  add_compile_options(-g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+else()
+  set(bounds False)
+endif()
+
+file(GLOB modules CONFIGURE_DEPENDS cython_ext/*.pyx)
+file(GLOB headers CONFIGURE_DEPENDS cython_ext/*.pxd)
+foreach(source ${modules})
+  get_filename_component(name ${source} NAME_WE)
+  add_custom_command(
+    OUTPUT ${name}.c
+    COMMAND Python::Interpreter -m cython -3 ${source} -o ${name}.c
+            --module-name napari_divmbest._ext.${name}
+            -X boundscheck=${bounds},initializedcheck=${bounds},wraparound=False,cdivision=True
+    DEPENDS ${source} ${headers}
+    VERBATIM)
+  python_add_library(${name} MODULE ${name}.c WITH_SOABI)
+  install(TARGETS ${name} DESTINATION napari_divmbest/_ext)
+endforeach()
+
+install(FILES napari.yaml DESTINATION napari_divmbest)

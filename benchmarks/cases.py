@@ -1,0 +1,40 @@
+"""Reading the evaluation cases: DATA/cases/KIND/CASE/{image,scribbles,truth}.*"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import imageio.v3 as iio
+import numpy as np
+
+SPACINGS = {"mito3d": (50.0, 4.6, 4.6)}
+
+
+@dataclass
+class Case:
+    kind: str
+    name: str
+    image: np.ndarray
+    scribbles: np.ndarray
+    truth: np.ndarray
+
+    @property
+    def channel_axis(self):
+        return -1 if self.image.ndim > self.scribbles.ndim else None
+
+    @property
+    def spacing(self):
+        return SPACINGS.get(self.kind)
+
+
+def load_cases(data, kinds=None, every=1):
+    """Yield every `every`th case of each of the named kinds, or of all kinds."""
+    for kind in sorted(Path(data, "cases").iterdir()):
+        if kinds is None or kind.name in kinds:
+            for case in sorted(kind.iterdir())[::every]:
+                stems = ("image", "scribbles", "truth")
+                arrays = [iio.imread(next(case.glob(f"{stem}.*"))) for stem in stems]
+                yield Case(kind.name, case.name, *arrays)
+
+
+def geometric_mean(values):
+    return float(np.exp(np.mean(np.log(list(values)))))

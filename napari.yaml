@@ -1,0 +1,2 @@
+name: napari-divmbest
+display_name: DivMBest
