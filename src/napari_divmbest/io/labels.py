@@ -1,0 +1,71 @@
+"""Writing labels so that they lie on their image."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..segmentation.axes import shape_text
+from ..segmentation.stack import Stack, load
+from .atomic import StrPath, atomic_path
+
+LABEL_SUFFIXES = (".tif", ".tiff", ".zarr", ".png", ".npy")
+
+
+def check_label_path(path: StrPath) -> None:
+    """Refuse a path that `write_labels` would refuse whatever the labels."""
+    path = Path(path)
+    if path.suffix.lower() not in LABEL_SUFFIXES:
+        raise ValueError(f"Cannot write {path}: end the name in .tif, .ome.zarr, .png or .npy.")
+    if path.suffix.lower() == ".zarr":
+        from .ome_zarr import check_replaceable
+
+        check_replaceable(path)
+    elif path.is_dir():
+        raise ValueError(f"Cannot write {path}: it is a folder.")
+
+
+def write_labels(
+    path: StrPath, labels: Any, like: Stack, names: Sequence[str] = (), notes: Sequence[str] = ()
+) -> None:
+    """Write labels with the axes and pixel size of the image `like`, completely or not at all.
+
+    With `names`, the first axis of `labels` holds that many candidates. The suffix chooses the
+    format; PNG and NumPy files cannot hold a pixel size, and only OME-Zarr holds the `notes`.
+    """
+    check_label_path(path)
+    pixels = load(labels)
+    if pixels.min() >= 0:  # ImageJ and PNG know only narrow unsigned integers.
+        pixels = pixels.astype(np.min_scalar_type(int(pixels.max())), copy=False)
+    else:
+        pixels = pixels.astype(np.int32, casting="same_kind")
+    stack = replace(like.labelled(pixels, names), notes=notes)
+    with atomic_path(path) as scratch:
+        match Path(path).suffix.lower():
+            case ".zarr":
+                from .ome_zarr import write_zarr
+
+                write_zarr(scratch, stack)
+            case ".npy":
+                with scratch.open("wb") as file:
+                    np.save(file, pixels)
+            case ".png":
+                _write_png(scratch, stack)
+            case _:
+                from .tiff import write_tiff
+
+                write_tiff(scratch, stack)
+
+
+def _write_png(path: Path, labels: Stack) -> None:
+    from PIL import Image
+
+    plane = (labels.length("Y"), labels.length("X"))
+    if labels.pixels.size != plane[0] * plane[1] or labels.pixels.itemsize > 2:
+        raise ValueError(
+            f"A PNG holds one plane of labels up to 65535, not {shape_text(labels.shape)} of "
+            f"{labels.pixels.dtype}: write a .tif."
+        )
+    Image.fromarray(labels.pixels.reshape(labels.shape[-2:])).save(path, "PNG")

@@ -1,0 +1,215 @@
+"""Pixels, in memory or not, together with what their axes mean."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .axes import MICROMETERS, check_axes, label_shape, shape_text, unit_name
+
+Window = tuple[slice, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """An image with up to five axes. Nothing is read from a lazy array until `read`.
+
+    `levels` is the pyramid, finest first: NumPy, Dask or Zarr arrays. `axes`, `scale`, `units`
+    and `translate` have an entry for each axis of the finest level, in the array's own order.
+    `doubt` is a sentence for the user when the axes were guessed.
+    """
+
+    levels: Sequence[Any]
+    axes: str
+    scale: Sequence[float] = ()
+    units: Sequence[str | None] = ()
+    translate: Sequence[float] = ()
+    rgb: bool = False
+    name: str = "image"
+    channel_names: Sequence[str] = ()
+    doubt: str | None = None
+    notes: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        ndim = len(self.shape)
+        tidy: dict[str, Sequence[Any]] = {
+            "axes": check_axes(self.axes, self.shape),
+            "scale": tuple(map(float, self.scale)) or (1.0,) * ndim,
+            "units": tuple(map(unit_name, self.units)) or (None,) * ndim,
+            "translate": tuple(map(float, self.translate)) or (0.0,) * ndim,
+        }
+        for field, value in tidy.items():
+            if len(value) != ndim:
+                raise ValueError(f"{field} needs a value for each of the axes {self.axes}.")
+            object.__setattr__(self, field, value)
+
+    @property
+    def pixels(self) -> Any:
+        return self.levels[0]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.pixels.shape)
+
+    @property
+    def label_axes(self) -> str:
+        """The axes that scribbles and labels have: all but the channels."""
+        return self.axes.replace("C", "")
+
+    @property
+    def label_shape(self) -> tuple[int, ...]:
+        return label_shape(self.shape, self.axes)
+
+    @property
+    def space_axes(self) -> str:
+        return self.label_axes.replace("T", "")
+
+    @property
+    def space_shape(self) -> tuple[int, ...]:
+        return tuple(map(self.length, self.space_axes))
+
+    def length(self, role: str) -> int:
+        """The length of the axis with that role, or 1 if there is none."""
+        return self.shape[self.axes.index(role)] if role in self.axes else 1
+
+    @property
+    def spacing(self) -> tuple[float, ...] | None:
+        """The pixel size along `space_axes`: in micrometres if there are units, None if unknown.
+
+        An axis without a unit is taken to share that of the others.
+        """
+        places = [self.axes.index(role) for role in self.space_axes]
+        factors = [MICROMETERS.get(self.units[place] or "") for place in places]
+        known = [factor for factor in factors if factor]
+        if not known and all(self.scale[place] == 1 for place in places):
+            return None
+        fallback = known[-1] if known else 1.0
+        pairs = zip(places, factors, strict=True)
+        return tuple(abs(self.scale[place]) * (factor or fallback) for place, factor in pairs)
+
+    def with_spacing(self, spacing: Sequence[float], unit: str | None = None) -> "Stack":
+        """The same pixels with another size along `space_axes`."""
+        if len(spacing) != len(self.space_axes) or not all(0 < s < np.inf for s in spacing):
+            raise ValueError(
+                f"The spacing needs a positive size for each of the axes {self.space_axes}."
+            )
+        scale, units = list(self.scale), list(self.units)
+        for role, size in zip(self.space_axes, spacing, strict=True):
+            scale[self.axes.index(role)], units[self.axes.index(role)] = size, unit
+        return replace(self, scale=scale, units=units)
+
+    def at_level(self, level: int) -> "Stack":
+        """The pyramid from that level down, covering the same physical extent."""
+        if not 0 <= level < len(self.levels):
+            last = len(self.levels) - 1
+            has = f"levels 0 to {last}" if last else "only level 0"
+            raise ValueError(f"There is no pyramid level {level}: {self.name} has {has}.")
+        scale = np.multiply(self.scale, np.divide(self.shape, self.levels[level].shape))
+        translate = np.add(self.translate, (scale - self.scale) / 2)
+        return replace(
+            self, levels=self.levels[level:], scale=scale.tolist(), translate=translate.tolist()
+        )
+
+    def crop(self, window: Window) -> "Stack":
+        """The part in `window`, which has a slice for each of `label_axes`. It stays lazy."""
+        index = self._index(dict(zip(self.label_axes, window, strict=True)))
+        ranges = [range(length)[part] for length, part in zip(self.shape, index, strict=True)]
+        starts, steps = [r.start for r in ranges], [r.step for r in ranges]
+        return replace(
+            self,
+            levels=(sliceable(self.pixels)[index],),
+            scale=np.multiply(self.scale, steps).tolist(),
+            translate=np.add(self.translate, np.multiply(self.scale, starts)).tolist(),
+        )
+
+    def take(self, role: str, index: int) -> "Stack":
+        """One time point, slice or channel, without that axis. It stays lazy."""
+        if role not in self.axes:
+            return self
+        levels = [sliceable(level)[self._index({role: index})] for level in self.levels]
+        return self.along(self.axes.replace(role, ""), levels)
+
+    def transposed(self, axes: str) -> "Stack":
+        """The same image with its axes in that order."""
+        order = [self.axes.index(role) for role in axes]
+        return self.along(axes, [sliceable(level).transpose(order) for level in self.levels])
+
+    def labelled(self, labels: Any, names: Sequence[str] = ()) -> "Stack":
+        """`labels` with this image's geometry; with `names`, a leading axis holds candidates."""
+        stack = self.along(("C" if names else "") + self.label_axes, [labels])
+        return replace(stack, rgb=False, channel_names=tuple(names))
+
+    def read(self, time: int = 0) -> NDArray[Any]:
+        """One time point in memory, with axes `space_axes` and then always the channels."""
+        frame = self.take("T", time)
+        pixels = load(frame.pixels)
+        if "C" not in frame.axes:
+            return pixels[..., np.newaxis]
+        return np.moveaxis(pixels, frame.axes.index("C"), -1)
+
+    def _index(self, by_role: dict[str, Any]) -> tuple[Any, ...]:
+        return tuple(by_role.get(role, slice(None)) for role in self.axes)
+
+    def along(self, axes: str, levels: Sequence[Any]) -> "Stack":
+        """`levels`, whose axes are `axes`, with the geometry that those roles have here."""
+
+        def pick(values: Sequence[Any], default: Any) -> list[Any]:
+            by_role = dict(zip(self.axes, values, strict=True))
+            return [by_role.get(role, default) for role in axes]
+
+        return replace(
+            self,
+            levels=tuple(levels),
+            axes=axes,
+            scale=pick(self.scale, 1.0),
+            units=pick(self.units, None),
+            translate=pick(self.translate, 0.0),
+            rgb=self.rgb and "C" in axes,
+        )
+
+
+def sliceable(array: Any) -> Any:
+    """The array in a form that slicing does not load."""
+    if isinstance(array, np.ndarray) or hasattr(array, "dask"):
+        return array
+    import dask.array
+
+    chunks = getattr(array, "chunks", None) or "auto"
+    return dask.array.from_array(array, chunks, name=False, meta=np.empty(0, array.dtype))
+
+
+def load(array: Any) -> NDArray[Any]:
+    """The array in memory. Dask reads it in this thread, even beside or on a cluster."""
+    if hasattr(array, "dask"):
+        array = array.compute(scheduler="synchronous")
+    return np.asarray(array)
+
+
+def join_channels(stacks: Sequence[Stack]) -> Stack:
+    """Several images of one scene as the channels of one. Lazy ones stay lazy."""
+    first = stacks[0]
+    if len(stacks) == 1:
+        return first
+    for other in stacks[1:]:
+        if (other.label_axes, other.label_shape) != (first.label_axes, first.label_shape):
+            raise ValueError(
+                f"{other.name} ({other.label_axes} {shape_text(other.label_shape)}) cannot be a "
+                f"channel of {first.name} ({first.label_axes} {shape_text(first.label_shape)}): "
+                "channels need the same axes and size."
+            )
+
+    def channels_first(stack: Stack, level: int) -> Any:
+        pixels = sliceable(stack.levels[level])
+        if "C" not in stack.axes:
+            return pixels[np.newaxis]
+        return np.moveaxis(pixels, stack.axes.index("C"), 0)
+
+    levels = []
+    for level in range(min(len(stack.levels) for stack in stacks)):
+        parts = [channels_first(stack, level) for stack in stacks]
+        if len({part.shape[1:] for part in parts}) > 1:
+            break
+        levels.append(np.concatenate(parts))
+    return replace(first.along("C" + first.label_axes, levels), rgb=False, channel_names=())
