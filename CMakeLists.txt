@@ -14,11 +14,15 @@ endif()
 
 file(GLOB modules CONFIGURE_DEPENDS cython_ext/*.pyx)
 file(GLOB headers CONFIGURE_DEPENDS cython_ext/*.pxd)
+# Cython finds the declarations of a compiled module by that module's full name.
+configure_file(cython_ext/network.pxd include/napari_divmbest/_ext/network.pxd COPYONLY)
+file(TOUCH ${CMAKE_BINARY_DIR}/include/napari_divmbest/_ext/__init__.pxd)
 foreach(source ${modules})
   get_filename_component(name ${source} NAME_WE)
   add_custom_command(
     OUTPUT ${name}.c
     COMMAND Python::Interpreter -m cython -3 ${source} -o ${name}.c
+            -I include -I ${CMAKE_SOURCE_DIR}/cython_ext
             --module-name napari_divmbest._ext.${name}
             -X boundscheck=${bounds},initializedcheck=${bounds},wraparound=False,cdivision=True
     DEPENDS ${source} ${headers}

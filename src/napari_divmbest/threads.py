@@ -16,7 +16,7 @@ _this_thread = threading.local()
 
 def thread_count() -> int:
     """How many threads a job started here may use: one, inside `parallel_map`."""
-    if getattr(_this_thread, "is_sharing", False):
+    if getattr(_this_thread, "shared_errors", None) is not None:
         return 1
     if wanted := os.environ.get("DIVMBEST_THREADS"):
         return max(1, int(wanted))
@@ -33,36 +33,45 @@ def _pool(process: int, threads: int) -> ThreadPoolExecutor:
 def parallel_map(function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
     """`[function(item) for item in items]`, with the calling thread and a pool taking turns.
 
-    After an exception no further item starts, and those under way finish before it is raised.
+    After an exception no further item starts, and it is raised once the others have ended.
     """
     waiting = list(enumerate(items))[::-1]
     count, threads = len(waiting), thread_count()
     if min(count, threads) <= 1:
         return [function(item) for _, item in waiting[::-1]]
     outcomes: dict[int, Outcome] = {}
+    errors: list[BaseException] = []
     lock = threading.Lock()
 
     def work() -> None:
-        _this_thread.is_sharing = True
+        _this_thread.shared_errors = errors
         try:
-            while True:
+            while not errors:
                 with lock:
                     if not waiting:
                         return
                     index, item = waiting.pop()
                 outcomes[index] = function(item)
+        except BaseException as error:
+            errors.append(error)
         finally:
-            _this_thread.is_sharing = False
-            with lock:
-                waiting.clear()
+            _this_thread.shared_errors = None
 
     pool = _pool(os.getpid(), threads - 1)
     helpers = [pool.submit(work) for _ in range(min(count, threads) - 1)]
-    try:
-        work()
-    finally:
-        errors = [helper.exception() for helper in helpers if not helper.cancel()]
-    for error in errors:
-        if error is not None:
-            raise error
+    work()
+    for helper in helpers:
+        try:
+            if not helper.cancel():
+                helper.result()
+        except KeyboardInterrupt as interrupt:
+            errors.insert(0, interrupt)
+            helper.result()
+    if errors:
+        raise errors[0]
     return [outcomes[index] for index in range(count)]
+
+
+def is_abandoned() -> bool:
+    """Whether this thread works for a `parallel_map` that has already failed elsewhere."""
+    return bool(getattr(_this_thread, "shared_errors", None))

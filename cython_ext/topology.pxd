@@ -1,0 +1,150 @@
+# Who neighbours whom. Kernels are written once over `Topology` and compiled for both kinds.
+#
+# Edges are numbered (direction, index): on a grid the index is the first end's node, and a graph
+# has a single direction. Each edge has two arcs. A node's arcs sit in consecutive slots.
+
+from libc.stdint cimport int32_t, int64_t, uint16_t
+
+cdef extern from *:
+    """
+    /* Wheels are built for the oldest x86-64, so the loader picks an AVX2 copy where it can. */
+    #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__) \
+        && (!defined(__clang__) || __clang_major__ >= 14)
+    #define DIVMBEST_CLONES __attribute__((target_clones("avx2", "default")))
+    #else
+    #define DIVMBEST_CLONES
+    #endif
+    #if defined(__GNUC__)
+    #define DIVMBEST_INLINED __attribute__((always_inline))
+    #else
+    #define DIVMBEST_INLINED
+    #endif
+    """
+    ctypedef void vectorised "DIVMBEST_CLONES void"
+    ctypedef void inlined "DIVMBEST_INLINED void"
+
+ctypedef int32_t node_t
+ctypedef uint16_t label_t
+
+ctypedef fused cost_t:
+    int32_t
+    int64_t
+
+cdef struct Grid:
+    Py_ssize_t nodes
+    Py_ssize_t directions
+    Py_ssize_t plane  # from one direction's arcs to the next's
+    Py_ssize_t* step  # by slot, relative to the node: the neighbour,
+    Py_ssize_t* out  # the arc to it,
+    Py_ssize_t* back  # and the arc from it
+
+cdef struct Graph:
+    Py_ssize_t nodes
+    Py_ssize_t directions
+    Py_ssize_t plane
+    Py_ssize_t edges
+    node_t* ends  # two an edge
+    int32_t* slots  # each node's first slot, and the total
+    node_t* head  # by slot
+    int32_t* out
+    int32_t* back
+
+ctypedef fused Topology:
+    Grid
+    Graph
+
+
+cdef inline Py_ssize_t first_slot(Topology* t, Py_ssize_t node) noexcept nogil:
+    if Topology is Grid:
+        return 0
+    else:
+        return t.slots[node]
+
+
+cdef inline Py_ssize_t stop_slot(Topology* t, Py_ssize_t node) noexcept nogil:
+    if Topology is Grid:
+        return 2 * t.directions
+    else:
+        return t.slots[node + 1]
+
+
+cdef inline Py_ssize_t neighbour(Topology* t, Py_ssize_t node, Py_ssize_t slot) noexcept nogil:
+    if Topology is Grid:
+        return node + t.step[slot]
+    else:
+        return t.head[slot]
+
+
+cdef inline Py_ssize_t arc_out(Topology* t, Py_ssize_t node, Py_ssize_t slot) noexcept nogil:
+    if Topology is Grid:
+        return node + t.out[slot]
+    else:
+        return t.out[slot]
+
+
+cdef inline Py_ssize_t arc_back(Topology* t, Py_ssize_t node, Py_ssize_t slot) noexcept nogil:
+    if Topology is Grid:
+        return node + t.back[slot]
+    else:
+        return t.back[slot]
+
+
+cdef inline Py_ssize_t edges_per_direction(Topology* t) noexcept nogil:
+    if Topology is Grid:
+        return t.nodes
+    else:
+        return t.edges
+
+
+cdef inline Py_ssize_t direction_step(Topology* t, Py_ssize_t direction) noexcept nogil:
+    if Topology is Grid:
+        return t.step[direction]
+    else:
+        return 0
+
+
+cdef inline Py_ssize_t first_edge(Topology* t, Py_ssize_t step, Py_ssize_t start) noexcept nogil:
+    """Where the edges of the nodes from `start` on begin. A graph is only ever taken whole."""
+    if Topology is Grid:
+        return max(start, -step)
+    else:
+        return 0
+
+
+cdef inline Py_ssize_t stop_edge(Topology* t, Py_ssize_t step, Py_ssize_t stop) noexcept nogil:
+    if Topology is Grid:
+        return min(stop, t.nodes - step)
+    else:
+        return t.edges
+
+
+cdef inline Py_ssize_t first_end(Topology* t, Py_ssize_t edge) noexcept nogil:
+    if Topology is Grid:
+        return edge
+    else:
+        return t.ends[2 * edge]
+
+
+cdef inline Py_ssize_t second_end(Topology* t, Py_ssize_t step, Py_ssize_t edge) noexcept nogil:
+    if Topology is Grid:
+        return edge + step
+    else:
+        return t.ends[2 * edge + 1]
+
+
+cdef inline void link_slots(Graph* graph) noexcept nogil:
+    """Fill in a graph's slots from its `ends`."""
+    cdef Py_ssize_t node, end, slot, edge
+    for node in range(graph.nodes + 1):
+        graph.slots[node] = 0
+    for end in range(2 * graph.edges):
+        graph.slots[graph.ends[end]] += 1
+    for node in range(graph.nodes):
+        graph.slots[node + 1] += graph.slots[node]
+    for end in range(2 * graph.edges):
+        graph.slots[graph.ends[end]] -= 1
+        slot = graph.slots[graph.ends[end]]
+        edge = end >> 1
+        graph.head[slot] = graph.ends[end ^ 1]
+        graph.out[slot] = <int32_t>(edge + (end & 1) * graph.plane)
+        graph.back[slot] = <int32_t>(edge + (1 - (end & 1)) * graph.plane)

@@ -1,0 +1,74 @@
+"""Two labels: one exact cut, and the cuts of a whole ladder of slopes."""
+
+from threading import Event
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._ext import loading
+from ..energy import Energy
+from ..energy.costs import Array, as_numbers
+from .cutter import Cutter, WarmStart
+from .integer import IntegerEnergy, to_integers
+
+MOST_SLOPES = 2**15 - 1
+_RUNG_SWEEPS = 6
+
+
+def cut(energy: IntegerEnergy, cutter: Cutter, slope: int = 0) -> Array:
+    """The minimum of E(y) - slope * sum(y) that has the fewest ones."""
+    return cutter.solve(
+        lambda network, excess, flow, start, stop: loading.load_cut(
+            network, excess, flow, energy.unary, energy.weights, energy.weights, slope, start, stop
+        )
+    )
+
+
+def climb(energy: IntegerEnergy, cutter: Cutter, slopes: Array) -> Array:
+    """For each node, the first of the ascending `slopes` at which `cut` would give it label 1.
+
+    Those cuts are nested, so this is a binary search at all nodes at once. Each cut splits the
+    network, and the parts go on from the flow that they have, each at its own next slope.
+    """
+    network = cutter.network
+    stride = 1 << (len(slopes).bit_length() - 1)
+    ranks = np.arange(2 * stride)
+    rank = np.zeros(energy.neighbours.nodes, np.uint16)
+    tried = slopes[np.full(len(ranks), stride - 1)]
+    side = cut(energy, cutter, slopes[stride - 1])
+    while stride > 1:
+        direction, edge = np.divmod(energy.neighbours.boundary(side), network.residual.shape[2])
+        network.residual[:, direction, edge] = 0
+        following = slopes.take(ranks // stride * stride + stride // 2 - 1, mode="clip")
+        loading.shift_excess(network.excess, rank, side, stride, tried - following)
+        side = cutter.cut(_RUNG_SWEEPS)
+        tried, stride = following, stride // 2
+    rank += side ^ 1
+    return np.minimum(rank, len(slopes)).astype(np.min_scalar_type(len(slopes)))
+
+
+def ladder(
+    energy: Energy,
+    slopes: ArrayLike,
+    *,
+    cancel: Event | None = None,
+    warm: WarmStart | None = None,
+) -> Array:
+    """Minimise E(y) - slope * sum(y) over two labels for all the ascending `slopes` at once.
+
+    Returns
+    -------
+    For each node the index of the first slope at which it takes label 1, or `len(slopes)`. So
+    `ladder(energy, slopes) <= i` is the labeling at `slopes[i]`. Twice the slopes cost one more cut.
+    """
+    rungs = as_numbers(slopes, "slopes")
+    if energy.label_count != 2:
+        raise ValueError(f"a ladder needs two labels, not {energy.label_count}")
+    if rungs.ndim != 1 or not 1 <= len(rungs) <= MOST_SLOPES:
+        raise ValueError(f"slopes must be a list of 1 to {MOST_SLOPES:,} numbers")
+    if not np.isfinite(rungs).all() or (rungs[1:] < rungs[:-1]).any():
+        raise ValueError("slopes must be finite and ascending")
+    steepest = max(-rungs[0].item(), rungs[-1].item())
+    integers = to_integers(energy, bias=steepest, whole=bool((rungs == np.rint(rungs)).all()))
+    cutter = Cutter(energy.neighbours, integers.unary.dtype, cancel, warm)
+    return climb(integers, cutter, integers.scaled(rungs)).reshape(energy.shape)

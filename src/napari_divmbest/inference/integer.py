@@ -1,0 +1,174 @@
+"""An energy in the whole numbers that the kernels work in.
+
+Integers make every cut exact and every tie fall the same way, whatever flow it started from.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..energy import Energy
+from ..energy.costs import Array
+from ..energy.metrics import is_metric, shortest_paths
+from ..energy.neighbours import Neighbours
+from ..memory import require_memory
+
+_METRIC_LEVELS = 2**24
+_ROUNDING_SHARE = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class IntegerEnergy:
+    """About `scale` times an energy, less a constant, in arrays of one dtype."""
+
+    neighbours: Neighbours
+    unary: Array  # (nodes, labels)
+    weights: Array  # raveled
+    metric: Array | None  # None is Potts
+    is_metric: bool  # or else a semi-metric
+    scale: float
+    is_rounded: bool
+
+    @property
+    def label_count(self) -> int:
+        return int(self.unary.shape[1])
+
+    def scaled(self, costs: ArrayLike) -> Array:
+        """Costs in the energy's own units, in these."""
+        scaled = np.rint(np.multiply(costs, self.scale)) if self.is_rounded else costs
+        return np.asarray(scaled).astype(self.unary.dtype)
+
+    def as_energy(self) -> Energy:
+        neighbours = self.neighbours
+        unary = self.unary.reshape(*neighbours.shape, -1)
+        return Energy(
+            neighbours, unary, self.weights.reshape(neighbours.weights_shape), self.metric
+        )
+
+
+def to_integers(
+    energy: Energy,
+    *,
+    bias: float = 0,
+    whole: bool = True,
+    copies: int = 1,
+    ceiling: float = math.inf,
+) -> IntegerEnergy:
+    """Convert, leaving room for what a solver will add.
+
+    Parameters
+    ----------
+    bias
+        The most by which the solver favours one of a node's labels over another.
+    whole
+        Whether all that it adds are whole numbers, so that integer costs can stay as they are.
+    copies
+        How many nodes' costs it sums at once.
+    ceiling
+        No good labeling pays a single cost this large.
+    """
+    metric, factor = _plain_metric(energy.metric)
+    triangles = metric is None or is_metric(metric)
+    neighbours, extent = energy.neighbours, energy.extent
+    unary, weights = energy.unary.reshape(neighbours.nodes, -1), energy.weights.reshape(-1)
+    if whole and unary.dtype.kind == weights.dtype.kind == "i":
+        edge = max(extent.weight, 1) * max(extent.metric, 1)
+        largest = 2 * copies * (extent.unary + bias + max(neighbours.degree, 1) * edge)
+        # Half the range, since the kernels subtract one node's excess from another's.
+        if largest >= 2**62:
+            raise OverflowError(
+                "the costs, or lambda times M, would overflow 64-bit integers; scale them down"
+            )
+        dtype = np.dtype(np.int32 if largest < 2**30 else np.int64)
+        require_memory(
+            sum(costs.size * dtype.itemsize for costs in (unary, weights) if costs.dtype != dtype)
+        )
+        weights = weights.astype(dtype, copy=False)
+        return IntegerEnergy(
+            neighbours,
+            unary.astype(dtype, copy=False),
+            weights if factor == 1 else weights * factor,
+            None if metric is None else metric.astype(dtype),
+            triangles,
+            scale=1,
+            is_rounded=False,
+        )
+
+    require_memory(16 * unary.size + 8 * weights.size)
+    widest, narrowest = 1.0, 1.0
+    if metric is not None:
+        if metric.max() > _METRIC_LEVELS or (metric != np.rint(metric)).any():
+            factor = metric.max().item() / _METRIC_LEVELS
+            metric = np.ceil(metric / factor)
+        metric = (shortest_paths(metric) if triangles else metric).astype(np.int64)
+        widest, narrowest = float(metric.max()), float(metric[metric > 0].min(initial=2**62))
+    heaviest = min(extent.weight * factor, ceiling / narrowest)
+    # Past this cost a label is never worth taking, so inf and huge costs can be clipped to it.
+    hard = min(4 * (neighbours.degree * heaviest * widest + bias), ceiling) or 1.0
+    largest = 2 * copies * (hard + bias + neighbours.degree * heaviest * widest)
+    if not math.isfinite(largest):
+        raise OverflowError("the costs, or lambda times M, overflow; scale them down")
+    scale = math.ldexp(1, min(61 - math.frexp(largest)[1], 1000))
+    relative = np.minimum(_above_least(unary), hard)
+    relative *= scale
+    if heaviest < extent.weight * factor:
+        weights = np.minimum(weights, heaviest / factor)
+    rounded = np.empty(weights.shape, np.int64)
+    np.multiply(weights, scale * factor if heaviest else 0.0, out=rounded, casting="unsafe")
+    # Rounded up, so that a label that is not a node's cheapest never looks it.
+    unary = np.ceil(relative, out=relative).astype(np.int64)
+    return IntegerEnergy(neighbours, unary, rounded, metric, triangles, scale, is_rounded=True)
+
+
+def solve_in_integers(
+    energy: Energy,
+    solve: Callable[[IntegerEnergy], Array],
+    *,
+    bias: float = 0,
+    whole: bool = True,
+    copies: int = 1,
+) -> tuple[Array, list[float]]:
+    """The raveled labelings, (m, nodes), that `solve` finds, and their energies.
+
+    When weights that are never cut dwarf the costs that matter, rounding loses those. Then the
+    large costs are clipped to what the answer paid in all, and it is solved again.
+    """
+    ceiling = math.inf
+    while True:
+        integers = to_integers(energy, bias=bias, whole=whole, copies=copies, ceiling=ceiling)
+        labelings = solve(integers).astype(energy.label_dtype, copy=False)
+        values = energy.values(labelings)
+        rounding = (integers.neighbours.nodes + integers.weights.size) / integers.scale
+        if not integers.is_rounded or rounding <= _ROUNDING_SHARE * min(map(abs, values)):
+            return labelings, values
+        relative = _above_least(energy.unary.reshape(energy.neighbours.nodes, -1))
+        paid = sum(
+            np.take_along_axis(relative, labels[:, None], 1).sum() + energy.boundary_cost(labels)
+            for labels in labelings
+        )
+        lower = 4 * (paid + bias * labelings.size)
+        if not 0 < lower < min(ceiling, energy.extent.weight * energy.extent.metric) / 16:
+            return labelings, values
+        ceiling = lower
+
+
+def _above_least(unary: Array) -> Array:
+    """Each cost less its node's least, as floats."""
+    least = reduce(np.minimum, unary.T)  # NumPy's own reduction is slow over a short axis
+    relative = np.empty(unary.shape)
+    for label, costs in enumerate(unary.T):
+        np.subtract(costs, least, out=relative[:, label], dtype=np.result_type(unary, np.int64))
+    return relative
+
+
+def _plain_metric(metric: Array | None) -> tuple[Array | None, float]:
+    """A metric and a factor for the weights; None if it is a multiple of Potts."""
+    if metric is None or len(metric) == 1:
+        return None, 1
+    if (metric[~np.eye(len(metric), dtype=bool)] == metric[0, 1]).all():
+        return None, metric[0, 1].item()
+    return metric, 1
