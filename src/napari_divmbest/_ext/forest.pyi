@@ -1,0 +1,14 @@
+from ..models.arrays import Array
+
+SPARE_REGISTERS: int
+
+def grow(
+    samples: Array,
+    classes: Array,
+    class_count: int,
+    bags: Array,
+    tries: int,
+    smallest: int,
+    seed: int,
+) -> Array: ...
+def vote(steps: Array, features: Array, votes: Array, start: int, stop: int) -> None: ...

@@ -1,0 +1,1 @@
+"""From an image and scribbles to the terms of an energy."""

@@ -1,0 +1,59 @@
+"""Array types and small operations that the image models share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..threads import parallel_map
+
+Array = NDArray[Any]
+Floats = NDArray[np.float32]
+
+_CHUNK = 1 << 16
+
+
+def for_chunks(function: Callable[[slice], object], size: int) -> None:
+    """Call `function` on runs of pixels that stay in the cache, on all threads."""
+    starts = range(0, size, _CHUNK)
+    parallel_map(function, [slice(start, min(start + _CHUNK, size)) for start in starts])
+
+
+def spread_indices(size: int, most: int) -> Array:
+    """At most `most` ascending indices below `size`, even but not in step with an image's rows."""
+    if size <= most:
+        return np.arange(size)
+    order = np.arange(most)
+    return ((order + order * 0.6180339887 % 1) * (size / most)).astype(np.intp)
+
+
+def shrink(array: Array, factors: Sequence[int], combine: np.ufunc, dtype: Any = None) -> Array:
+    """Combine blocks of the last axes. Blocks at the far border may be smaller."""
+    for axis, factor in enumerate(factors, array.ndim - len(factors)):
+        if factor > 1:
+            before = (slice(None),) * axis
+            parts = [array[(*before, slice(start, None, factor))] for start in range(factor)]
+            array = parts[0].astype(dtype or array.dtype)
+            for part in parts[1:]:
+                covered = array[(*before, slice(part.shape[axis]))]
+                combine(covered, part, out=covered)
+    return array
+
+
+def block_means(array: Array, factors: Sequence[int]) -> Floats:
+    """The mean of each block of the last axes."""
+    means = shrink(array, factors, np.add, np.float32).astype(np.float32, copy=False)
+    for axis, factor in enumerate(factors, array.ndim - len(factors)):
+        if factor > 1:
+            counts = shrink(np.ones(array.shape[axis], np.float32), [factor], np.add)
+            means /= counts.reshape(-1, *[1] * (array.ndim - axis - 1))
+    return means
+
+
+def enlarge(array: Array, factors: Sequence[int], shape: Sequence[int]) -> Array:
+    """Undo `shrink` by repeating each value over its block."""
+    for axis in range(-1, -len(factors) - 1, -1):
+        if factors[axis] > 1:
+            array = array.take(np.arange(shape[axis]) // factors[axis], axis)
+    return array

@@ -1,0 +1,99 @@
+"""Pixel values freed of their dtype, range and redundant channels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Array, Floats, for_chunks, spread_indices
+
+_LEVELS = 4096  # Rounding to these hides the rounding errors of a rescaled copy of an image.
+_FARTHEST = 16  # Outliers are clipped at this many times the usual range.
+_MOST_COMPONENTS = 8
+
+
+@dataclass(frozen=True)
+class ColourSpace:
+    """Each channel's usual range, and the principal axes of the colours within it."""
+
+    low: Array  # (channels,)
+    span: Array  # (channels,), 0 for a channel that says nothing
+    axes: Array  # (components, channels that say something)
+
+    @classmethod
+    def fit(cls, image: Array) -> "ColourSpace":
+        """`image` is (channels, *shape)."""
+        where = np.unravel_index(spread_indices(image[0].size, 20_000), image.shape[1:])
+        low, span = np.zeros((2, len(image)))
+        kept: list[int] = []
+        rows: list[Array] = []
+        for index, channel in enumerate(image):
+            sample = channel[where].astype(np.float64)
+            bottom, top = _usual_range(sample, channel)
+            if top == bottom:
+                continue
+            row = _levels(sample, bottom, top - bottom)
+            if not any(
+                np.array_equal(row, other, equal_nan=True)
+                and np.array_equal(channel, image[earlier], equal_nan=True)
+                for earlier, other in zip(kept, rows, strict=True)
+            ):
+                low[index], span[index] = bottom, top - bottom
+                kept.append(index)
+                rows.append(row)
+        if len(rows) < 2:
+            return cls(low, span, np.ones((1, len(rows)), np.float32))
+        centred = np.nan_to_num(np.array(rows, np.float64) - 0.5)
+        centred -= centred.mean(axis=1, keepdims=True)
+        axes = np.linalg.eigh(np.einsum("in,jn", centred, centred))[1].T[::-1][:_MOST_COMPONENTS]
+        axes = axes * np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1) / np.sqrt(len(rows))
+        return cls(low, span, axes.astype(np.float32))
+
+    def __call__(self, image: Array) -> tuple[Floats, Array | None]:
+        """Colours (components, *shape), and which pixels have no value, if any.
+
+        Such pixels take the colour of the nearest that has one, so that filters see no edge.
+        """
+        shape = image.shape[1:]
+        colours = np.zeros((len(self.axes), image[0].size), np.float32)
+        values = {index: image[index].reshape(-1) for index in np.flatnonzero(self.span)}
+
+        def convert(run: slice) -> None:
+            for index, weights in zip(values, self.axes.T, strict=True):
+                levels = _levels(values[index][run], self.low[index], self.span[index])
+                colours[:, run] += weights[:, None] * levels
+
+        for_chunks(convert, colours.shape[1])
+        colours = colours.reshape(-1, *shape)
+        missing = np.isnan(colours[0])
+        if not missing.any():
+            return colours, None
+        if missing.all():
+            return np.zeros_like(colours), missing
+        from scipy.ndimage import distance_transform_edt
+
+        nearest = distance_transform_edt(missing, return_distances=False, return_indices=True)
+        colours[:, missing] = colours[(slice(None), *nearest[:, missing])]
+        return colours, missing
+
+
+def _usual_range(sample: Array, channel: Array) -> tuple[float, float]:
+    """Leave out hot pixels, unless they are all that the channel has."""
+    finite = np.sort(sample[np.isfinite(sample)])
+    tail = len(finite) // 1000
+    if len(finite) and finite[tail] < finite[-1 - tail]:
+        return finite[tail], finite[-1 - tail]
+    finite = channel[np.isfinite(channel)]
+    return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
+
+
+def _levels(values: Array, low: float, span: float) -> Floats:
+    """Values with the usual range at 0..1, and NaN for those that are not finite."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        scaled = np.subtract(values, low, dtype=np.float64)
+        scaled *= _LEVELS / span
+    np.clip(scaled, -_FARTHEST * _LEVELS, _FARTHEST * _LEVELS, out=scaled)
+    levels: Floats = np.rint(scaled, out=scaled).astype(np.float32)
+    levels /= _LEVELS
+    if values.dtype.kind == "f":
+        levels[np.isinf(values)] = np.nan
+    return levels

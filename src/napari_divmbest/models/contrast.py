@@ -1,0 +1,65 @@
+"""Which pixels are neighbours, and how dearly a boundary between them is paid for."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..threads import parallel_map
+from .arrays import Array, Floats, spread_indices
+
+OFFSETS = {2: ((0, 1), (1, 0), (1, 1), (1, -1)), 3: ((0, 0, 1), (0, 1, 0), (1, 0, 0))}
+_EDGES_PER_LENGTH = {2: 1 + 2**0.5, 3: 1.0}  # so that a flat boundary costs the same in 2D and 3D
+
+
+def ends(offset: Sequence[int]) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
+    """Slices of a grid for the first and the second ends of the edges with this offset."""
+    parts = {0: slice(None), 1: slice(None, -1), -1: slice(1, None)}
+    return tuple(parts[step] for step in offset), tuple(parts[-step] for step in offset)
+
+
+def edge_lengths(spacing: Sequence[float]) -> Array:
+    lengths: Array = np.linalg.norm(np.multiply(OFFSETS[len(spacing)], spacing), axis=1)
+    return lengths
+
+
+def squared_differences(colours: Floats, offset: Sequence[int]) -> Floats:
+    """Across each edge with this offset, at its first end; 0 where it leaves the grid."""
+    first, second = ends(offset)
+    squares = np.zeros(colours.shape[1:], np.float32)
+    for colour in colours:
+        difference = colour[first] - colour[second]
+        squares[first] += np.square(difference, out=difference)
+    return squares
+
+
+def likeness(colours: Floats, usual: Array | None) -> tuple[Array, Array]:
+    """exp(-d / (2 usual d)) for each edge's squared difference d, in bytes, and the usual d.
+
+    That is one mean for each offset, fitted to this image if none is given.
+    """
+    offsets = OFFSETS[colours.ndim - 1]
+    alike = np.empty((len(offsets), *colours.shape[1:]), np.uint8)
+    means = np.empty(len(offsets), np.float32) if usual is None else usual
+
+    def measure(k: int) -> None:
+        squares = squared_differences(colours, offsets[k])
+        if usual is None:
+            means[k] = max(squares.take(spread_indices(squares.size, 50_000)).mean(), 1e-9)
+        squares *= -0.5 / means[k]
+        np.exp(np.maximum(squares, -20, out=squares), out=squares)
+        np.multiply(squares, 255, out=alike[k], casting="unsafe")
+
+    parallel_map(measure, range(len(offsets)))
+    return alike, means
+
+
+def boundary_weights(alike: Array, spacing: Sequence[float], price: float, floor: float) -> Array:
+    """Integer weights: a unit of boundary costs `price`, or `floor` of that along a strong edge."""
+    weights = np.zeros(alike.shape, np.int32)
+    prices = price / _EDGES_PER_LENGTH[len(spacing)] / edge_lengths(spacing)
+    for k, offset in enumerate(OFFSETS[len(spacing)]):
+        first, _ = ends(offset)
+        inside = weights[k][first]
+        np.multiply(alike[k][first], np.float32(prices[k] * (1 - floor) / 255), inside, casting="unsafe")
+        inside += round(prices[k] * floor)
+    return weights

@@ -1,0 +1,33 @@
+"""Geodesic distances from the strokes: paths are long where they cross edges."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._ext.geodesic import sweep
+from .arrays import Array, Floats
+from .contrast import OFFSETS, edge_lengths, ends, squared_differences
+
+
+def path_lengths(colours: Floats, spacing: Sequence[float], flat: float) -> Floats:
+    """Each edge's length: its change of colour, in units of the mean, plus `flat` per unit of way."""
+    offsets = OFFSETS[len(spacing)]
+    changes = np.sqrt([squared_differences(colours, offset) for offset in offsets])
+    ways = edge_lengths(spacing)
+    changes *= np.float32(ways[0] / max(changes[0].mean(), 1e-6))
+    lengths = np.full_like(changes, np.inf)
+    for k, offset in enumerate(offsets):
+        first, _ = ends(offset)
+        lengths[k][first] = changes[k][first] + np.float32(flat * ways[k])
+    return lengths
+
+
+def geodesic(sources: Array, lengths: Floats) -> Floats:
+    """The distance of each pixel from the nearest of the mask `sources`."""
+    shape = sources.shape
+    strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    steps = np.maximum(np.dot(OFFSETS[len(shape)], strides), 1).astype(np.intp)
+    distance = np.where(sources, np.float32(0), np.float32(1e30))
+    sweep(distance.reshape(-1), lengths.reshape(len(lengths), -1), steps, 2)
+    return distance

@@ -1,0 +1,62 @@
+"""A fast classifier of texture features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._ext import forest
+from ..threads import parallel_map
+from .arrays import Array, for_chunks
+from .cues import STEPS_PER_NAT
+
+_GROVES = 4  # batches of trees, each with its own seed, whatever the number of threads
+_TREES = 16  # in a grove
+_BAG = 256  # samples of each class for each tree, so that long strokes get no more say
+_DOUBT = 1.0  # votes added to every class
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """Extremely randomised trees, in the form that `_ext.forest` describes."""
+
+    steps: Array
+    class_count: int
+    feature_count: int
+
+    def __post_init__(self) -> None:
+        registers = self.class_count + forest.SPARE_REGISTERS
+        lowest, highest = [0, -128, 0, 0, -1], [self.feature_count, 128, *[registers] * 3]
+        if not ((self.steps >= lowest) & (self.steps < highest)).all():
+            raise ValueError("the forest is damaged")
+
+    @classmethod
+    def fit(cls, features: Array, members: Sequence[Array]) -> "Forest":
+        """Learn from `features` (features, pixels) at the pixels of each class."""
+        sizes = [len(pixels) for pixels in members]
+        samples = np.ascontiguousarray(features.take(np.concatenate(members), axis=1).T)
+        classes = np.repeat(np.arange(len(sizes), dtype=np.uint8), sizes)
+        ends = np.repeat(np.cumsum(sizes), _BAG)
+        starts = ends - np.repeat(sizes, _BAG)
+        tries = round(len(features) ** 0.5)
+
+        def grow(seed: int) -> Array:
+            bags = np.random.default_rng(seed).integers(starts, ends, (_TREES, len(ends)), np.int32)
+            return forest.grow(samples, classes, len(sizes), bags, tries, 1, seed)
+
+        return cls(np.concatenate(parallel_map(grow, range(_GROVES))), len(sizes), len(features))
+
+    def cue(self, features: Array) -> Array:
+        """The negative logarithm of each class's share of the votes, (classes, pixels)."""
+        if len(features) != self.feature_count:
+            raise ValueError("the forest was grown on other features")
+        cue = np.empty((self.class_count, features.shape[1]), np.uint8)
+        logarithms = np.rint(STEPS_PER_NAT * np.log1p(np.arange(256) / _DOUBT)).astype(np.uint8)
+
+        def vote(run: slice) -> None:
+            forest.vote(self.steps, features, cue, run.start, run.stop)
+            support = logarithms.take(cue[:, run])
+            cue[:, run] = support.max(axis=0) - support
+
+        for_chunks(vote, features.shape[1])
+        return cue

@@ -1,0 +1,221 @@
+"""What one set of strokes taught, in a form that can be saved and used on other images."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from threading import Event
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..memory import require_memory
+from ..models.arrays import Array, Floats
+from ..models.colours import ColourSpace
+from ..models.features import REACH
+from ..models.forest import Forest
+from ..models.mixture import Mixtures
+from ..models.scene import Calibration, Scene
+from .evidence import Appearance, Cues, local_cues
+from .inputs import Strokes, as_spacing, channels_first, in_units, score_cue
+from .memory import estimate_memory
+from .problem import Candidate, Problem
+from .readings import LOCAL_CUES, RECIPES, Recipe
+from .settings import Settings
+from .storage import pack, unpack
+
+_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """What a block needs to know of the whole image. Resample `maps` to the block's shape."""
+
+    maps: Floats  # (k, *shape): the cues that rest on distance from the strokes; k may be 0
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Normalisation, appearance, and the recipe and lambda of each candidate."""
+
+    classes: Array  # the scribbles' own values
+    settings: Settings
+    channels: int
+    spacing: tuple[float, ...]
+    unit: float  # the length that scales and smoothness are measured in
+    calibration: Calibration
+    appearance: Appearance | None  # None if scores were all the evidence
+    needs_scores: bool
+    candidates: tuple[Candidate, ...]
+
+    @property
+    def ndim(self) -> int:
+        return len(self.spacing)
+
+    @property
+    def names(self) -> list[str]:
+        return [candidate.name for candidate in self.candidates]
+
+    @property
+    def transfers(self) -> list[bool]:
+        """For each candidate, whether it works on an image that has no strokes."""
+        return [candidate.recipe.transfers for candidate in self.candidates]
+
+    def transferable(self) -> "Model":
+        """The same model, with look-alikes in place of each candidate that needs strokes."""
+        recipe = RECIPES[0]
+        return replace(
+            self,
+            candidates=tuple(
+                one
+                if one.recipe.transfers
+                else replace(one, recipe=recipe, name=one.name.replace(one.recipe.name, recipe.name))
+                for one in self.candidates
+            ),
+        )
+
+    def margin(self, spacing: Sequence[float] | None = None) -> tuple[int, ...]:
+        """How many pixels the features reach along each axis."""
+        return tuple(math.ceil(REACH / step) for step in self._steps(spacing))
+
+    def apply(
+        self,
+        image: ArrayLike,
+        *,
+        channel_axis: int | None = None,
+        spacing: Sequence[float] | None = None,
+        candidates: Sequence[int] | None = None,
+        scribbles: ArrayLike | None = None,
+        scores: ArrayLike | None = None,
+        context: Context | None = None,
+        cancel: Event | None = None,
+    ) -> Array:
+        """Segment another image, or a block of one. Nothing is learnt or ranked again.
+
+        Parameters
+        ----------
+        channel_axis, spacing
+            By default the channels, if the model has several, are last, and the spacing is the
+            model's.
+        candidates
+            Indices, from 0. By default all that can be solved: a candidate that rests on distance
+            from the strokes needs `scribbles` of every class, or a `context`. If that leaves none,
+            those of `transferable()` are used.
+        scribbles
+            Hard constraints, of any of the model's classes.
+        context
+            From `survey`, when the image is a block of a larger one.
+
+        Returns
+        -------
+        (candidates, *shape), in the values of `classes`.
+        """
+        scene = self._scene(image, channel_axis, spacing)
+        shape = scene.fine.shape
+        strokes = Strokes.read(scribbles, shape, self.classes)
+        placed = len(context.maps) > 0 if context else all(map(len, strokes.members(None)))
+        if candidates is None:
+            chosen = [one for one in self.candidates if placed or one.recipe.transfers]
+            chosen = chosen or list(self.transferable().candidates)
+        else:
+            chosen = [self._candidate(index, placed) for index in candidates]
+        cues = self._scores(scores, shape)
+        if self.appearance:
+            cues |= self.appearance.cues(scene, scene.features(cancel), cancel)
+        if not all(one.recipe.transfers for one in chosen):
+            if context is None:
+                cues |= local_cues(scene, strokes)
+            else:
+                maps = np.rint(context.maps).astype(np.uint8)
+                cues |= zip(LOCAL_CUES, maps.reshape(len(LOCAL_CUES), -1, *shape), strict=True)
+        problem = Problem(scene.fine, cues, strokes.marks, self.settings)
+        del scene
+        labelings, _ = problem.solve(chosen, cancel)
+        return np.array([self.classes[labels] for labels in labelings])
+
+    def survey(
+        self,
+        image: ArrayLike,
+        scribbles: ArrayLike | None,
+        *,
+        channel_axis: int | None = None,
+        spacing: Sequence[float] | None = None,
+        cancel: Event | None = None,
+    ) -> Context:
+        """Measure on a coarse copy of a large image what its blocks cannot see for themselves."""
+        scene = self._scene(image, channel_axis, spacing)
+        strokes = Strokes.read(scribbles, scene.fine.shape, self.classes)
+        if all(self.transfers) or not all(map(len, strokes.members(None))):
+            return Context(np.empty((0, *scene.fine.shape), np.float32))
+        cues = local_cues(scene, strokes)
+        return Context(np.concatenate([cues[name] for name in LOCAL_CUES], dtype=np.float32))
+
+    def to_arrays(self) -> dict[str, Array]:
+        return pack(self, _VERSION)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> "Model":
+        parts = Settings, Calibration, ColourSpace, Appearance, Mixtures, Forest, Candidate, Recipe
+        try:
+            version = int(arrays["version"])
+            model = unpack(arrays, (cls, *parts)) if version == _VERSION else None
+        except (KeyError, TypeError, ValueError, RecursionError) as error:
+            raise ValueError(f"this is not a saved model, or it is damaged ({error})") from error
+        if not isinstance(model, cls):
+            raise ValueError(f"this model has format {version}; this release reads {_VERSION}")
+        return model
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a NumPy .npz file, whole or not at all."""
+        from ..io.atomic import atomic_path
+
+        with atomic_path(path) as temporary, temporary.open("wb") as file:
+            np.savez_compressed(file, allow_pickle=False, **self.to_arrays())
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Model":
+        try:
+            with np.load(path) as arrays:
+                return cls.from_arrays(arrays)
+        except (BadZipFile, EOFError, TypeError, ValueError) as error:
+            raise ValueError(f"cannot read a model from {path}: {error}") from error
+
+    def _steps(self, spacing: Sequence[float] | None) -> tuple[float, ...]:
+        return in_units(self.spacing if spacing is None else as_spacing(spacing, self.ndim), self.unit)
+
+    def _scene(
+        self, image: ArrayLike, channel_axis: int | None, spacing: Sequence[float] | None
+    ) -> Scene:
+        if channel_axis is None and self.channels > 1 and np.ndim(image) == self.ndim + 1:
+            channel_axis = -1
+        pixels = channels_first(image, channel_axis)
+        if (len(pixels), pixels.ndim - 1) != (self.channels, self.ndim):
+            raise ValueError(
+                f"the model was taught on a {self.ndim}D image with {self.channels} channel(s), "
+                f"but this one is {pixels.ndim - 1}D with {len(pixels)}"
+            )
+        needed = estimate_memory(pixels.shape[1:], self.channels, len(self.classes), self.settings)
+        require_memory(needed, "this image")
+        return Scene(pixels, self._steps(spacing), self.calibration)
+
+    def _candidate(self, index: int, placed: bool) -> Candidate:
+        if not 0 <= index < len(self.candidates):
+            raise ValueError(f"the model has {len(self.candidates)} candidates, not {index + 1}")
+        candidate = self.candidates[index]
+        if not placed and not candidate.recipe.transfers:
+            raise ValueError(
+                f"candidate {index + 1} ({candidate.name}) rests on distance from the strokes, so it "
+                "needs strokes of every class on this image; choose a candidate of look-alikes"
+            )
+        return candidate
+
+    def _scores(self, scores: ArrayLike | None, shape: tuple[int, ...]) -> Cues:
+        if scores is None:
+            if self.needs_scores:
+                raise ValueError("the model was made with scores, so it needs this image's scores")
+            return {}
+        cue = score_cue(scores, shape)
+        if len(cue) != len(self.classes):
+            raise ValueError(f"the scores have {len(cue)} classes and the model {len(self.classes)}")
+        return {"scores": cue}
