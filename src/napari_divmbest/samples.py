@@ -16,15 +16,27 @@ def micrograph() -> tuple[Array, Array]:
 
     From the Center for Microscopy and Molecular Imaging; no known copyright restrictions.
     """
-    stroma = [[(400, 290), (450, 330), (480, 400)], [(180, 370), (240, 345), (300, 350)]]
-    glands = [[(40, 60), (90, 110), (150, 130)], [(290, 40), (330, 80)], [(60, 230), (110, 250)]]
+    stroma = [
+        [(270, 170), (350, 200), (450, 220)],
+        [(300, 400), (330, 460), (420, 470)],
+        [(200, 15), (240, 30)],
+    ]
+    glands = [
+        [(40, 60), (90, 110), (180, 150)],
+        [(300, 50), (350, 100)],
+        [(110, 400), (200, 410), (245, 370)],
+    ]
     return _scribbled(data.immunohistochemistry(), {1: stroma, 2: glands})  # type: ignore[no-untyped-call]
 
 
 def photo() -> tuple[Array, Array]:
     """A cup and saucer (class 2) on a table (class 1), as RGB. By Rachel Michetti; CC0."""
     table = [[(30, 30), (150, 40), (330, 40)], [(40, 480), (160, 550), (350, 540)]]
-    cup = [[(40, 290), (140, 290), (230, 280), (340, 250)], [(220, 110), (300, 160)], [(180, 440), (280, 430)]]
+    cup = [
+        [(40, 290), (140, 290), (230, 280), (340, 250)],
+        [(220, 110), (300, 160)],
+        [(180, 440), (280, 430)],
+    ]
     return _scribbled(data.coffee(), {1: table, 2: cup})  # type: ignore[no-untyped-call]
 
 

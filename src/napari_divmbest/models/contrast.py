@@ -60,6 +60,8 @@ def boundary_weights(alike: Array, spacing: Sequence[float], price: float, floor
     for k, offset in enumerate(OFFSETS[len(spacing)]):
         first, _ = ends(offset)
         inside = weights[k][first]
-        np.multiply(alike[k][first], np.float32(prices[k] * (1 - floor) / 255), inside, casting="unsafe")
+        np.multiply(
+            alike[k][first], np.float32(prices[k] * (1 - floor) / 255), inside, casting="unsafe"
+        )
         inside += round(prices[k] * floor)
     return weights

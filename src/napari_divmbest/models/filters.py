@@ -36,4 +36,6 @@ def _as_volume(image: Floats) -> Floats:
 
 def _holes(scale: float, spacing: Sequence[float], shape: Sequence[int]) -> Array:
     holes = [0] * (3 - len(spacing)) + [int(scale / step + 0.5) for step in spacing]
-    return np.array([min(hole, size) * (size > 1) for hole, size in zip(holes, shape, strict=True)], np.intp)
+    return np.array(
+        [min(hole, size) * (size > 1) for hole, size in zip(holes, shape, strict=True)], np.intp
+    )

@@ -73,7 +73,9 @@ class Scene:
         """Texture features. Those of a large image are not kept: its cuts need the room."""
         if self._features is not None:
             return self._features
-        features, self._ranges = describe(self.fine.colours, self.fine.spacing, self._ranges, cancel)
+        features, self._ranges = describe(
+            self.fine.colours, self.fine.spacing, self._ranges, cancel
+        )
         if features.nbytes <= _MOST_KEPT_BYTES:
             self._features = features
         return features

@@ -65,7 +65,10 @@ class Strokes:
             raise ValueError(f"the scribbles must hold whole numbers, not {painted.dtype}")
         where = np.flatnonzero(painted != 0)
         values = painted.flat[where]
-        if values.dtype.kind == "f" and not ((abs(values) < 2**31) & (values == np.rint(values))).all():
+        if (
+            values.dtype.kind == "f"
+            and not ((abs(values) < 2**31) & (values == np.rint(values))).all()
+        ):
             raise ValueError("the scribbles must hold whole numbers: 0 for unmarked, else a class")
         kind = {"f": np.int32, "b": np.uint8}.get(values.dtype.kind, values.dtype.newbyteorder("="))
         present = np.unique(values).astype(kind)
@@ -77,7 +80,9 @@ class Strokes:
         if classes is None:
             classes = present
         elif unknown := np.setdiff1d(present, classes).tolist():
-            raise ValueError(f"the scribbles hold {unknown}, but the classes are {classes.tolist()}")
+            raise ValueError(
+                f"the scribbles hold {unknown}, but the classes are {classes.tolist()}"
+            )
         marks = np.zeros(shape, np.uint8)
         marks.reshape(-1)[where] = np.searchsorted(classes, values) + 1
         return cls(classes, marks)

@@ -70,7 +70,9 @@ class Model:
             candidates=tuple(
                 one
                 if one.recipe.transfers
-                else replace(one, recipe=recipe, name=one.name.replace(one.recipe.name, recipe.name))
+                else replace(
+                    one, recipe=recipe, name=one.name.replace(one.recipe.name, recipe.name)
+                )
                 for one in self.candidates
             ),
         )
@@ -182,7 +184,9 @@ class Model:
             raise ValueError(f"cannot read a model from {path}: {error}") from error
 
     def _steps(self, spacing: Sequence[float] | None) -> tuple[float, ...]:
-        return in_units(self.spacing if spacing is None else as_spacing(spacing, self.ndim), self.unit)
+        return in_units(
+            self.spacing if spacing is None else as_spacing(spacing, self.ndim), self.unit
+        )
 
     def _scene(
         self, image: ArrayLike, channel_axis: int | None, spacing: Sequence[float] | None
@@ -217,5 +221,7 @@ class Model:
             return {}
         cue = score_cue(scores, shape)
         if len(cue) != len(self.classes):
-            raise ValueError(f"the scores have {len(cue)} classes and the model {len(self.classes)}")
+            raise ValueError(
+                f"the scores have {len(cue)} classes and the model {len(self.classes)}"
+            )
         return {"scores": cue}

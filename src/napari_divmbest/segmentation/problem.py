@@ -86,7 +86,9 @@ class Problem:
         families: dict[tuple[Recipe, int], list[Candidate]] = {}
         for index, candidate in enumerate(candidates):
             shares_work = self.class_count == 2 or candidate.member is not None
-            families.setdefault((candidate.recipe, 0 if shares_work else index), []).append(candidate)
+            families.setdefault((candidate.recipe, 0 if shares_work else index), []).append(
+                candidate
+            )
 
         def solve(family: list[Candidate]) -> list[tuple[Candidate, tuple[Array, float]]]:
             return list(zip(family, self._solve_family(family, cancel), strict=True))
@@ -98,7 +100,9 @@ class Problem:
         found = dict(pair for family in solved for pair in family)
         return [found[one][0] for one in candidates], [found[one][1] / NAT for one in candidates]
 
-    def _solve_family(self, family: list[Candidate], cancel: Event | None) -> list[tuple[Array, float]]:
+    def _solve_family(
+        self, family: list[Candidate], cancel: Event | None
+    ) -> list[tuple[Array, float]]:
         first, settings = family[0], self.settings
         if first.member is not None:
             result = diverse(

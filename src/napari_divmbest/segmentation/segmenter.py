@@ -209,4 +209,6 @@ def segment(
     *space, last = np.shape(image) or (0,)
     if channel_axis is None and last in (3, 4) and np.shape(scribbles) == tuple(space):
         channel_axis = -1
-    return Segmenter(image, channel_axis, spacing).segment(scribbles, scores=scores, m=m, **settings)
+    return Segmenter(image, channel_axis, spacing).segment(
+        scribbles, scores=scores, m=m, **settings
+    )

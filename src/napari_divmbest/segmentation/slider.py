@@ -22,7 +22,9 @@ class DiversitySlider:
         self._ladders: dict[Recipe, tuple[Array, Array]] = {}
 
     def __call__(self, diversity: float) -> Array:
-        problem = replace(self._problem, settings=replace(self._problem.settings, diversity=diversity))
+        problem = replace(
+            self._problem, settings=replace(self._problem.settings, diversity=diversity)
+        )
         labels = self._labels.copy()
         for index, candidate in enumerate(self._candidates):
             if candidate.lean and problem.class_count == 2:

@@ -33,7 +33,9 @@ def unpack(arrays: Mapping[str, Array], types: Iterable[type]) -> Any:
     def decode(entry: dict[str, Any]) -> Any:
         if "$array" in entry:
             return np.array(arrays[entry["$array"]], order="C")
-        entry = {key: tuple(part) if isinstance(part, list) else part for key, part in entry.items()}
+        entry = {
+            key: tuple(part) if isinstance(part, list) else part for key, part in entry.items()
+        }
         return named[entry.pop("$type")](**entry) if "$type" in entry else entry
 
     return json.loads(arrays["json"].tobytes(), object_hook=decode)
