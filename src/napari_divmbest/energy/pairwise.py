@@ -1,8 +1,12 @@
 """Energies of unary costs and weighted distances between neighbouring labels."""
 
+from copy import copy
+
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .concave import Functions
+from .cooperative import Cooperation
 from .costs import Array, Extent, as_costs, as_indices
 from .neighbours import Graph, Grid, Neighbours
 
@@ -20,6 +24,8 @@ class Energy:
     >>> energy([0, 1])
     1
     """
+
+    cooperation: Cooperation | None = None
 
     def __init__(
         self, neighbours: Neighbours, unary: Array, weights: ArrayLike, metric: ArrayLike | None
@@ -71,6 +77,54 @@ class Energy:
         costs = _as_unary(unary, "(n, L)", most_axes=2)
         return Energy(Graph(len(costs), edges), costs, weights, metric)
 
+    def cooperative(
+        self,
+        groups: ArrayLike,
+        thresholds: ArrayLike | None = None,
+        slope: ArrayLike | None = None,
+        *,
+        function: Functions | None = None,
+    ) -> "Energy":
+        """A new energy in which each group of edges costs a concave function of its cut weight S.
+
+        With two labels, S is the weight of the group's edges that lead from label 1 to label 0.
+        With more, each label has its own S: half the weight that leads from it to any other.
+
+        Parameters
+        ----------
+        groups : (*weights.shape, 2) integers
+            The group of the direction from each edge's first end, and of that from its second.
+            -1 is a plain edge.
+        thresholds : (groups,) or (groups, breakpoints)
+            S costs itself up to a group's first threshold.
+        slope : a number, (breakpoints,) or the shape of `thresholds`
+            What more of S costs after each threshold: falling, from 1 to 0.
+        function : "sqrt", "log" or a callable, or one of these for each group
+            Instead of thresholds and slope: any nonnegative, monotone, concave function of S.
+
+        >>> plain = Energy.graph([[9, 0], [0, 9]], edges=[[0, 1]], weights=[6])
+        >>> plain.cooperative([[0, -1]], thresholds=[2], slope=0.25)([1, 0])
+        3.0
+        """
+        if self.metric is not None and (self.metric != 1 - np.eye(self.label_count)).any():
+            raise ValueError("cooperative edges need the Potts metric: leave out the metric")
+        return self.with_cooperation(
+            Cooperation.check(self.weights, groups, thresholds, slope, function)
+        )
+
+    def with_cooperation(self, cooperation: Cooperation | None) -> "Energy":
+        """The same unary costs and weights with other groups, or with none."""
+        other = copy(self)
+        other.cooperation = cooperation
+        return other
+
+    def with_unary(self, unary: ArrayLike) -> "Energy":
+        """The same edges, cooperative or not, with other unary costs of the same size."""
+        other = copy(self)
+        other.unary = as_costs(unary, "the unary costs").reshape(self.unary.shape)
+        other.extent = Extent.check(other.unary, self.weights, self.metric)
+        return other
+
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of a labeling."""
@@ -81,14 +135,18 @@ class Energy:
         return int(self.unary.shape[-1])
 
     def __call__(self, labels: ArrayLike) -> float:
-        """The energy of one labeling: an int if all the costs are integers."""
+        """The energy of one labeling: an int if it is plain and all the costs are integers."""
+        return self.values(self.raveled(labels)[None])[0]
+
+    def raveled(self, labels: ArrayLike) -> Array:
+        """A labeling, checked and in the form that the other methods take."""
         given = as_indices(labels, "labels")
         if given.shape != self.shape:
             raise ValueError(f"labels must have shape {self.shape}, not {given.shape}")
         for label in given.min(), given.max():
             if not 0 <= label < self.label_count:
                 raise ValueError(f"label {label} is out of the range 0 to {self.label_count - 1}")
-        return self.values(given.astype(self.label_dtype, copy=False).reshape(1, -1))[0]
+        return given.astype(self.label_dtype, copy=False).reshape(-1)
 
     @property
     def label_dtype(self) -> np.dtype[np.unsignedinteger]:
@@ -103,6 +161,11 @@ class Energy:
 
     def boundary_cost(self, labels: Array) -> float:
         """What the edges add to the energy of raveled labels."""
+        if self.cooperation is not None:
+            plain, sums = self.cooperation.cut_weights(
+                self.neighbours, self.weights, labels, self.label_count
+            )
+            return plain + _total(self.cooperation.costs(sums))
         edges = self.neighbours.boundary(labels)
         costs = self.weights.take(edges)
         if self.metric is not None:

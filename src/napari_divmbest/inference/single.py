@@ -4,6 +4,7 @@ from threading import Event
 
 from ..energy import Energy
 from ..energy.costs import Array
+from .cooperative.solver import check_search, minimize_cooperative
 from .cutter import Cutter, WarmStart
 from .integer import IntegerEnergy, solve_in_integers
 from .moves import descend
@@ -11,12 +12,24 @@ from .results import Labeling
 
 
 def minimize(
-    energy: Energy, *, cancel: Event | None = None, warm: WarmStart | None = None
+    energy: Energy,
+    *,
+    search: str = "auto",
+    epsilon: float | None = None,
+    cancel: Event | None = None,
+    warm: WarmStart | None = None,
 ) -> Labeling:
     """Minimise an energy: exactly for two labels, and by expansion or swap moves for more.
 
     Parameters
     ----------
+    search
+        How a cooperative energy's group variables are searched. "greedy" is the quickest. "exact"
+        proves the minimum of two labels, or of each expansion move, however long that takes.
+        "auto" does so for few groups, and otherwise stops with the `bound` that it has reached.
+    epsilon
+        That proof ends within a factor 1 + epsilon, on the energy less each node's least cost.
+        The default is 0 for thresholds and slopes, and 0.001 for any other function.
     cancel
         Set it from another thread to end the solve with `Cancelled`.
     warm
@@ -25,6 +38,11 @@ def minimize(
     >>> minimize(Energy.graph([[0, 3], [2, 0]], edges=[[0, 1]], weights=[5])).labels
     array([0, 0], dtype=uint8)
     """
+    check_search(search, epsilon)
+    if energy.cooperation is not None:
+        return minimize_cooperative(
+            energy, search=search, epsilon=epsilon, cancel=cancel, warm=warm
+        )
     exact = energy.label_count <= 2
     flows = warm if exact else warm or WarmStart()
 

@@ -1,0 +1,192 @@
+"""Expansion moves on edges that are priced by their group and by the label that they leave.
+
+An edge between labels a and b != a costs its weight times prices[g, a] + prices[h, b], where g and
+h are the groups of its two directions. Row 0 of `prices` is for group -1. A cut of two labels is
+the expansion of label 1 from all zeros. Groups and labels are in range, and sizes the network's.
+"""
+
+from libc.math cimport copysign
+from libc.stdint cimport int16_t, int32_t, uint8_t
+
+from edges cimport CHUNK, add_edges, split_edge
+from napari_divmbest._ext.network cimport Network
+from topology cimport (
+    Topology, cost_t, direction_step, edges_per_direction, first_edge, first_end, inlined, label_t,
+    second_end, stop_edge,
+)
+
+ctypedef fused value_t:
+    int32_t
+    double
+
+cdef struct Move:
+    const int16_t* groups
+    const label_t* kept
+    const double* prices
+    Py_ssize_t alpha, labels
+    double limit  # on what one direction of an edge costs
+
+
+cdef inline inlined price_edge(
+    const Move* move, double weight, Py_ssize_t edge, Py_ssize_t first, Py_ssize_t second,
+    cost_t* c00, cost_t* c01, cost_t* c10,
+) noexcept nogil:
+    """Each direction is rounded on its own, which keeps the move submodular. c11 is zero."""
+    cdef const double* ahead = move.prices + (move.groups[2 * edge] + 1) * move.labels
+    cdef const double* behind = move.prices + (move.groups[2 * edge + 1] + 1) * move.labels
+    cdef Py_ssize_t a = move.kept[first], b = move.kept[second], alpha = move.alpha
+    cdef cost_t first_stays = <cost_t>min(weight * ahead[a], move.limit)
+    cdef cost_t second_stays = <cost_t>min(weight * behind[b], move.limit)
+    c00[0] = first_stays + second_stays if a != b else 0
+    c01[0] = first_stays + <cost_t>min(weight * behind[alpha], move.limit) if a != alpha else 0
+    c10[0] = second_stays + <cost_t>min(weight * ahead[alpha], move.limit) if b != alpha else 0
+
+
+cdef void fill_expansion(
+    Topology* t, cost_t* residual, cost_t* excess, cost_t* flow, const value_t* unary,
+    const value_t* weights, Move move, double scale, double hard, Py_ssize_t start, Py_ssize_t stop,
+) noexcept nogil:
+    cdef cost_t c00[CHUNK]
+    cdef cost_t c01[CHUNK]
+    cdef cost_t c10[CHUNK]
+    cdef cost_t zeros[CHUNK]
+    cdef const value_t* costs
+    cdef double change
+    cdef Py_ssize_t node, direction, step, edge, end, count, place, i
+    for i in range(CHUNK):
+        zeros[i] = 0
+    for node in range(start, stop):
+        costs = unary + node * move.labels
+        change = (<double>costs[move.alpha] - costs[move.kept[node]]) * scale
+        excess[node] += <cost_t>max(min(change, hard), -hard)
+    for direction in range(t.directions):
+        step = direction_step(t, direction)
+        edge, end = first_edge(t, step, start), stop_edge(t, step, stop)
+        while edge < end:
+            count = min(<Py_ssize_t>CHUNK, end - edge)
+            place = direction * edges_per_direction(t) + edge
+            for i in range(count):
+                price_edge(
+                    &move, weights[place + i], place + i, first_end(t, edge + i),
+                    second_end(t, step, edge + i), &c00[i], &c01[i], &c10[i],
+                )
+            add_edges(
+                t, residual, excess, flow, direction, edge, count,
+                &c00[0], &c01[0], &c10[0], &zeros[0],
+            )
+            edge += count
+
+
+def load_expansion(
+    Network network, cost_t[::1] excess, cost_t[::1] flow, const value_t[:, ::1] unary,
+    const value_t[::1] weights, const int16_t[:, ::1] groups, const label_t[::1] kept,
+    Py_ssize_t alpha, const double[:, ::1] prices, double limit, double scale, double hard,
+    Py_ssize_t start, Py_ssize_t stop,
+):
+    """Each node's choice between its `kept` label (0) and `alpha` (1), as in `loading`.
+
+    Unary costs are multiplied by `scale`, and their differences clipped to `hard`.
+    """
+    cdef cost_t* remembered = NULL if flow is None else &flow[0]
+    cdef Move move = Move(&groups[0, 0], &kept[0], &prices[0, 0], alpha, prices.shape[1], limit)
+    with nogil:
+        if network.is_grid:
+            fill_expansion(
+                &network.grid, <cost_t*>network.arcs, &excess[0], remembered, &unary[0, 0],
+                &weights[0], move, scale, hard, start, stop,
+            )
+        else:
+            fill_expansion(
+                &network.graph, <cost_t*>network.arcs, &excess[0], remembered, &unary[0, 0],
+                &weights[0], move, scale, hard, start, stop,
+            )
+
+
+cdef void change_prices(
+    Topology* t, cost_t* residual, cost_t* excess, const value_t* weights, Move old, Move new,
+    const uint8_t* changed,
+) noexcept nogil:
+    cdef Py_ssize_t direction, step, edge, place, first, second
+    cdef cost_t c00, c01, c10, old_c00, old_share, share
+    cdef cost_t* forward
+    cdef cost_t* backward
+    for direction in range(t.directions):
+        step = direction_step(t, direction)
+        forward = residual + direction * t.plane
+        backward = forward + t.directions * t.plane
+        for edge in range(first_edge(t, step, 0), stop_edge(t, step, t.nodes)):
+            place = direction * edges_per_direction(t) + edge
+            if not changed[new.groups[2 * place] + 1] | changed[new.groups[2 * place + 1] + 1]:
+                continue
+            first, second = first_end(t, edge), second_end(t, step, edge)
+            price_edge(&old, weights[place], place, first, second, &old_c00, &c01, &c10)
+            old_share = backward[edge] - c10
+            price_edge(&new, weights[place], place, first, second, &c00, &c01, &c10)
+            share = split_edge(
+                c00, c01, c10, <cost_t>0, <cost_t>(old_share - (-old_c00 >> 1)),
+                forward + edge, backward + edge,
+            )
+            excess[first] += old_c00 - c00 + old_share - share
+            excess[second] += share - old_share
+
+
+def reprice(
+    Network network, cost_t[::1] excess, const value_t[::1] weights, const int16_t[:, ::1] groups,
+    const label_t[::1] kept, Py_ssize_t alpha, const double[:, ::1] prices, double limit,
+    const double[:, ::1] new_prices, const uint8_t[::1] changed,
+):
+    """Give a loaded move new prices in the `changed` rows, and keep all the flow that still fits."""
+    cdef Move old = Move(&groups[0, 0], &kept[0], &prices[0, 0], alpha, prices.shape[1], limit)
+    cdef Move new = old
+    new.prices = &new_prices[0, 0]
+    with nogil:
+        if network.is_grid:
+            change_prices(
+                &network.grid, <cost_t*>network.arcs, &excess[0], &weights[0], old, new, &changed[0]
+            )
+        else:
+            change_prices(
+                &network.graph, <cost_t*>network.arcs, &excess[0], &weights[0], old, new,
+                &changed[0],
+            )
+
+
+cdef inline value_t nearest(double value, value_t like) noexcept nogil:
+    if value_t is double:
+        return value
+    else:
+        return <value_t>(value + copysign(0.5, value))
+
+
+cdef void even_out(
+    Topology* t, value_t* unary, value_t* weights, const int16_t* groups, const double* slopes
+) noexcept nogil:
+    cdef Py_ssize_t direction, step, edge, place
+    cdef double ahead, behind
+    cdef value_t weight, lean
+    for direction in range(t.directions):
+        step = direction_step(t, direction)
+        for edge in range(first_edge(t, step, 0), stop_edge(t, step, t.nodes)):
+            place = direction * edges_per_direction(t) + edge
+            ahead, behind = slopes[groups[2 * place] + 1], slopes[groups[2 * place + 1] + 1]
+            weight = weights[place]
+            weights[place] = nearest(weight * (ahead + behind) / 2, weight)
+            lean = nearest(weight * (ahead - behind) / 2, weight)
+            unary[2 * first_end(t, edge) + 1] += lean
+            unary[2 * second_end(t, step, edge) + 1] -= lean
+
+
+def make_undirected(
+    Network network, value_t[:, ::1] unary, value_t[::1] weights, const int16_t[:, ::1] groups,
+    const double[::1] slopes,
+):
+    """Price a cut of two labels by `slopes`, in place; only the network's layout is used.
+
+    Directions that cost a and b are one edge of (a + b) / 2, and (a - b) / 2 on label 1 of the
+    first end less that on label 1 of the second.
+    """
+    with nogil:
+        if network.is_grid:
+            even_out(&network.grid, &unary[0, 0], &weights[0], &groups[0, 0], &slopes[0])
+        else:
+            even_out(&network.graph, &unary[0, 0], &weights[0], &groups[0, 0], &slopes[0])
