@@ -1,6 +1,6 @@
 """Cooperative cuts: fixing one linear piece for each edge group leaves an ordinary cut."""
 
 from .freezing import freeze, slopes_at
-from .solver import minimize_cooperative
+from .several import diverse_cooperative
 
-__all__ = ["freeze", "minimize_cooperative", "slopes_at"]
+__all__ = ["diverse_cooperative", "freeze", "slopes_at"]

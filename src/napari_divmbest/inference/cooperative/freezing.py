@@ -12,6 +12,7 @@ from ...energy.concave import Concave
 from ...energy.cooperative import Cooperation
 from ...energy.costs import Array, as_numbers
 from ...energy.neighbours import Graph, Grid
+from .terms import Terms
 
 
 def slopes_at(energy: Energy, labels: ArrayLike) -> Array:
@@ -54,3 +55,25 @@ def freeze(
         layout, unary.reshape(-1, 2), weights.reshape(-1), checked.groups, prices
     )
     return Energy(neighbours, unary, weights, None)
+
+
+def plain_below(energy: Energy) -> tuple[Energy, float]:
+    """A plain energy and a constant whose sum is nowhere above a cooperative energy."""
+    terms = Terms(energy)
+    slopes, intercepts = terms.costs.chords(np.zeros_like(terms.totals), terms.totals)
+    return _plain_at(energy, slopes.min(axis=1)), float(intercepts.sum())
+
+
+def plain_near(energy: Energy, labels: Array) -> Energy:
+    """A plain energy that prices boundaries about as a cooperative one does at raveled `labels`."""
+    return _plain_at(energy, slopes_at(energy, labels.reshape(energy.shape)).mean(axis=1))
+
+
+def _plain_at(energy: Energy, slopes: Array) -> Energy:
+    """With one slope a group for all labels, an edge costs the mean of its two directions."""
+    groups = cast(Cooperation, energy.cooperation).groups.reshape(*energy.weights.shape, 2)
+    if energy.label_count == 2:
+        return freeze(energy, groups, slopes[:, None])
+    halves = np.r_[slopes, 1] / 2
+    weights = energy.weights * (halves[groups[..., 0]] + halves[groups[..., 1]])
+    return Energy(energy.neighbours, energy.unary, weights, None)
