@@ -12,7 +12,7 @@ from .terms import Terms, Trial
 
 _SLOPE_STEPS = 200  # slopes in whole percents, halved, are exact in 32 bits
 _ARCS_PER_EDGE = 8  # a node's excess and arcs are within this many limits for each of its edges
-_SWEEPS = 0
+_SWEEPS = 4  # without some diffusion, plateaus of no excess build up and every search crosses them
 
 
 class PricedNetwork:
