@@ -1,0 +1,153 @@
+"""Which of the viewer's layers are the image, its channels, the scribbles and the probabilities."""
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Image, Labels, Layer
+
+from ..segmentation.axes import guess_axes
+from .layers import DOUBT, PURPOSE, levels_of, placement_of
+from .source import Canvas, Source
+
+SCRIBBLES = "scribbles"
+ALL_CLASSES = 0
+
+
+class Inputs:
+    """The user's choices, with sensible ones made for them until they choose.
+
+    `scores` maps a class, or ALL_CLASSES, to a layer of probabilities. `update` derives
+    `source` and `canvas`, or else a `problem` to tell the user.
+    """
+
+    def __init__(self, viewer: Viewer) -> None:
+        self.viewer = viewer
+        self.images: tuple[Image, ...] = ()
+        self.scribbles: Labels | None = None
+        self.scores: dict[int, Image] = {}
+        self.source: Source | None = None
+        self.canvas: Canvas | None = None
+        self.doubt: str | None = None
+        self.problem: str | None = None
+        self._image_was_chosen = False
+        self._seen: set[int] = set()
+
+    def image_layers(self) -> list[Image]:
+        return [
+            layer
+            for layer in self.viewer.layers
+            if isinstance(layer, Image) and PURPOSE not in layer.metadata
+        ]
+
+    def label_layers(self) -> list[Labels]:
+        return [
+            layer
+            for layer in self.viewer.layers
+            if isinstance(layer, Labels) and layer.metadata.get(PURPOSE) != "candidate"
+        ]
+
+    def companions(self, image: Image) -> list[Image]:
+        """The layers that could be channels of one image with `image`, which is among them."""
+
+        def grid(layer: Image) -> object:
+            shapes = [level.shape[: layer.ndim] for level in levels_of(layer)]
+            placement = placement_of(layer)
+            return shapes, placement.scale, placement.translate, placement.rotate, placement.affine
+
+        wanted = grid(image)
+        return [layer for layer in self.image_layers() if grid(layer) == wanted]
+
+    def choose_images(self, images: tuple[Image, ...]) -> None:
+        self.images, self._image_was_chosen = images, True
+
+    def choose_image(self, image: Image) -> None:
+        """Switch to an image, with its other channels and, if it has some, its own scribbles."""
+        self.choose_images(self._with_channels(image))
+        self.scores = {}
+        if self.scribbles is None or not self._fits(image, self.scribbles):
+            fitting = [layer for layer in self._named_scribbles() if self._fits(image, layer)]
+            self.scribbles = fitting[-1] if fitting else self.scribbles
+
+    def update(self) -> None:
+        layers = self.viewer.layers
+        self.images = tuple(layer for layer in self.images if layer in layers)
+        self.scores = {value: layer for value, layer in self.scores.items() if layer in layers}
+        if self.scribbles not in layers:
+            self.scribbles = None
+        named = self._named_scribbles()
+        fresh = [layer for layer in named if id(layer) not in self._seen]
+        self._seen = {id(layer) for layer in named}
+        if fresh:
+            exact = [layer for layer in fresh if layer.name == SCRIBBLES]
+            self.scribbles = (exact or fresh)[-1]
+        self._pick_image(bool(fresh))
+
+        self.source = self.canvas = self.doubt = self.problem = None
+        if not self.images:
+            return
+        self.images = tuple(one for one in self.images if one in self.companions(self.images[0]))
+        try:
+            self.source, self.doubt = self._source(self.images, self.scribbles)
+        except ValueError as error:
+            self.problem = str(error)
+            return
+        if self.scribbles is not None:
+            self.canvas = self.source.locate(self.scribbles)
+
+    def _pick_image(self, scribbles_are_new: bool) -> None:
+        images, scribbles = self.image_layers(), self.scribbles
+        if not images:
+            return
+        if scribbles is not None and (scribbles_are_new or not self.images):
+            if self.images and self._image_was_chosen and self._fits(self.images[0], scribbles):
+                return
+            # Scribbles belong to an image that lies under them, if there is a choice.
+            index = self.viewer.layers.index
+            fitting = [image for image in images if self._fits(image, scribbles)]
+            under = [image for image in fitting if index(image) < index(scribbles)]
+            if fitting:
+                self.images = self._with_channels(_likeliest(under or fitting))
+                return
+        if not self.images or (scribbles is None and not self._image_was_chosen):
+            active = self.viewer.layers.selection.active
+            self.images = self._with_channels(active if active in images else images[-1])
+            self._image_was_chosen = False
+
+    def _named_scribbles(self) -> list[Labels]:
+        return [one for one in self.label_layers() if one.name.lower().startswith(SCRIBBLES)]
+
+    def _with_channels(self, image: Image) -> tuple[Image, ...]:
+        """napari gives the channels of a split image additive blending, except the lowest."""
+        group: list[Image] = []
+        for layer in self.companions(image):
+            if layer.blending != "additive" or layer.rgb or (group and group[0].rgb):
+                if image in group:
+                    break
+                group = []
+            group.append(layer)
+        return tuple(group)
+
+    def _fits(self, image: Image, scribbles: Labels) -> bool:
+        try:
+            return self._source((image,), scribbles)[0].locate(scribbles) is not None
+        except ValueError:
+            return False
+
+    @staticmethod
+    def _source(images: tuple[Image, ...], scribbles: Layer | None) -> tuple[Source, str | None]:
+        image = images[0]
+        scribble_shape = None if scribbles is None else tuple(scribbles.data.shape)
+        # napari takes a small RGB image for a volume, so scribbles may show its "no" to be wrong.
+        is_rgb = image.rgb or (None if scribble_shape == image.data.shape[:-1] else False)
+        roles, doubt = guess_axes(image.data.shape, image.axis_labels, is_rgb, scribble_shape)
+        return Source.of(images, roles[: image.ndim]), doubt or image.metadata.get(DOUBT)
+
+
+def _likeliest(images: list[Image]) -> Image:
+    """The topmost image that is on show and does not look like a map of probabilities."""
+
+    def rank(image: Image) -> tuple[bool, bool]:
+        low, high = image.contrast_limits_range
+        is_map = np.issubdtype(image.dtype, np.floating) and low >= 0 and high <= 1
+        return not is_map, image.visible
+
+    return max(reversed(images), key=rank)

@@ -1,0 +1,97 @@
+"""Small jobs on napari layers."""
+
+from itertools import count
+from typing import Any
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Image, Labels, Layer
+from napari.utils import CyclicLabelColormap, DirectLabelColormap
+from napari.utils.transforms import CompositeAffine
+
+from ..io.project import Placement
+from ..segmentation.editing.marks import Array
+
+# The key, in a layer's metadata, that says what the widget made the layer for.
+PURPOSE = "divmbest"
+CLASSES, OBJECTS = "accepted classes", "accepted objects"
+# Further keys of a result layer: its image's unique_id, and an AcceptedObject for each label.
+OWNER, ORIGINS = "divmbest image", "divmbest objects"
+# Keys of an image layer: its (path, reader), and any doubt that the file left about its axes.
+FILE, DOUBT = "divmbest file", "divmbest doubt"
+
+
+def placement_of(layer: Layer) -> Placement:
+    return Placement(
+        scale=np.asarray(layer.scale, float).tolist(),
+        translate=np.asarray(layer.translate, float).tolist(),
+        rotate=np.asarray(layer.rotate, float).tolist(),
+        shear=np.asarray(layer.shear, float).tolist(),
+        affine=np.asarray(layer.affine.affine_matrix, float).tolist(),
+        units=[str(unit) for unit in layer.units],
+        axis_labels=list(layer.axis_labels),
+    )
+
+
+def layer_options(placement: Placement) -> dict[str, Any]:
+    """Keyword arguments that give a new layer this placement."""
+    options = vars(placement) | {"affine": np.array(placement.affine)}
+    return options | {"rotate": np.array(placement.rotate)}
+
+
+def data_to_physical(placement: Placement) -> CompositeAffine:
+    """The part of a placement that comes before its affine."""
+    options = layer_options(placement)
+    del options["affine"]
+    return CompositeAffine(**options)
+
+
+def data_to_world(placement: Placement, axes: list[int]) -> Array:
+    """The homogeneous matrix of a placement, for some of its axes."""
+    kept = np.ix_([*axes, -1], [*axes, -1])
+    matrix: Array = (np.array(placement.affine) @ data_to_physical(placement).affine_matrix)[kept]
+    return matrix
+
+
+def levels_of(layer: Image | Labels) -> list[Any]:
+    return list(layer.data) if layer.multiscale else [layer.data]
+
+
+def class_colormap(colours: dict[int, str], others: str = "transparent") -> Any:
+    if max(map(abs, colours), default=0) < 2**15:
+        return DirectLabelColormap(color_dict={None: others, 0: "transparent", **colours})
+    # Without numba, napari cannot look up larger values. A cycle in which none collide will do.
+    period = next(n for n in count(50) if len({value % n for value in colours}) == len(colours))
+    placed = {(value - 1) % period: colour for value, colour in colours.items()}
+    return CyclicLabelColormap(["transparent", *(placed.get(n, others) for n in range(period))])
+
+
+def add_layer(viewer: Viewer, layer: Layer, under: Layer | None = None) -> None:
+    """Add a layer without taking the selection, and so the brush, from the user."""
+    selected, active = set(viewer.layers.selection), viewer.layers.selection.active
+    index = viewer.layers.index(under) if under in viewer.layers else len(viewer.layers)
+    viewer.layers.insert(index, layer)
+    if active is not None:
+        viewer.layers.selection.active = active
+    elif selected:
+        viewer.layers.selection = selected
+
+
+def find_layers(viewer: Viewer, purpose: str) -> list[Layer]:
+    return [layer for layer in viewer.layers if layer.metadata.get(PURPOSE) == purpose]
+
+
+def write_undoably(layer: Labels, indices: tuple[Array, ...], values: Array | int) -> None:
+    """Change pixels as one step of the layer's undo history."""
+    if not layer.visible:  # napari writes into the slice on show, which a hidden layer lacks
+        layer.visible = True
+    layer.data_setitem(indices, values, refresh=False)
+    layer.refresh(extent=False)
+
+
+def forget_history(layer: Labels) -> None:
+    """Drop undo steps that no longer fit the data; napari does so when editing is turned off."""
+    mode = layer.mode
+    layer.editable = False
+    layer.editable = True
+    layer.mode = mode

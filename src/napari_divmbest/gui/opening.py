@@ -1,0 +1,88 @@
+"""Image files as napari layers, with the axes and pixel size that the file states."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from napari.layers import Image
+from napari.layers.utils.stack_utils import split_channels
+
+from ..io import read_image
+from ..segmentation.stack import Stack, load
+from .layers import DOUBT, FILE
+
+PLUGIN = "napari-divmbest"
+_CHANNEL_COLOURS = ("green", "magenta", "cyan", "yellow", "red", "blue")
+_MOST_BYTES_LOADED = 2**28
+
+LayerData = tuple[Any, dict[str, Any]]
+
+
+def read_layers(path: Path, axes: str | None = None) -> list[LayerData]:
+    """A few channels become a layer each; many stay one layer, with a slider."""
+    stack = read_image(path, axes=axes)
+    # With channels first, the layers of labels line up with the image without that axis.
+    order = "TZYXC" if stack.rgb else "CTZYX"
+    stack = stack.transposed("".join(role for role in order if role in stack.axes))
+    if stack.pixels.nbytes <= _MOST_BYTES_LOADED:
+        stack = replace(stack, levels=[load(stack.pixels)])
+    count = stack.length("C")
+    if stack.rgb or not 1 < count <= len(_CHANNEL_COLOURS):
+        return [_layer_data(stack.take("C", 0) if count == 1 else stack, path)]
+    names = stack.channel_names or [f"{stack.name} channel {n + 1}" for n in range(count)]
+    return [
+        _layer_data(
+            stack.take("C", channel),
+            path,
+            name=name,
+            colormap=_CHANNEL_COLOURS[channel],
+            blending="additive" if channel else "translucent_no_depth",
+        )
+        for channel, name in enumerate(names)
+    ]
+
+
+def _layer_data(stack: Stack, path: Path, **options: str) -> LayerData:
+    ndim, multiscale = len(stack.axes) - stack.rgb, len(stack.levels) > 1
+    return list(stack.levels) if multiscale else stack.pixels, {
+        "name": stack.name,
+        "rgb": stack.rgb,
+        "multiscale": multiscale,
+        "scale": stack.scale[:ndim],
+        "translate": stack.translate[:ndim],
+        "units": [unit or "pixel" for unit in stack.units[:ndim]],
+        "axis_labels": list(stack.axes[:ndim].lower()),
+        "metadata": {FILE: (path.resolve(), PLUGIN), DOUBT: stack.doubt},
+        **options,
+    }
+
+
+def read_with(reader: str, path: Path) -> list[LayerData]:
+    """The images that a napari plugin finds in a file."""
+    import npe2
+
+    if reader == PLUGIN:
+        return read_layers(path)
+    images: list[LayerData] = []
+    for data, *rest in npe2.read([str(path)], stack=False, plugin_name=reader):
+        options: dict[str, Any] = dict(rest[0]) if rest else {}  # type: ignore[arg-type]
+        if (axis := options.pop("channel_axis", None)) is None:
+            images.append((data, options))
+        else:
+            split = split_channels(data, axis, multiscale=isinstance(data, list))
+            images += [layer[:2] for layer in split]
+    return images
+
+
+def open_image(viewer: Any, path: Path, axes: str | None = None) -> None:
+    for data, options in read_layers(path, axes):
+        viewer.layers.append(Image(data, **options))
+
+
+def file_of(layer: Image) -> tuple[Path, str] | None:
+    """The file that a layer was read from, and the plugin that read it."""
+    if FILE in layer.metadata:
+        file: tuple[Path, str] | None = layer.metadata[FILE]
+        return file
+    path, reader = layer.source.path, layer.source.reader_plugin
+    return (Path(path).resolve(), reader) if path and reader else None

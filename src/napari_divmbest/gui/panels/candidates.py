@@ -1,0 +1,166 @@
+"""The gallery, and the controls for comparing and mixing."""
+
+import html
+from functools import partial
+from math import prod
+
+import numpy as np
+from qtpy.QtGui import QColor
+
+from ...segmentation.editing.marks import Array
+from ..comparing import Comparison
+from ..regions import shown_axes
+from ..solving import Solver
+from ..source import Canvas
+from ..workspace import Workspace
+from .gallery import Gallery, Scene, SideBySide, Tile
+from .parts import Panel, add, row
+from .screen import find_screen
+
+
+class CandidatesPanel(Panel):
+    def __init__(self, workspace: Workspace, solver: Solver, comparison: Comparison) -> None:
+        super().__init__(workspace)
+        self.solver, self.comparison = solver, comparison
+        self.gallery = Gallery()
+        self.gallery.picked.connect(self._pick)
+        self.large: SideBySide | None = None
+        self.previous = self.button(
+            "Previous", "Show the candidate before (the , key)", partial(comparison.step, -1)
+        )
+        self.next = self.button(
+            "Next", "Show the candidate after (the . key)", partial(comparison.step, 1)
+        )
+        self.outline = self.toggle("Outline", "Draw outlines, not fills", comparison.set_outline)
+        self.side_by_side = self.toggle(
+            "Side by side",
+            "Show all the candidates large. Scroll to zoom, drag to pan, double-click to pick.",
+            self.show_side_by_side,
+        )
+        self.disagreement = self.toggle(
+            "Disagreement", "Show where the candidates differ", comparison.show_disagreement
+        )
+        self.suggest = self.button(
+            "Where next?",
+            "Go to the most disputed place, where a stroke would settle most",
+            comparison.suggest_stroke,
+        )
+        self.mix = self.toggle(
+            "Mix",
+            "Click a disputed region to cycle only that region through the candidates",
+            comparison.set_mixing,
+        )
+        self.unmix = self.button(
+            "Unmix", "Drop all mixes, and all edits made by hand", comparison.drop_corrections
+        )
+        add(
+            self.column,
+            self.gallery,
+            row(self.previous, self.next, self.outline, self.side_by_side),
+            row(self.disagreement, self.suggest, self.mix, self.unmix),
+        )
+        workspace.changed.connect(self.refresh)
+
+    def _pick(self, index: int) -> None:
+        self.workspace.attempt(partial(self.comparison.pick, index))
+
+    def set_accent(self, colour: QColor) -> None:
+        self.gallery.accent = colour
+        self.refresh()
+
+    def show_side_by_side(self, show: bool) -> None:
+        if self.large is not None:
+            self.large.hide()
+            self.large.deleteLater()
+            self.large = None
+        if show and (screen := find_screen(self)) is not None:
+            self.large = SideBySide(screen)
+            self.large.picked.connect(self._pick)
+            self.large.dismissed.connect(self.side_by_side.click)
+            self.large.show()
+
+    def refresh(self) -> None:
+        session, scene = self.workspace.session, self._scene()
+        self.gallery.show_scene(scene)
+        if self.large is not None and scene is None:
+            self.show_side_by_side(False)
+        if self.large is not None:
+            self.large.accent = self.gallery.accent
+            self.large.show_scene(scene)
+        buttons = (self.previous, self.next, self.side_by_side, self.disagreement, self.suggest)
+        for button in (*buttons, self.mix):
+            button.setEnabled(session.candidates is not None)
+        self.unmix.setEnabled(bool(session.choices or session.edits))
+        self.side_by_side.setChecked(self.large is not None)
+        self.disagreement.setChecked(self.comparison.shows_disagreement)
+        self.mix.setChecked(self.comparison.is_mixing)
+
+    def _scene(self) -> Scene | None:
+        workspace, problem = self.workspace, self.solver.problem
+        canvas, candidates = workspace.canvas, workspace.session.candidates
+        slots = workspace.candidate_layers.in_use
+        if canvas is None or candidates is None or problem is None or not slots:
+            return None
+        if len(slots) != len(candidates.labels) or workspace.viewer.dims.ndim < len(canvas.kept):
+            return None
+        axes = shown_axes(workspace.viewer, canvas)[-2:]
+        here = canvas.from_world(workspace.viewer.dims.point).round()
+        index = tuple(
+            slice(None) if axis in axes else int(np.clip(at - side.start, 0, size - 1))
+            for axis, (at, side, size) in enumerate(
+                zip(here, candidates.box, problem.shape, strict=True)
+            )
+        )
+
+        def plane(array: Array) -> Array:
+            return array[index] if axes[0] < axes[1] else array[index].swapaxes(0, 1)
+
+        unit = f"{canvas.unit}{'³' if len(canvas.spacing) == 3 else '²'}".replace("px²", "px")
+        tiles = []
+        for number, slot in enumerate(slots):
+            name, energy = candidates.name(number), candidates.energy(number)
+            size = slot.area * prod(canvas.spacing)
+            detail = f"{_short(size)} {unit}" + ("" if energy is None else f" · E {_short(energy)}")
+            tooltip = f"<b>{html.escape(name)}</b><br>Not background: {size:,.6g} {unit}"
+            tooltip += "" if energy is None else f"<br>Energy: {energy:,.6g}"
+            labels = plane(canvas.view(slot.data)[candidates.box])
+            tiles.append(Tile(f"{number + 1} {name}", detail, tooltip, labels))
+        steps = (1.0,) * canvas.source.time_axes + canvas.spacing
+        return Scene(
+            tiles,
+            workspace.session.current,
+            partial(_picture, workspace, canvas, plane(problem.pixels)),
+            (steps[axes[0]], steps[axes[1]]),
+            workspace.session.colours(background=False),
+            workspace.candidate_layers.outline,
+        )
+
+
+def _picture(
+    workspace: Workspace, canvas: Canvas, plane: Array, rows: Array, columns: Array
+) -> Array:
+    """Pixels of a plane, coloured as the viewer colours its layers."""
+    pixels = plane[np.ix_(rows, columns)].astype(np.float32)
+    roles, total, first = canvas.source.roles, np.zeros((len(rows), len(columns), 3)), 0
+    for layer in canvas.source.layers:
+        count, channel, width = 1, 0, 3 if layer.rgb else 1
+        if "C" in roles:
+            count = layer.data.shape[roles.index("C")]
+            at = layer.world_to_data(workspace.viewer.dims.point)[roles.index("C")]
+            channel = int(np.clip(round(at), 0, count - 1))
+        low, high = layer.contrast_limits
+        values = pixels[..., first + channel * width :][..., :width]
+        values = np.nan_to_num((values - low) / (high - low)).clip(0, 1) ** layer.gamma
+        if not layer.rgb:
+            table = layer.colormap.map(np.linspace(0, 1, 256))[:, :3]
+            values = table[(values[..., 0] * 255).astype(np.uint8)]
+        total += values
+        first += count * width
+    return (total.clip(0, 1) * 255).astype(np.uint8)
+
+
+def _short(number: float) -> str:
+    for size, letter in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(number) >= size * 0.9995:
+            return f"{number / size:.3g}{letter}"
+    return f"{number:.3g}"

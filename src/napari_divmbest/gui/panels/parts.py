@@ -1,0 +1,153 @@
+"""Small pieces that the panels share."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtCore import Qt, Signal
+from qtpy.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QFileDialog,
+    QHBoxLayout,
+    QLabel,
+    QMenu,
+    QPushButton,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ..workspace import Workspace
+
+
+class Panel(QWidget):
+    """A column of controls that act on a workspace."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.column = column(parent=self)
+
+    def button(self, text: str, tooltip: str, action: Callable[[], object]) -> QPushButton:
+        button = plain_button(text, tooltip)
+        button.clicked.connect(lambda: self.workspace.attempt(action))
+        return button
+
+    def toggle(self, text: str, tooltip: str, action: Callable[[bool], object]) -> QPushButton:
+        button = plain_button(text, tooltip)
+        button.setCheckable(True)
+        button.clicked.connect(lambda on: self.workspace.attempt(lambda: action(on)))
+        return button
+
+    def menu_button(self, text: str, tooltip: str, fill: Callable[[QMenu], None]) -> QPushButton:
+        """A button whose menu is filled each time that it opens."""
+        button = plain_button(text, tooltip)
+        menu = QMenu(button)
+        menu.aboutToShow.connect(lambda: (menu.clear(), fill(menu)))
+        button.setMenu(menu)
+        return button
+
+    def add_action(
+        self, menu: QMenu, text: str, action: Callable[[], object], *, enabled: bool = True
+    ) -> None:
+        item = menu.addAction(text.replace("&", "&&"))
+        assert item is not None
+        item.setEnabled(enabled)
+        item.triggered.connect(lambda: self.workspace.attempt(action))
+
+    def ask_where_to_save(self, title: str, suggestion: Path, pattern: str) -> Path | None:
+        # The dialog adds the suffix itself, so that it asks before replacing that very file.
+        dialog = QFileDialog(self, title, str(suggestion), pattern)
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(suggestion.suffix)
+        try:
+            return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+        finally:
+            dialog.deleteLater()
+
+
+class Choice(QComboBox):
+    """A drop-down list of Python objects that does not widen the dock."""
+
+    chosen = Signal(object)
+
+    def __init__(self, tooltip: str) -> None:
+        super().__init__()
+        self.setToolTip(tooltip)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._options: list[tuple[str, Any]] = []
+        self.currentIndexChanged.connect(lambda: self.chosen.emit(self.value))
+
+    @property
+    def value(self) -> Any:
+        return self._options[self.currentIndex()][1] if self.currentIndex() >= 0 else None
+
+    def offer(self, options: Sequence[tuple[str, Any]], current: Any) -> None:
+        self.blockSignals(True)
+        if list(options) != self._options:
+            self._options = list(options)
+            self.clear()
+            self.addItems([text for text, _ in options])
+        values = [value for _, value in options]
+        self.setCurrentIndex(values.index(current) if current in values else -1)
+        self.blockSignals(False)
+
+
+def plain_button(text: str, tooltip: str) -> QPushButton:
+    button = QPushButton(text)
+    button.setToolTip(tooltip)
+    # With the focus, a button would take the space bar from napari's pan tool.
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return button
+
+
+def label(text: str = "", *, name: str = "", wrap: bool = False) -> QLabel:
+    """Users' names for layers and classes may look like markup, so labels show plain text."""
+    widget = QLabel(text)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setObjectName(name)
+    widget.setWordWrap(wrap)
+    return widget
+
+
+def captioned(caption: str, *widgets: QWidget) -> QBoxLayout:
+    layout = row(label(caption, name="caption"), *widgets)
+    layout.setStretch(1, 1)
+    return layout
+
+
+def row(*items: QWidget | QBoxLayout, parent: QWidget | None = None) -> QBoxLayout:
+    return _filled(QHBoxLayout(), items, parent)
+
+
+def column(*items: QWidget | QBoxLayout, parent: QWidget | None = None) -> QBoxLayout:
+    return _filled(QVBoxLayout(), items, parent)
+
+
+def add(layout: QBoxLayout, *items: QWidget | QBoxLayout) -> None:
+    for item in items:
+        if isinstance(item, QWidget):
+            layout.addWidget(item)
+        else:
+            layout.addLayout(item)
+
+
+def empty(layout: QBoxLayout) -> None:
+    """Delete a layout's widgets."""
+    while (item := layout.takeAt(0)) is not None:
+        if (widget := item.widget()) is not None:
+            widget.hide()
+            widget.deleteLater()
+
+
+def _filled(
+    layout: QBoxLayout, items: Sequence[QWidget | QBoxLayout], parent: QWidget | None
+) -> QBoxLayout:
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(3)
+    if parent is not None:
+        parent.setLayout(layout)
+    add(layout, *items)
+    return layout

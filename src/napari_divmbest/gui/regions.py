@@ -1,0 +1,89 @@
+"""The part of a large image to work in: the current view, some shapes or a mask."""
+
+from math import prod
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Labels, Shapes
+from scipy import ndimage
+
+from ..segmentation.editing.marks import Array, Box
+from .source import COMFORTABLE_PIXELS, Canvas
+
+Region = tuple[Box, Array | None]
+
+
+def region_in_view(viewer: Viewer, whole: Canvas) -> Region:
+    """What is on screen, with as many slices and time points around it as are comfortable."""
+    centre = np.array(viewer.dims.point)
+    shown = list(viewer.dims.displayed)
+    centre[shown] = viewer.scene.camera.center[-len(shown) :]
+    half = np.divide(viewer.canvas.size, 2 * viewer.scene.camera.zoom)
+    corners = np.tile(centre, (4, 1))
+    corners[:, shown[-2:]] += half * [(-1, -1), (-1, 1), (1, -1), (1, 1)]
+    points = np.array([whole.from_world(corner) for corner in corners])
+    return _box(viewer, whole, points, shrink_plane=True), None
+
+
+def region_in_shapes(viewer: Viewer, whole: Canvas, layer: Shapes) -> Region:
+    """The inside of the shapes, carried through the slices and time points around them."""
+    if not layer.nshapes:
+        raise ValueError(f'Draw a shape on "{layer.name}" first.')
+    outlines = []
+    for vertices in layer.data:
+        points = np.tile(viewer.dims.point, (len(vertices), 1))
+        points[:, -layer.ndim :] = [layer.data_to_world(vertex) for vertex in vertices]
+        outlines.append(np.array([whole.from_world(point) for point in points]))
+    box = _box(viewer, whole, np.concatenate(outlines), shrink_plane=False)
+    plane = shown_axes(viewer, whole)[-2:]
+    corner = np.array([box[axis].start for axis in plane])
+    shape = [side.stop - side.start for side in box]
+    flat = Shapes([one[:, plane] - corner for one in outlines], shape_type=layer.shape_type)
+    inside = flat.to_labels([shape[axis] for axis in plane]) > 0
+    if layer.shape_type == ["rectangle"] and inside[1:-1, 1:-1].all():
+        return box, None
+    inside = np.expand_dims(inside, tuple(range(2, len(box))))
+    return box, np.broadcast_to(np.moveaxis(inside, (0, 1), plane), shape)
+
+
+def region_in_mask(whole: Canvas, layer: Labels) -> Region:
+    """The pixels that are not 0."""
+    canvas = whole.source.locate(layer)
+    if canvas is None:
+        raise ValueError(f'"{layer.name}" does not have the shape and position of the image.')
+    inside = canvas.view(np.asarray(layer.data)) != 0
+    if not inside.any():
+        raise ValueError(f'"{layer.name}" is empty. Paint the region on it first.')
+    ratios = whole.source.factors(canvas.level) / whole.source.factors(whole.level)
+    tight = canvas.in_level(ndimage.find_objects(inside.view(np.uint8))[0])
+    box = tuple(
+        slice(int(side.start * ratio), min(int(np.ceil(side.stop * ratio)), size))
+        for side, ratio, size in zip(tight, ratios, whole.shape, strict=True)
+    )
+    return box, whole.source.canvas(whole.level, box).resample(inside, canvas)
+
+
+def shown_axes(viewer: Viewer, canvas: Canvas) -> list[int]:
+    """The canvas's axes that are on screen, in the viewer's order; failing two, its last two."""
+    shown = [axis - viewer.dims.ndim for axis in viewer.dims.displayed]
+    axes = [canvas.world_axes.index(axis) for axis in shown if axis in canvas.world_axes]
+    return axes if len(axes) >= 2 else [len(canvas.shape) - 2, len(canvas.shape) - 1]
+
+
+def _box(viewer: Viewer, whole: Canvas, points: Array, *, shrink_plane: bool) -> Box:
+    plane = shown_axes(viewer, whole)[-2:]
+    starts, stops = np.zeros(len(whole.shape), int), np.array(whole.shape)
+    starts[plane] = np.maximum(points.min(axis=0).round()[plane], 0)
+    stops[plane] = np.minimum(points.max(axis=0).round() + 1, stops)[plane]
+    if (stops <= starts).any():
+        raise ValueError("That region lies outside the image.")
+    sizes = (stops - starts).tolist()
+    centre = whole.from_world(viewer.dims.point)
+    centre[plane] = (starts + stops)[plane] / 2
+    others = [axis for axis in range(len(sizes)) if axis not in plane]
+    for axes in [*([axis] for axis in others), *([plane] if shrink_plane else [])]:
+        excess = max(prod(sizes) / COMFORTABLE_PIXELS, 1) ** (1 / len(axes))
+        for axis in axes:
+            sizes[axis] = max(int(sizes[axis] / excess), 1)
+    starts = np.clip((centre - np.divide(sizes, 2) + 0.5).round(), starts, stops - sizes)
+    return tuple(slice(int(a), int(a) + size) for a, size in zip(starts, sizes, strict=True))

@@ -1,0 +1,70 @@
+"""Measuring and exporting accepted labels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from napari.layers import Labels
+
+from ..io import write_labels
+from ..io.table import Cell, write_table
+from ..segmentation.editing.measuring import measure
+from .layers import OBJECTS, ORIGINS, PURPOSE
+from .runner import Job
+from .saving import refuse_to_overwrite_images
+from .workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Table:
+    header: list[str]
+    rows: list[list[Cell]]
+
+
+def tabulate(workspace: Workspace, layer: Labels, done: Callable[[Table], object]) -> None:
+    """Measure a result layer in the background."""
+    canvas, session = workspace.need_canvas(), workspace.session
+    source, unit = canvas.source, canvas.unit
+    labels = canvas.view(layer.data).copy()
+    names = {value: known.name for value, known in session.classes.items()}
+    if layer.metadata[PURPOSE] == OBJECTS:
+        origins = layer.metadata[ORIGINS]
+        names = {number: names.get(known.value, "") for number, known in origins.items()}
+    header = [
+        "label",
+        "class",
+        *["time point"] * source.time_axes,
+        f"volume ({unit}³)" if "Z" in source.letters else f"area ({unit}²)",
+        *(f"{letter.lower()} ({unit})" for letter in source.letters[source.time_axes :]),
+        *(f"mean {name}" for name in source.channel_names()),
+    ]
+
+    def work(job: Job) -> Table:
+        rows: list[list[Cell]] = []
+        for one in measure(labels, canvas.read, canvas.spacing, canvas.origin, job.cancel):
+            time = [point + canvas.corner[0] for point in one.time]
+            name = names.get(one.label, "")
+            rows.append([one.label, name, *time, one.size, *one.centroid, *one.means])
+        return Table(header, rows)
+
+    workspace.chores.start("Measuring", work, done)
+
+
+def export_table(workspace: Workspace, layer: Labels, path: Path) -> None:
+    def write(table: Table) -> None:
+        write_table(path, table.header, table.rows)
+        workspace.say(f"Wrote {len(table.rows)} rows to {path.name}.")
+
+    refuse_to_overwrite_images(workspace, path)
+    tabulate(workspace, layer, lambda table: workspace.attempt(lambda: write(table)))
+
+
+def export_labels(workspace: Workspace, layer: Labels, path: Path) -> None:
+    canvas = workspace.need_canvas()
+    refuse_to_overwrite_images(workspace, path)
+    labels = canvas.view(layer.data).copy()
+    workspace.chores.start(
+        "Exporting",
+        lambda job: write_labels(path, labels, canvas.geometry),
+        lambda _: workspace.say(f'Wrote "{layer.name}" to {path.name}.'),
+    )

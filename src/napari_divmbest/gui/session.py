@@ -1,0 +1,212 @@
+"""The state of the work on one scribble layer. It knows neither Qt nor napari."""
+
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..io.project import ScribbleClass
+from ..segmentation.editing.marks import Array, Box, Marks
+from ..segmentation.settings import Settings
+
+if TYPE_CHECKING:
+    from ..segmentation import Segmentation
+
+MOST_CLASSES = 64
+_COLOURS = ("#3d8bfd", "#ff9f1c", "#2ecc71", "#f050c8", "#f5e642", "#22d3ee", "#a78bfa", "#ef4444")
+_FIRST_CLASSES = (
+    ScribbleClass(1, "background", _COLOURS[0]),
+    ScribbleClass(2, "object", _COLOURS[1]),
+)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Label arrays that cover `box` of the scribbles, before any mixes and edits.
+
+    `result` is the last finished solve. `rough` is the index of a candidate that has since
+    been replaced by a preview.
+    """
+
+    labels: list[Array]
+    box: Box
+    result: "Segmentation | None" = None
+    rough: int | None = None
+
+    def name(self, index: int) -> str:
+        return self.result.names[index] if self.result else "preview"
+
+    def energy(self, index: int) -> float | None:
+        return float(self.result.energies[index]) if self.result and index != self.rough else None
+
+
+@dataclass(frozen=True, eq=False)
+class Version:
+    """A candidate as it is shown: with the user's mixes, and then edits, on top."""
+
+    labels: Array
+    box: Box
+    choices: Marks
+    edits: Marks
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Version)
+            and self.labels is other.labels
+            and (self.choices, self.edits) == (other.choices, other.edits)
+        )
+
+    def write(self, out: Array) -> Array:
+        """Fill `out`, which has the shape of the scribbles, and return it."""
+        if self.labels.shape != out.shape:
+            out[...] = 0
+        out[self.box] = self.labels
+        return self.edits.write(self.choices.write(out))
+
+
+@dataclass
+class Session:
+    """Classes, strokes, candidates and corrections, all on a grid of one `shape`."""
+
+    settings: Settings = field(default_factory=Settings)
+    shape: tuple[int, ...] = ()
+    classes: dict[int, ScribbleClass] = field(
+        default_factory=lambda: {first.value: first for first in _FIRST_CLASSES}
+    )
+    background: int = 1
+    strokes: Marks = field(default_factory=Marks)
+    stroke_counts: dict[int, int] = field(default_factory=dict)
+    box: Box | None = None
+    mask: Array | None = None
+    candidates: Candidates | None = None
+    current: int = 0
+    preferred: str | None = None
+    choices: Marks = field(default_factory=Marks)
+    edits: Marks = field(default_factory=Marks)
+
+    @property
+    def region(self) -> Box:
+        """The part of the grid that is solved. `mask`, if set, has this shape."""
+        return self.box or tuple(slice(0, size) for size in self.shape)
+
+    def add_class(self, value: int | None = None) -> int:
+        if value is None:
+            value = next(free for free in count(1) if free not in self.classes)
+        used = [known.colour for known in self.classes.values()]
+        colour = min(_COLOURS[1:], key=used.count)
+        self.classes[value] = ScribbleClass(value, f"class {value}", colour)
+        self.classes = dict(sorted(self.classes.items()))
+        return value
+
+    def remove_class(self, value: int) -> None:
+        del self.classes[value]
+        self.choices, self.edits = (
+            marks.without(marks.indices[marks.values == value])
+            for marks in (self.choices, self.edits)
+        )
+        if value == self.background:
+            self.background = min(self.classes)
+
+    def colours(self, *, background: bool) -> dict[int, str]:
+        return {
+            value: known.colour
+            for value, known in self.classes.items()
+            if background or value != self.background
+        }
+
+    def set_strokes(self, strokes: Marks) -> None:
+        """Take the scribbles as they now are. A new stroke overrules corrections under it."""
+        if self.choices or self.edits:
+            drawn = strokes.changed_since(self.strokes)
+            self.choices, self.edits = self.choices.without(drawn), self.edits.without(drawn)
+        self.strokes = strokes
+        self.stroke_counts = strokes.count_strokes(self.shape)
+        if len(self.stroke_counts) <= MOST_CLASSES:
+            for value in sorted(self.stroke_counts.keys() - self.classes.keys()):
+                self.add_class(value)
+
+    def strokes_outside_region(self) -> bool:
+        places = np.unravel_index(self.strokes.indices, self.shape)
+        return any(
+            ((along < side.start) | (along >= side.stop)).any()
+            for along, side in zip(places, self.region, strict=True)
+        )
+
+    def name_classes_after_strokes(self) -> None:
+        """For scribbles that came ready-made: the lowest of their values is the background."""
+        values = sorted(self.stroke_counts)
+        if 2 <= len(values) <= MOST_CLASSES:
+            self.background = values[0]
+            named = _FIRST_CLASSES if len(values) == 2 else _FIRST_CLASSES[:1]
+            self.classes = {
+                value: replace(first, value=value)
+                for value, first in zip(values, named, strict=False)
+            }
+            for value in values[len(named) :]:
+                self.add_class(value)
+
+    def set_result(self, result: "Segmentation") -> None:
+        """Show a finished solve, staying with the kind of candidate that the user last picked."""
+        labels = result.labels if self.mask is None else result.labels * self.mask
+        self.candidates = Candidates(list(labels), self.region, result)
+        for value in {int(value) for value in result.classes} - self.classes.keys():
+            self.add_class(value)
+        names = list(result.names)
+        self.current = names.index(self.preferred) if self.preferred in names else 0
+
+    def set_preview(self, labels: Array) -> None:
+        """Put a quick answer in the place of the candidate on show."""
+        if self.candidates is None:
+            self.candidates, self.current = Candidates([labels], self.region, rough=0), 0
+        else:
+            replaced = list(self.candidates.labels)
+            replaced[self.current] = labels
+            self.candidates = replace(self.candidates, labels=replaced, rough=self.current)
+
+    def pick(self, index: int) -> None:
+        if self.candidates is not None:
+            self.current = index % len(self.candidates.labels)
+            self.preferred = self.candidates.name(self.current) if self.current else None
+
+    def version(self, index: int) -> Version:
+        assert self.candidates is not None
+        return Version(self.candidates.labels[index], self.candidates.box, self.choices, self.edits)
+
+    def record_edits(self, given: Version, painted: Array) -> bool:
+        """Keep whatever the user changed in a candidate; say whether there was anything."""
+        expected = replace(given, edits=Marks()).write(np.zeros(painted.shape, painted.dtype))
+        changes = Marks.of(painted, painted != given.edits.write(expected.copy()))
+        if changes:
+            undone = changes.indices[expected.flat[changes.indices] == changes.values]
+            self.edits = self.edits.updated(changes).without(undone)
+        return bool(changes)
+
+    def mix(self, position: tuple[int, ...], reach: int, time_axes: int) -> int | None:
+        """Show the next candidate's version of the disputed region at `position`.
+
+        Returns that candidate's index, or None if the candidates agree there.
+        """
+        from ..segmentation.editing.mixing import disputed_region, next_version
+
+        if self.candidates is None:
+            return None
+        box = self.candidates.box
+        if not all(side.start <= at < side.stop for at, side in zip(position, box, strict=True)):
+            return None
+        corner = [side.start for side in box]
+        inside = np.subtract(position, corner).tolist()
+        time = tuple(inside[:time_axes])
+        frames = np.stack([labels[time] for labels in self.candidates.labels])
+        region = disputed_region(frames, inside[time_axes:], reach)
+        if region is None:
+            return None
+        places = [at + start for at, start in zip((*time, *region.nonzero()), corner, strict=True)]
+        indices = np.asarray(np.ravel_multi_index(places, self.shape))
+        versions = frames[:, region].astype(np.int64)
+        shown = versions[self.current].copy()
+        _, here, there = np.intersect1d(indices, self.choices.indices, True, return_indices=True)
+        shown[here] = self.choices.values[there]
+        chosen = next_version(versions, shown)
+        self.choices = self.choices.updated(Marks(indices, versions[chosen]))
+        return chosen

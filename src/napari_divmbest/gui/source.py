@@ -1,0 +1,267 @@
+"""Image layers seen as one image, and the grid on it that scribbles and results share.
+
+Arrays here have their axes in the order time, depth, rows, columns, leaving out those that the
+image lacks. Pixels add a last axis of channels.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Labels
+
+from ..io.project import Placement
+from ..segmentation.editing.marks import Array, Box
+from ..segmentation.stack import Stack, load, sliceable
+from .layers import (
+    PURPOSE,
+    data_to_physical,
+    data_to_world,
+    layer_options,
+    levels_of,
+    placement_of,
+)
+
+# A pyramid level or a view that is chosen for the user has at most this many pixels.
+COMFORTABLE_PIXELS = 2**23
+
+
+@dataclass(frozen=True)
+class Source:
+    """`roles` has one of the letters TZCYX for each axis of the layers, apart from RGB."""
+
+    layers: tuple[Image, ...]
+    roles: str
+    placement: Placement
+    data_ids: tuple[int, ...]
+
+    @classmethod
+    def of(cls, layers: tuple[Image, ...], roles: str) -> "Source":
+        return cls(layers, roles, placement_of(layers[0]), tuple(id(one.data) for one in layers))
+
+    @cached_property
+    def letters(self) -> str:
+        return "".join(letter for letter in "TZYX" if letter in self.roles)
+
+    @cached_property
+    def axes(self) -> list[int]:
+        return [self.roles.index(letter) for letter in self.letters]
+
+    @property
+    def time_axes(self) -> int:
+        return self.roles.count("T")
+
+    @cached_property
+    def shapes(self) -> list[tuple[int, ...]]:
+        """One for each pyramid level."""
+        levels = levels_of(self.layers[0])
+        return [tuple(int(level.shape[axis]) for axis in self.axes) for level in levels]
+
+    @property
+    def is_lazy(self) -> bool:
+        return any(one.multiscale or type(one.data) is not np.ndarray for one in self.layers)
+
+    @cached_property
+    def stacks(self) -> list[Stack]:
+        """Each layer, without its alpha and with the channels last."""
+        to_world = data_to_world(self.placement, list(range(len(self.roles))))
+        scale, translate = np.linalg.norm(to_world[:-1, :-1], axis=0), to_world[:-1, -1]
+        stacks = []
+        for layer in self.layers:
+            levels, colour = levels_of(layer), int(layer.rgb)
+            stack = Stack(
+                [sliceable(level)[..., :3] for level in levels] if colour else levels,
+                self.roles + "C" * colour,
+                scale=[*scale, *[1] * colour],
+                units=[*self.placement.units, *[None] * colour],
+                translate=[*translate, *[0] * colour],
+                rgb=layer.rgb,
+                name=layer.name,
+            )
+            stacks.append(stack.transposed(self.letters + "C" * ("C" in stack.axes)))
+        return stacks
+
+    def channel_names(self) -> list[str]:
+        names = []
+        for layer, stack in zip(self.layers, self.stacks, strict=True):
+            parts = ("red", "green", "blue") if layer.rgb else range(1, stack.length("C") + 1)
+            names += [f"{layer.name} {part}" for part in parts] if len(parts) > 1 else [layer.name]
+        return names
+
+    def comfortable_level(self) -> int:
+        sizes = [prod(shape) for shape in self.shapes]
+        return next((i for i, n in enumerate(sizes) if n <= COMFORTABLE_PIXELS), len(sizes) - 1)
+
+    def factors(self, level: int) -> Array:
+        return np.divide(self.shapes[0], self.shapes[level])
+
+    def canvas(self, level: int, box: Box | None = None) -> "Canvas":
+        """A new grid over part of a level, or all of it."""
+        box = box or tuple(slice(0, size) for size in self.shapes[level])
+        # napari lines layers up by their last axes, so only a leading one can be left out.
+        kept = tuple(range(self.roles.startswith("C"), len(self.roles)))
+        corner = tuple(side.start for side in box)
+        return Canvas(self, level, corner, tuple(side.stop - side.start for side in box), kept)
+
+    def locate(self, layer: Labels) -> "Canvas | None":
+        """The grid that a layer lies on, if it is one of this image's."""
+        every = range(len(self.roles))
+        kept = tuple(every if layer.ndim == len(self.roles) else sorted(self.axes))
+        if layer.ndim != len(kept) or layer.multiscale:
+            return None
+        axes = [kept.index(axis) for axis in self.axes]
+        placement = placement_of(layer)
+        units = [placement.units[axis] for axis in axes]
+        shape = tuple(int(layer.data.shape[axis]) for axis in axes)
+        if prod(shape) != prod(layer.data.shape) or (
+            set(units) != {"pixel"} and units != [self.placement.units[a] for a in self.axes]
+        ):
+            return None
+        relative = np.linalg.solve(
+            data_to_world(self.placement, self.axes), data_to_world(placement, axes)
+        )
+        for level, whole in enumerate(self.shapes):
+            factors = self.factors(level)
+            offset = (relative[:-1, -1] - (factors - 1) / 2) / factors
+            corner = offset.round().astype(int)
+            # Only a layer that we made may cover less than the image.
+            inside = (corner >= 0).all() and (corner + shape <= whole).all()
+            if (
+                np.allclose(relative[:-1, :-1], np.diag(factors), atol=0.25 / max(shape))
+                and np.allclose(offset, corner, atol=0.5 - 0.45 / factors.max())
+                and inside
+                and (shape == whole or PURPOSE in layer.metadata)
+            ):
+                return Canvas(self, level, tuple(corner.tolist()), shape, kept)
+        return None
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """`shape` pixels of a level, from `corner`. Its layers have the image's axes in `kept`."""
+
+    source: Source
+    level: int
+    corner: tuple[int, ...]
+    shape: tuple[int, ...]
+    kept: tuple[int, ...]
+
+    @cached_property
+    def axes(self) -> list[int]:
+        """Which axes of its layers are time, depth, rows and columns."""
+        return [self.kept.index(axis) for axis in self.source.axes]
+
+    @cached_property
+    def layer_shape(self) -> tuple[int, ...]:
+        sizes = dict(zip(self.axes, self.shape, strict=True))
+        return tuple(sizes.get(axis, 1) for axis in range(len(self.kept)))
+
+    @cached_property
+    def placement(self) -> Placement:
+        source, kept = self.source, list(self.kept)
+        # One pixel along a channel axis is stretched over all the channels.
+        factors = np.array(source.layers[0].data.shape[: len(source.roles)], float)
+        corner = np.zeros(len(factors))
+        factors[source.axes], corner[source.axes] = source.factors(self.level), self.corner
+        physical = data_to_physical(source.placement)
+        moved = replace(
+            source.placement,
+            scale=(physical.scale * factors).tolist(),
+            translate=physical(corner * factors + (factors - 1) / 2).tolist(),
+        )
+        if len(kept) == len(factors):
+            return moved
+        sliced = data_to_physical(moved).set_slice(kept)
+        return Placement(
+            scale=sliced.scale.tolist(),
+            translate=sliced.translate.tolist(),
+            rotate=sliced.rotate.tolist(),
+            shear=sliced.shear.tolist(),
+            affine=np.array(moved.affine)[np.ix_([*kept, -1], [*kept, -1])].tolist(),
+            units=[moved.units[axis] for axis in kept],
+            axis_labels=[moved.axis_labels[axis] for axis in kept],
+        )
+
+    @cached_property
+    def to_world(self) -> Array:
+        return data_to_world(self.placement, self.axes)
+
+    @cached_property
+    def world_axes(self) -> list[int]:
+        """Its axes among the viewer's, counted from the end."""
+        return [axis - len(self.kept) for axis in self.axes]
+
+    @cached_property
+    def steps(self) -> Array:
+        """The size of a pixel along each axis, in that axis's own unit."""
+        steps: Array = np.linalg.norm(self.to_world[:-1, :-1], axis=0)
+        return steps
+
+    @cached_property
+    def geometry(self) -> Stack:
+        """The first layer over this grid, for its axes, pixel size and position."""
+        whole = self.in_level(tuple(slice(0, size) for size in self.shape))
+        return self.source.stacks[0].at_level(self.level).crop(whole)
+
+    @cached_property
+    def unit(self) -> str:
+        """The symbol of the unit in which `spacing` and `origin` are given: that of the columns."""
+        unit = self.source.layers[0].units[self.source.axes[-1]]
+        return "px" if str(unit) == "pixel" else f"{unit:~P}"
+
+    @cached_property
+    def spacing(self) -> tuple[float, ...]:
+        sizes = self.geometry.spacing or (1.0,) * len(self.geometry.space_axes)
+        return tuple(float(size / sizes[-1] * self.steps[-1]) for size in sizes)
+
+    @cached_property
+    def origin(self) -> tuple[float, ...]:
+        in_pixels = (self.to_world[:-1, -1] / self.steps)[self.source.time_axes :]
+        return tuple((in_pixels * self.spacing).tolist())
+
+    def view(self, data: Array) -> Array:
+        """A layer's data with this module's order of axes, sharing its memory."""
+        ordered = np.moveaxis(data, self.axes, range(len(self.axes)))
+        return ordered[..., 0] if ordered.ndim > len(self.axes) else ordered
+
+    def layer_indices(self, indices: tuple[Array, ...]) -> tuple[Array, ...]:
+        """Indices into a `view` as indices into the layer's data."""
+        along = dict(zip(self.axes, indices, strict=True))
+        return tuple(along.get(axis, np.zeros_like(indices[0])) for axis in range(len(self.kept)))
+
+    def in_level(self, box: Box) -> Box:
+        return tuple(
+            slice(side.start + start, side.stop + start)
+            for side, start in zip(box, self.corner, strict=True)
+        )
+
+    def read(self, box: Box) -> Array:
+        """Load the pixels of part of the grid."""
+        window, parts = self.in_level(box), []
+        for stack in self.source.stacks:
+            part = load(stack.at_level(self.level).crop(window).pixels)
+            parts.append(part if "C" in stack.axes else part[..., np.newaxis])
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+
+    def from_world(self, point: Any) -> Array:
+        """The pixel coordinates of a point of the viewer."""
+        position = np.append(np.asarray(point, float)[self.world_axes], 1)
+        return np.linalg.solve(self.to_world, position)[:-1]
+
+    def resample(self, labels: Array, other: "Canvas") -> Array:
+        """Labels on another of the image's grids, moved to this one. They are 0 beyond it."""
+        ratios = self.source.factors(self.level) / self.source.factors(other.level)
+        here, there = [], []
+        for axis, ratio in enumerate(ratios):
+            centres = (np.arange(self.shape[axis]) + self.corner[axis] + 0.5) * ratio
+            nearest = centres.astype(int) - other.corner[axis]
+            here.append(np.flatnonzero((nearest >= 0) & (nearest < other.shape[axis])))
+            there.append(nearest[here[-1]])
+        moved = np.zeros(self.shape, labels.dtype)
+        moved[np.ix_(*here)] = labels[np.ix_(*there)]
+        return moved
+
+    def make_layer(self, data: Array, **options: Any) -> Labels:
+        return Labels(data, **layer_options(self.placement), **options)

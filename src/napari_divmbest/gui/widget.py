@@ -1,0 +1,261 @@
+"""The Diverse Segmentation dock widget."""
+
+from functools import partial
+from typing import Any
+
+from napari import Viewer
+from napari.utils.theme import get_theme
+from qtpy.QtCore import QEvent, QSize, Qt, QTimer
+from qtpy.QtGui import QColor
+from qtpy.QtWidgets import (
+    QCheckBox,
+    QFrame,
+    QProgressBar,
+    QScrollArea,
+    QSizePolicy,
+    QTabWidget,
+    QWidget,
+)
+
+from .accepting import AcceptAs, Acceptance
+from .applying import Applier
+from .comparing import Comparison
+from .hints import next_step
+from .panels.candidates import CandidatesPanel
+from .panels.classes import ClassesPanel
+from .panels.forms import SettingsForm
+from .panels.image import ImagePanel
+from .panels.parts import Choice, Panel, add, column, label, row
+from .panels.results import ResultsPanel
+from .panels.screen import guard_removals
+from .saving import REOPENED
+from .solving import Solver
+from .workspace import Workspace
+
+_KEYS = {",": -1, ".": 1}
+_STYLE = """
+QLabel, QPushButton, QComboBox, QCheckBox, QLineEdit, QTableView, QHeaderView, QListWidget,
+QTabBar::tab {{ font-size: {font_size}; }}
+QPushButton {{ padding: 3px 5px; }}
+QComboBox {{ padding: 2px 8px; }}
+QTabWidget::pane {{ border: 0; }}
+Gallery {{ font-size: 8pt; }}
+#main {{ background: {current}; font-weight: bold; }}
+#main:hover {{ background: {highlight}; }}
+#main:disabled {{ background: {foreground}; }}
+#more {{ min-width: 14px; }}
+#more::menu-indicator {{ image: none; width: 0; }}
+#caption, #plain QLabel {{ min-width: 84px; max-width: 84px; }}
+#advanced QLabel {{ min-width: 118px; }}
+#plain QAbstractSpinBox {{ min-width: 34px; max-width: 34px; padding: 1px 0; }}
+#count {{ min-width: 60px; }}
+#count, #faint {{ color: {faint}; }}
+#heading {{ font-weight: bold; padding-top: 8px; }}
+#hint {{ background: {foreground}; border-left: 3px solid {current}; border-radius: 2px; }}
+#hint[problem="true"] {{ border-left-color: {warning}; }}
+#hint QLabel {{ background: transparent; }}
+QProgressBar {{ border: 0; background: transparent; }}
+QProgressBar::chunk {{ background: {current}; }}
+"""
+
+
+class DiverseSegmentation(QWidget):
+    """Scribble on an image, compare several segmentations of it, and accept one."""
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__()
+        # napari's proxy would make every layer a new object each time that it is read.
+        self.viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
+        workspace = self.workspace = Workspace(self.viewer, self)
+        self.solver = Solver(workspace)
+        self.comparison = Comparison(workspace)
+        self.acceptance = Acceptance(workspace)
+        self.applier = Applier(workspace, self.solver)
+        self._runners = (self.solver.runner, self.applier.runner, workspace.chores)
+        self._keys = {key: partial(self._step, by) for key, by in _KEYS.items()}
+        self._lay_out()
+
+        self._ticker = QTimer(self)
+        self._ticker.timeout.connect(self._show_progress)
+        self._redraw = QTimer(self)
+        self._redraw.setSingleShot(True)
+        self._redraw.timeout.connect(lambda: (workspace.sync(), workspace.changed.emit()))
+        workspace.changed.connect(self._show_status)
+        workspace.synced.connect(self._resume_project)
+        for runner in self._runners:
+            runner.changed.connect(self._show_status)
+        self._open()
+
+    def _lay_out(self) -> None:
+        workspace = self.workspace
+        tools = Panel(workspace)
+        self.hint = label(wrap=True)
+        self.hint.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.offer = tools.button("", "", lambda: self._offered())
+        self._banner = QFrame()
+        self._banner.setObjectName("hint")
+        self._banner.setMinimumHeight(42)
+        column(self.hint, self.offer, parent=self._banner).setContentsMargins(7, 2, 4, 3)
+        self.progress = QProgressBar()
+        self.progress.setTextVisible(False)
+        self.progress.setFixedHeight(4)
+
+        self.segment = tools.button("Segment", "Find the candidates", self.solver.segment)
+        self.cancel = tools.button("Cancel", "Stop the work under way", self._cancel)
+        self.live = QCheckBox("Live")
+        self.live.setToolTip("Update the candidates after every stroke")
+        self.live.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.live.setChecked(True)
+        self.live.toggled.connect(partial(setattr, self.solver, "live"))
+        self.accept_as = Choice(
+            "Classes keep their values. The next object gets a number of its own and clears the "
+            "strokes. Instances are numbered one by one, with touching objects split."
+        )
+        self.accept_as.offer([(how.value, how) for how in AcceptAs], AcceptAs.CLASSES)
+        self.accept = tools.button("Accept", "Keep the candidate on show", self._accept)
+        self.undo = tools.button("Undo", "Take back the last accept", self.acceptance.undo)
+        for button in (self.segment, self.accept):
+            button.setObjectName("main")
+
+        self.classes = ClassesPanel(workspace)
+        self.settings = SettingsForm(workspace, self.solver, advanced=False)
+        self.advanced = SettingsForm(workspace, self.solver, advanced=True)
+        self.candidates = CandidatesPanel(workspace, self.solver, self.comparison)
+        self.image = ImagePanel(workspace)
+        self.results = ResultsPanel(workspace, self.acceptance, self.applier)
+        solving, accepting = (
+            row(self.segment, self.live),
+            row(self.accept, self.accept_as, self.undo),
+        )
+        solving.setStretch(0, 1)
+        accepting.setStretch(0, 2)
+        accepting.setStretch(1, 3)
+        add(tools.column, self.classes, self.settings, solving, self.candidates, accepting)
+        tools.column.setSpacing(6)
+        tools.column.setStretch(3, 1)
+
+        self.tabs = QTabWidget()
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        pages = {"Paint": tools, "Image": self.image, "Advanced": self.advanced}
+        for title, page in (pages | {"Results": self.results}).items():
+            page.column.setContentsMargins(0, 5, 0, 0)
+            scroller = QScrollArea()
+            scroller.setWidgetResizable(True)
+            scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+            scroller.setWidget(page)
+            self.tabs.addTab(scroller, title)
+        self.tabs.setCornerWidget(self.cancel)
+        layout = column(self._banner, self.progress, self.tabs, parent=self)
+        layout.setContentsMargins(4, 2, 4, 2)
+        layout.setSpacing(1)
+        self.setMinimumWidth(320)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+
+    def sizeHint(self) -> QSize:
+        return QSize(344, 640)
+
+    def event(self, event: QEvent | None) -> bool:
+        # napari closes a dock by taking the widget out of it, and sends no close event.
+        if event is not None and event.type() == QEvent.Type.ParentChange:
+            self._close() if self.parent() is None else self._open()
+        return super().event(event)
+
+    def closeEvent(self, event: object) -> None:
+        self._close()
+
+    def showEvent(self, event: object) -> None:
+        guard_removals(self.viewer, self)
+        self._open()
+
+    def _connections(self) -> list[tuple[Any, Any]]:
+        dims = self.viewer.dims.events
+        return [
+            (self.viewer.events.theme, self._apply_theme),
+            (dims.point, self._on_view),
+            (dims.order, self._on_view),
+            (self.viewer.layers.selection.events.active, self._on_view),
+        ]
+
+    def _open(self) -> None:
+        if self.workspace.is_open:
+            return
+        for key, step in self._keys.items():
+            self.viewer.bind_key(key, step, overwrite=True)
+        for emitter, callback in self._connections():
+            emitter.connect(callback)
+        self._apply_theme()
+        self.workspace.open()
+
+    def _close(self) -> None:
+        if not self.workspace.is_open:
+            return
+        self.comparison.set_mixing(False)
+        self.candidates.show_side_by_side(False)
+        self.applier.runner.cancel()
+        self.workspace.close()
+        for key, callback in list(self.viewer.keymap.items()):
+            if callback in self._keys.values():
+                self.viewer.bind_key(key, None)
+        for emitter, callback in self._connections():
+            emitter.disconnect(callback)
+
+    def _apply_theme(self, *_: object) -> None:
+        theme = get_theme(self.viewer.theme)
+        faint = "rgba({}, {}, {}, 170)".format(*theme.text.as_rgb_tuple())
+        self.setStyleSheet(_STYLE.format(faint=faint, **theme.to_rgb_dict()))
+        self.candidates.set_accent(QColor(*theme.current.as_rgb_tuple()[:3]))
+
+    def _on_view(self, _: object) -> None:
+        self._redraw.start(0)
+
+    def _step(self, by: int, _viewer: Viewer) -> None:
+        self.workspace.attempt(partial(self.comparison.step, by))
+
+    def _cancel(self) -> None:
+        for runner in self._runners:
+            runner.cancel()
+        self.workspace.say("Cancelled. Press Segment to solve again.")
+
+    def _accept(self) -> None:
+        self.acceptance.accept(self.accept_as.value)
+        self.comparison.set_mixing(False)
+        self.candidates.show_side_by_side(False)
+
+    def _resume_project(self) -> None:
+        workspace = self.workspace
+        if workspace.scribbles is not None and (project := REOPENED.pop(workspace.scribbles, None)):
+            if project.images:
+                workspace.inputs.choose_images(project.images)
+            workspace.inputs.scores = project.scores
+            workspace.reread()
+            if project.images:
+                workspace.attempt(self.solver.segment)
+            if project.problems:
+                workspace.complain(" ".join(project.problems))
+
+    def _show_status(self) -> None:
+        message = next_step(self.workspace, self.solver, self.comparison)
+        self.hint.setText(message.text)
+        self.offer.setVisible(message.offer is not None)
+        text, self._offered = message.offer or ("", lambda: None)
+        self.offer.setText(text)
+        if self._banner.property("problem") != message.is_problem and (style := self.style()):
+            self._banner.setProperty("problem", message.is_problem)
+            style.polish(self._banner)
+        self.accept.setEnabled(self.workspace.session.candidates is not None)
+        self.undo.setEnabled(bool(self.acceptance.steps))
+        self.cancel.setEnabled(self.is_busy)
+        self._ticker.start(100) if self.is_busy else self._ticker.stop()
+        self._show_progress()
+
+    @property
+    def is_busy(self) -> bool:
+        adding = self.workspace.candidate_layers.is_adding
+        return adding or any(runner.jobs for runner in self._runners)
+
+    def _show_progress(self) -> None:
+        jobs = [job for runner in self._runners for job in runner.jobs]
+        self.progress.setValue(max(round(100 * jobs[0].fraction), 3) if jobs else 0)
+        self.progress.setToolTip(jobs[0].text if jobs else "")
+        if self.applier.runner.jobs:
+            self.hint.setText(self.applier.runner.jobs[0].text)

@@ -1,0 +1,1 @@
+"""What a user does around a solve: strokes, mixing candidates, accepting and measuring."""

@@ -1,0 +1,84 @@
+"""Lazy images, regions, files, and applying a result to more than was solved."""
+
+import dask.array as da
+import numpy as np
+import pytest
+from gui.scenes import cells, overlap
+
+from napari_divmbest.gui.opening import open_image
+
+
+def lazy_cells(repeats, reads):
+    """`repeats` by `repeats` copies of the cells. Each chunk that is computed is noted."""
+    tile = cells()[0]
+
+    def chunk(block_id=None):
+        reads.add((repeats, block_id))
+        return np.tile(tile, (4, 4))
+
+    chunks = tuple((4 * size,) * (repeats // 4) for size in tile.shape)
+    return da.map_blocks(chunk, chunks=chunks, dtype=tile.dtype, meta=tile[:0])
+
+
+def test_a_pyramid_is_read_only_at_the_chosen_level_and_region(user):
+    reads = set()
+    levels = [lazy_cells(repeats, reads) for repeats in (160, 40, 4)]
+    user.viewer.add_image(levels, contrast_limits=(0, 255))
+    user.paint(2, (800, 600), (800, 1000))
+    user.paint(1, (1600, 320), (1600, 2400))
+    assert user.labels.shape[1:] == (336, 400)
+    np.testing.assert_allclose(user.shown.data_to_world((-0.5, -0.5)), (-0.5, -0.5))
+
+    level = user.widget.image.level
+    user.choose(level, level.itemText(1))
+    assert user.viewer.layers["scribbles"].data[200, 200] == 2
+    user.press("Segment")
+    assert "too large to load whole" in user.hint
+
+    camera = user.viewer.scene.camera
+    camera.zoom, camera.center = 6, (840 + 42, 1000 + 50)
+    user.choose(level, level.itemText(0))
+    user.use_menu(user.widget.image.region, "The current view")
+    user.paint(2, (860, 1015), (860, 1025))
+    user.paint(1, (880, 1008), (880, 1060))
+    assert not user.widget.solver.is_stale
+    assert (
+        max(
+            layer.data[tuple(layer.world_to_data((860, 1060)).astype(int))]
+            for layer in user.candidates
+        )
+        == 2
+    )
+    assert len([read for read in reads if read[0] == 160]) <= 9
+
+
+@pytest.mark.parametrize("kind", ["shape", "mask"])
+def test_a_region_limits_the_solve_and_the_accept(solved, kind):
+    solved.accept("as classes")
+    accepted = solved.viewer.layers["accepted classes"]
+    accepted.data[80, 95] = 2
+    rows, columns = np.indices(accepted.data.shape)
+    inside = np.hypot((rows - 30) / 28, (columns - 40) / 38) <= 1
+    if kind == "shape":
+        solved.viewer.add_shapes([[(30, 40), (28, 38)]], shape_type="ellipse", name="area")
+    else:
+        solved.viewer.add_labels(inside.astype(int), name="area")
+    solved.use_menu(solved.widget.image.region, 'Inside "area"')
+    solved.segment()
+    assert overlap(solved.shown.data > 0, inside) > 0.94
+    assert (solved.labels[:, 20, 60] == 2).any()
+    solved.accept("as classes")
+    assert accepted.data[80, 95] == 2
+
+
+def test_awkward_files_open_and_segment(user, data):
+    user.widget.settings.controls["m"].value = 1
+    for path in sorted(set((data / "files").iterdir()) - {data / "files" / "README.md"}):
+        user.viewer.layers.clear()
+        open_image(user.viewer, path)
+        user.press(user.widget.classes.rows[2].paint)
+        strokes = user.workspace.view(user.viewer.layers["scribbles"].data)
+        plane = strokes[tuple(size // 2 for size in strokes.shape[:-2])]
+        plane[0], plane[len(plane) // 2] = 1, 2
+        user.segment()
+        assert np.unique(user.labels).tolist() == [1, 2], path.name
