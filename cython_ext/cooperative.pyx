@@ -6,14 +6,17 @@ the expansion of label 1 from all zeros. Groups and labels are in range, and siz
 """
 
 from libc.math cimport copysign
-from libc.stdint cimport int16_t, int32_t, uint8_t
+from libc.stdint cimport int16_t, int32_t, uint32_t
 
 from edges cimport CHUNK, add_edges, split_edge
 from napari_divmbest._ext.network cimport Network
 from topology cimport (
     Topology, cost_t, direction_step, edges_per_direction, first_edge, first_end, inlined, label_t,
-    second_end, stop_edge,
+    second_end, stop_edge, vectorised,
 )
+
+cdef enum:
+    ROW_BITS = 32
 
 ctypedef fused value_t:
     int32_t
@@ -102,11 +105,32 @@ def load_expansion(
             )
 
 
+cdef vectorised pick_edges(
+    const int16_t* groups, Py_ssize_t count, uint32_t rows, int32_t* picked, Py_ssize_t* size
+) noexcept nogil:
+    """List the edges that have a direction in one of the `rows`, without a branch for each."""
+    cdef uint32_t hits[CHUNK]
+    cdef uint32_t any_hit = 0
+    cdef Py_ssize_t i, found = 0
+    for i in range(count):
+        hits[i] = 1 & (
+            rows >> ((groups[2 * i] + 1) & (ROW_BITS - 1))
+            | rows >> ((groups[2 * i + 1] + 1) & (ROW_BITS - 1))
+        )
+        any_hit |= hits[i]
+    if any_hit:
+        for i in range(count):
+            picked[found] = <int32_t>i
+            found += hits[i]
+    size[0] = found
+
+
 cdef void change_prices(
     Topology* t, cost_t* residual, cost_t* excess, const value_t* weights, Move old, Move new,
-    const uint8_t* changed,
+    uint32_t rows,
 ) noexcept nogil:
-    cdef Py_ssize_t direction, step, edge, place, first, second
+    cdef int32_t picked[CHUNK]
+    cdef Py_ssize_t direction, step, start, stop, count, size, i, edge, place, first, second
     cdef cost_t c00, c01, c10, old_c00, old_share, share
     cdef cost_t* forward
     cdef cost_t* backward
@@ -114,40 +138,49 @@ cdef void change_prices(
         step = direction_step(t, direction)
         forward = residual + direction * t.plane
         backward = forward + t.directions * t.plane
-        for edge in range(first_edge(t, step, 0), stop_edge(t, step, t.nodes)):
-            place = direction * edges_per_direction(t) + edge
-            if not changed[new.groups[2 * place] + 1] | changed[new.groups[2 * place + 1] + 1]:
-                continue
-            first, second = first_end(t, edge), second_end(t, step, edge)
-            price_edge(&old, weights[place], place, first, second, &old_c00, &c01, &c10)
-            old_share = backward[edge] - c10
-            price_edge(&new, weights[place], place, first, second, &c00, &c01, &c10)
-            share = split_edge(
-                c00, c01, c10, <cost_t>0, <cost_t>(old_share - (-old_c00 >> 1)),
-                forward + edge, backward + edge,
-            )
-            excess[first] += old_c00 - c00 + old_share - share
-            excess[second] += share - old_share
+        start, stop = first_edge(t, step, 0), stop_edge(t, step, t.nodes)
+        while start < stop:
+            count = min(<Py_ssize_t>CHUNK, stop - start)
+            place = direction * edges_per_direction(t) + start
+            pick_edges(new.groups + 2 * place, count, rows, &picked[0], &size)
+            for i in range(size):
+                edge = start + picked[i]
+                place = direction * edges_per_direction(t) + edge
+                first, second = first_end(t, edge), second_end(t, step, edge)
+                price_edge(&old, weights[place], place, first, second, &old_c00, &c01, &c10)
+                old_share = backward[edge] - c10
+                price_edge(&new, weights[place], place, first, second, &c00, &c01, &c10)
+                share = split_edge(
+                    c00, c01, c10, <cost_t>0, <cost_t>(old_share - (-old_c00 >> 1)),
+                    forward + edge, backward + edge,
+                )
+                excess[first] += old_c00 - c00 + old_share - share
+                excess[second] += share - old_share
+            start += count
 
 
 def reprice(
     Network network, cost_t[::1] excess, const value_t[::1] weights, const int16_t[:, ::1] groups,
     const label_t[::1] kept, Py_ssize_t alpha, const double[:, ::1] prices, double limit,
-    const double[:, ::1] new_prices, const uint8_t[::1] changed,
+    const double[:, ::1] new_prices,
 ):
-    """Give a loaded move new prices in the `changed` rows, and keep all the flow that still fits."""
+    """Give a loaded move new prices, and keep all of its flow that still fits."""
     cdef Move old = Move(&groups[0, 0], &kept[0], &prices[0, 0], alpha, prices.shape[1], limit)
     cdef Move new = old
+    cdef uint32_t rows = 0  # that changed; rows that share a bit are repriced needlessly, no more
+    cdef Py_ssize_t row, label
     new.prices = &new_prices[0, 0]
     with nogil:
+        for row in range(prices.shape[0]):
+            for label in range(prices.shape[1]):
+                rows |= <uint32_t>(prices[row, label] != new_prices[row, label]) << row % ROW_BITS
         if network.is_grid:
             change_prices(
-                &network.grid, <cost_t*>network.arcs, &excess[0], &weights[0], old, new, &changed[0]
+                &network.grid, <cost_t*>network.arcs, &excess[0], &weights[0], old, new, rows
             )
         else:
             change_prices(
-                &network.graph, <cost_t*>network.arcs, &excess[0], &weights[0], old, new,
-                &changed[0],
+                &network.graph, <cost_t*>network.arcs, &excess[0], &weights[0], old, new, rows
             )
 
 

@@ -27,7 +27,6 @@ def reprice(
     prices: Array,
     limit: float,
     new_prices: Array,
-    changed: Array,
 ) -> None: ...
 def make_undirected(
     network: Network, unary: Array, weights: Array, groups: Array, slopes: Array

@@ -73,7 +73,7 @@ class Energy:
     def graph(
         unary: ArrayLike, edges: ArrayLike, weights: ArrayLike, metric: ArrayLike | None = None
     ) -> "Energy":
-        """An energy on any graph: `unary` (n, L), `edges` (e, 2), `weights` (e,), `metric` (L, L)."""
+        """An energy on a graph: `unary` (n, L), `edges` (e, 2), `weights` (e,), `metric` (L, L)."""
         costs = _as_unary(unary, "(n, L)", most_axes=2)
         return Energy(Graph(len(costs), edges), costs, weights, metric)
 

@@ -66,11 +66,8 @@ class PricedNetwork:
                 ("cooperative", self._alpha),
             )
         else:
-            changed = (prices != self._prices).any(axis=1).view(np.uint8)
             network = cutter.network
-            cooperative.reprice(
-                network, network.excess, *move, self._prices, limit, prices, changed
-            )
+            cooperative.reprice(network, network.excess, *move, self._prices, limit, prices)
             side = cutter.cut(_SWEEPS)
         self._prices = prices
         return terms.measure(side if terms.sides == 1 else np.where(side, self._alpha, self._kept))

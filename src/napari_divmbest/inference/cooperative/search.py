@@ -14,6 +14,7 @@ from .terms import Trial
 TOLERANCE = 1e-12  # of a cost, for the rounding of sums
 _REMEMBERED_CUTS = 128
 _ALTERNATIVES = 4
+_LEEWAY = 2
 
 
 class Search:
@@ -27,6 +28,8 @@ class Search:
         self.cuts = 0
         self._slopes = np.empty((0, *self.best.sums.shape))
         self._minima = np.empty(0)
+        self._least = best.sums if best else self.terms.totals  # of each sum, in any labeling seen
+        self._most = self.best.sums
 
     def greedy(self, side: int) -> float:
         """Descend from the best labeling and from the most discounts, then try each group's other
@@ -95,16 +98,21 @@ class Search:
         return variable, self.costs.starts[variable[0], 0, piece]
 
     def _alternatives(self, group: int, side: int) -> Iterator[Array]:
-        """The best labeling's pieces, with a few others in turn for one variable."""
-        last = self.costs.piece_at(np.nextafter(self._reach(), 0))[group, side]
-        for piece in sorted({last * i // (_ALTERNATIVES - 1) for i in range(_ALTERNATIVES)}):
+        """The best labeling's pieces, with a few others in turn for one variable.
+
+        A piece far from every cut weight seen so far is not worth a cut.
+        """
+        most = np.minimum(self._most * _LEEWAY, self._reach())
+        first = self.costs.piece_at(self._least / _LEEWAY)[group, side]
+        last = self.costs.piece_at(np.nextafter(most, 0))[group, side]
+        for piece in np.unique(np.linspace(first, last, _ALTERNATIVES, dtype=int)):
             pieces = self.costs.piece_at(self.best.sums)
             if pieces[group, side] != piece:
                 pieces[group, side] = piece
                 yield pieces
 
     def _settle(self, pieces: Array) -> None:
-        """Cut at these pieces, then at those that the answer lies on, for as long as it improves."""
+        """Cut at these pieces, then at those that the answer lies on, while it improves."""
         cost = math.inf
         while True:
             slopes, intercepts = self.costs.lines(pieces)
@@ -119,6 +127,8 @@ class Search:
     def _cut(self, slopes: Array) -> Trial:
         trial = self.network.cut(slopes)
         self.cuts += 1
+        self._least = np.minimum(self._least, trial.sums)
+        self._most = np.maximum(self._most, trial.sums)
         if trial.cost < self._worthwhile():
             self.best = trial
         if len(self._minima) < _REMEMBERED_CUTS:
