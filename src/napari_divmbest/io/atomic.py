@@ -69,5 +69,13 @@ def check_spares_inputs(output: StrPath, inputs: Iterable[StrPath]) -> None:
             raise ValueError(f"Writing {output} would change the input {given}: name another path.")
 
 
+def check_writable(path: StrPath) -> None:
+    """Refuse, before the work is done, a path whose folder cannot be written or made."""
+    target = Path(path).resolve()
+    folder = next(place for place in (target, *target.parents) if place.is_dir())
+    if any(place.is_file() for place in target.parents) or not os.access(folder, os.W_OK):
+        raise PermissionError(f"Cannot write {path}: choose a folder that you may write to.")
+
+
 def _scratch_beside(target: Path) -> Path:
     return target.with_name(f"{_MARK}{uuid.uuid4().hex[:8]}-{target.name}")

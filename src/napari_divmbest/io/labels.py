@@ -27,6 +27,12 @@ def check_label_path(path: StrPath) -> None:
         raise ValueError(f"Cannot write {path}: it is a folder.")
 
 
+def label_dtype(lowest: int, highest: int) -> np.dtype[Any]:
+    """The narrowest type for such labels: ImageJ and PNG know only narrow, unsigned ones."""
+    ranges = map(np.iinfo, ("u1", "u2", "u4", "i4", "i8"))
+    return next((r.dtype for r in ranges if r.min <= lowest and highest <= r.max), np.dtype("u8"))
+
+
 def write_labels(
     path: StrPath, labels: Any, like: Stack, names: Sequence[str] = (), notes: Sequence[str] = ()
 ) -> None:
@@ -37,10 +43,7 @@ def write_labels(
     """
     check_label_path(path)
     pixels = load(labels)
-    if pixels.min() >= 0:  # ImageJ and PNG know only narrow unsigned integers.
-        pixels = pixels.astype(np.min_scalar_type(int(pixels.max())), copy=False)
-    else:
-        pixels = pixels.astype(np.int32, casting="same_kind")
+    pixels = pixels.astype(label_dtype(int(pixels.min()), int(pixels.max())), copy=False)
     stack = replace(like.labelled(pixels, names), notes=notes)
     with atomic_path(path) as scratch:
         match Path(path).suffix.lower():

@@ -11,8 +11,7 @@ from numpy.typing import DTypeLike
 
 from ..cancellation import check_cancelled
 from ..segmentation.axes import MICROMETERS
-from ..segmentation.regions import tiles
-from ..segmentation.stack import Stack, load, sliceable
+from ..segmentation.stack import Stack, load, sliceable, tiles
 from .contents import Contents
 
 _KINDS = {"T": "time", "C": "channel", "Z": "space", "Y": "space", "X": "space"}
@@ -89,21 +88,19 @@ def stored_axes(axes: str) -> str:
     return "".join(role for role in _KINDS if role in axes)
 
 
-def open_labels(path: Path, sizes: dict[str, int], chunks: dict[str, int], dtype: DTypeLike) -> Any:
-    """The finest level of the labels at `path`, made afresh unless it has this very layout."""
+def open_labels(
+    path: Path, sizes: dict[str, int], chunks: dict[str, int], dtype: DTypeLike
+) -> tuple[Any, bool]:
+    """The finest level at `path`, and whether it is new: one with this very layout is kept."""
     axes = stored_axes("".join(sizes))
     shape = tuple(sizes[role] for role in axes)
     chunk = tuple(min(chunks.get(role, 1), sizes[role]) for role in axes)
     group = zarr.open_group(path, mode="a", zarr_format=2)
     group.attrs[_OURS] = {"version": _FORMAT_VERSION}
-    kept = group.get("0")
-    if isinstance(kept, zarr.Array) and (kept.shape, kept.chunks, kept.dtype) == (
-        shape,
-        chunk,
-        np.dtype(dtype),
-    ):
-        return kept
-    return _create_level(group, 0, shape, chunk, dtype)
+    kept: Any = group.get("0")
+    if kept is not None and (kept.shape, kept.chunks, kept.dtype) == (shape, chunk, dtype):
+        return kept, False
+    return _create_level(group, 0, shape, chunk, dtype), True
 
 
 def _create_level(
@@ -175,6 +172,6 @@ def write_zarr(path: Path, labels: Stack) -> None:
     labels = labels.transposed(stored_axes(labels.axes))
     sizes = dict(zip(labels.axes, labels.shape, strict=True))
     side = 256 if "Z" in sizes else 1024
-    array = open_labels(path, sizes, {"Z": 32, "Y": side, "X": side}, labels.pixels.dtype)
+    array, _ = open_labels(path, sizes, {"Z": 32, "Y": side, "X": side}, labels.pixels.dtype)
     array[...] = load(labels.pixels)
     finish_labels(path, labels, labels.channel_names, labels.notes)

@@ -67,6 +67,9 @@ def read_tiff(path: Path) -> Contents:
         if page.photometric == tifffile.PHOTOMETRIC.PALETTE and not is_scientific:
             colours = np.asarray(page.colormap).T >> 8
             contents.palette = np.pad(colours, ((0, 0), (0, 1)), constant_values=255).astype("u1")
+        if page.photometric == tifffile.PHOTOMETRIC.SEPARATED and is_colour:
+            levels = contents.levels = [_cmyk_as_rgb(level) for level in levels]
+            contents.rgb, contents.has_alpha = True, False
         if labels in ("YX", "YXC") and not is_scientific and isinstance(levels[0], np.ndarray):
             contents.levels = [upright(level, page.tags.valueof(274, 1)) for level in levels]
         sizes = _resolution_sizes(page)
@@ -82,7 +85,7 @@ def read_tiff(path: Path) -> Contents:
     stored = series.axes if "Z" in series.axes else series.axes.replace("Q", "Z").replace("I", "Z")
     if "Z" in stored and "Z" not in sizes and "X" in sizes:
         sizes["Z"] = sizes["X"]
-        notes.append(f"{path.name} gives no distance between slices; the pixel width was used.")
+        notes.append(f"{path.name} gives no slice spacing; the default is its pixel width.")
     scale, units = zip(*(sizes.get(letter, (1.0, None)) for letter in stored), strict=True)
     return replace(contents, scale=scale, units=units, notes=notes)
 
@@ -97,6 +100,11 @@ def _labels(series: tifffile.TiffPageSeries) -> str:
         is_planar_array = series.kind == "shaped" and not axes.endswith("S")
         axes = axes.replace("S", "?" if is_planar_array or "C" in axes else "C")
     return "".join(letter if letter in "TZCYX" else "?" for letter in axes)
+
+
+def _cmyk_as_rgb(inks: Any) -> Any:
+    light = ~inks
+    return (light[..., :3] * (light[..., 3:4] / np.iinfo(inks.dtype).max)).astype(inks.dtype)
 
 
 def _resolution_sizes(page: Any) -> Sizes:
@@ -136,34 +144,40 @@ def _ome_description(xml: str) -> tuple[Sizes, list[str]]:
 
 
 def write_tiff(path: Path, labels: Stack) -> None:
-    """Write an ImageJ hyperstack where that format can hold the axes and values, else OME-TIFF."""
+    """Write an ImageJ hyperstack, or OME-TIFF if the name says so or ImageJ cannot hold them."""
     if not labels.axes.endswith("YX"):
         labels = labels.transposed("".join(role for role in "CTZYX" if role in labels.axes))
     pixels = load(labels.pixels)
+    if pixels.itemsize > 4:
+        raise ValueError("A TIFF holds labels of up to 32 bits: write .ome.zarr or .npy.")
     sizes = dict(zip(labels.space_axes, labels.spacing or (), strict=False))
-    is_physical = any(unit in MICROMETERS for unit in labels.units)
+    is_physical = labels.has_physical_size
     seconds = None
     if "T" in labels.axes and (unit := labels.units[labels.axes.index("T")] or "") in SECONDS:
         seconds = labels.scale[labels.axes.index("T")] * SECONDS[unit]
-    long_axes = "".join(role for role in labels.axes if labels.length(role) > 1 or role in "YX")
     for_imagej = (
-        long_axes == "".join(role for role in "TZCYX" if role in long_axes)
+        labels.axes.removeprefix("C") in ("YX", "ZYX", "TYX", "TZYX")
         and pixels.itemsize <= 2
         and ".ome." not in path.name.lower()
     )
+    # ImageJ interleaves channels with slices, so it is told that whole stacks of candidates are
+    # frames. Both formats also lose axes of length 1. A second description, tifffile's own,
+    # then keeps the true shape and axes.
+    are_frames = for_imagej and labels.axes[0] == "C" and labels.axes != "CYX"
+    has_two_descriptions = are_frames or 1 in pixels.shape
     unit_size, unit_tag = 1.0, "NONE"
     if for_imagej:
         stated: dict[str, Any] = {"spacing": sizes.get("Z"), "finterval": seconds}
         stated["unit"] = sizes and ("micron" if is_physical else "pixel")
         stated = {key: value for key, value in stated.items() if value}
-        lengths = tuple(map(labels.length, long_axes))
-        description = tifffile.imagej_description(lengths, long_axes, **stated)
+        lengths = {role: labels.length(role) for role in "TZCYX"}
+        if are_frames:
+            lengths |= {"T": lengths["T"] * lengths["C"], "C": 1}
+        description = tifffile.imagej_description(tuple(lengths.values()), "TZCYX", **stated)
     else:
         description = _ome_xml(labels, sizes, is_physical, seconds)
         if is_physical:
             unit_size, unit_tag = MICROMETERS["centimeter"], "CENTIMETER"
-    # Both formats lose axes of length 1, which a second description, tifffile's own, keeps.
-    has_two_descriptions = 1 in pixels.shape
     tifffile.imwrite(
         path,
         pixels,

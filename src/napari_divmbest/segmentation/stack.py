@@ -1,7 +1,8 @@
 """Pixels, in memory or not, together with what their axes mean."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -89,6 +90,11 @@ class Stack:
         pairs = zip(places, factors, strict=True)
         return tuple(abs(self.scale[place]) * (factor or fallback) for place, factor in pairs)
 
+    @property
+    def has_physical_size(self) -> bool:
+        """Whether `spacing` is in micrometres."""
+        return any(unit in MICROMETERS for unit in self.units)
+
     def with_spacing(self, spacing: Sequence[float], unit: str | None = None) -> "Stack":
         """The same pixels with another size along `space_axes`."""
         if len(spacing) != len(self.space_axes) or not all(0 < s < np.inf for s in spacing):
@@ -131,6 +137,12 @@ class Stack:
         levels = [sliceable(level)[self._index({role: index})] for level in self.levels]
         return self.along(self.axes.replace(role, ""), levels)
 
+    def with_axis(self, role: str) -> "Stack":
+        """The same image with a leading axis of length 1, unless it has that role."""
+        if role in self.axes:
+            return self
+        return self.along(role + self.axes, [sliceable(level)[None] for level in self.levels])
+
     def transposed(self, axes: str) -> "Stack":
         """The same image with its axes in that order."""
         order = [self.axes.index(role) for role in axes]
@@ -168,6 +180,15 @@ class Stack:
             translate=pick(self.translate, 0.0),
             rgb=self.rgb and "C" in axes,
         )
+
+
+def tiles(shape: Sequence[int], tile: Sequence[int]) -> Iterator[Window]:
+    """Windows of at most `tile` that cover `shape`, in C order."""
+    along = [
+        [slice(start, min(start + side, length)) for start in range(0, length, side)]
+        for length, side in zip(shape, tile, strict=True)
+    ]
+    return product(*along)
 
 
 def sliceable(array: Any) -> Any:

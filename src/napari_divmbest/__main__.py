@@ -1,0 +1,6 @@
+"""`python -m napari_divmbest` is the `divmbest` command."""
+
+from .cli import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,56 @@
+"""The `divmbest` command. Nothing heavy is imported until a command has been chosen."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from threading import Event
+from types import FrameType
+
+from .options import build_parser
+
+USER_MISTAKE = 2
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    arguments = build_parser().parse_args(argv)
+    # tifffile logs each oddity of a file; what matters reaches the user as an error or a note.
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+    try:
+        command = import_module(f".{arguments.command}", __name__)
+        if arguments.command == "gui":  # Qt's event loop has its own way with signals.
+            return int(command.run(arguments))
+        with _stopped_by_signals() as cancel:
+            return int(command.run(arguments, cancel))
+    except KeyboardInterrupt as interrupt:
+        print("divmbest: stopped.", *getattr(interrupt, "__notes__", ()), file=sys.stderr)
+        return INTERRUPTED
+    except (ValueError, OSError, MemoryError, ImportError) as error:
+        if os.environ.get("DIVMBEST_TRACEBACK"):
+            raise
+        from ..jobs.tasks import describe
+
+        print(f"divmbest: error: {describe(error)}", file=sys.stderr)
+        return USER_MISTAKE
+
+
+@contextmanager
+def _stopped_by_signals() -> Iterator[Event]:
+    """An event that Ctrl-C, or a job scheduler's SIGTERM, sets for the other threads."""
+    cancel = Event()
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        cancel.set()
+        raise KeyboardInterrupt
+
+    earlier = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield cancel
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

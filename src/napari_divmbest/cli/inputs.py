@@ -1,0 +1,105 @@
+"""Reading the files of `divmbest segment` and laying them on each other."""
+
+from argparse import Namespace
+from dataclasses import dataclass, replace
+from pathlib import Path
+from threading import Event
+
+import numpy as np
+
+from ..io.images import as_image, read_contents, read_image
+from ..io.scribbles import image_under, lay_on, read_scribbles
+from ..segmentation.axes import shape_text, without_ones
+from ..segmentation.marks import Marks
+from ..segmentation.regions import Region
+from ..segmentation.stack import Stack, join_channels
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The image at the chosen level and region, with the marks and scores that lie on it."""
+
+    image: Stack
+    level: int
+    marks: Marks
+    scores: Stack | None
+    colours: dict[int, str]
+    notes: list[str]
+    scribble_shape: tuple[int, ...]
+
+    @property
+    def output_like(self) -> Stack:
+        """The image, with any axis of length 1 that the scribbles have and reading left out."""
+        for axes in ("ZYX", "TYX", "TZYX"):
+            lengths = tuple(map(self.image.length, axes))
+            if lengths == self.scribble_shape and set(self.image.label_axes) < set(axes):
+                blank = np.broadcast_to(np.uint8(0), lengths)
+                return self.image.along(axes, [blank])
+        return self.image
+
+
+def read_inputs(arguments: Namespace, cancel: Event) -> Inputs:
+    if not arguments.scribbles and not arguments.scores:
+        raise ValueError("Give scribbles after the image, or class scores with --scores.")
+    contents, name = read_contents(arguments.image), arguments.image.name
+    scribbles = read_scribbles(arguments.scribbles) if arguments.scribbles else None
+    given = {"T": arguments.frame, "Z": arguments.slice}
+    position = {role: index for role, index in given.items() if index is not None}
+    if scribbles is None:
+        image, drawn_on, shape = as_image(contents, name, arguments.axes), 0, ()
+    else:
+        shape = scribbles.labels.shape
+        image, drawn_on = image_under(contents, name, arguments.axes, shape, "".join(position))
+    notes = [*image.notes]
+    if image.doubt:
+        notes.append(f"{image.doubt} Set them with --axes.")
+    if arguments.spacing:
+        image = image.with_spacing(arguments.spacing, "micrometer")
+    others = [read_image(path, scribble_shape=image.label_shape) for path in arguments.channel]
+    image = join_channels([image, *(_with_roles_of(image, other) for other in others)])
+    level = drawn_on if arguments.level is None else arguments.level
+    if level != 0 and arguments.level is None:
+        notes.append(f"The scribbles have the size of pyramid level {level}, which was solved.")
+
+    whole = image.at_level(level)
+    if scribbles is None:
+        marks = Marks.of(np.zeros((1,) * len(whole.label_axes), np.uint8), whole.label_shape)
+    else:
+        canvas = image.at_level(drawn_on)
+        labels, start = lay_on(canvas, scribbles.labels, position)
+        marks = Marks.of(labels, canvas.label_shape, start, cancel)
+    scores = _read_scores(arguments.scores, whole) if arguments.scores else None
+    if arguments.region:
+        region = Region.from_box(image, arguments.region, level)
+        marks = marks.within(whole.label_shape, region.window)
+        whole, scores = region.crop(image), scores.crop(region.window) if scores else None
+    colours = dict(enumerate(scribbles.colours if scribbles else (), 1))
+    return Inputs(whole, level, marks, scores, colours, notes, shape)
+
+
+def _with_roles_of(image: Stack, other: Stack) -> Stack:
+    """A stack whose axes were guessed, with the image's roles instead."""
+    if not other.doubt or other.label_shape != image.label_shape:
+        return other
+    roles = iter(image.label_axes)
+    return replace(other, axes="".join(role if role == "C" else next(roles) for role in other.axes))
+
+
+def _read_scores(path: Path, image: Stack) -> Stack:
+    """Whichever axis the image lacks holds the classes, whatever the file calls it."""
+    contents = read_contents(path)
+    if contents.palette is not None:
+        raise ValueError(f"{path} is a palette image: give it as scribbles, not as scores.")
+    pixels, wanted = contents.levels[0], without_ones(image.label_shape)
+    stated = contents.labels.find("C")
+    for axis in sorted(range(pixels.ndim), key=lambda axis: axis != stated):
+        if without_ones(pixels.shape[:axis] + pixels.shape[axis + 1 :]) == wanted:
+            pixels = np.moveaxis(pixels, axis, 0)
+            break
+    else:
+        if without_ones(pixels.shape) != wanted:
+            raise ValueError(
+                f"The scores are {shape_text(pixels.shape)}, but {image.name} needs "
+                f"{shape_text(image.label_shape)} for each class."
+            )
+    return image.along("C" + image.label_axes, [pixels.reshape(-1, *image.label_shape)])

@@ -1,0 +1,221 @@
+"""`divmbest segment`."""
+
+from argparse import Namespace
+from dataclasses import asdict, dataclass, replace
+from itertools import combinations
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+import numpy as np
+
+from ..io.atomic import check_spares_inputs, check_writable
+from ..io.images import read_image
+from ..io.labels import check_label_path, write_labels
+from ..jobs.tasks import Progress, connected, usable_memory
+from ..segmentation.axes import shape_text
+from ..segmentation.learning import LEARNING_BYTES, learn
+from ..segmentation.model import Model
+from ..segmentation.result import Segmentation
+from ..segmentation.series import SeriesSegmenter, frame_memory, series_memory
+from ..segmentation.settings import Settings
+from ..segmentation.stack import Stack
+from ..segmentation.transfer import check_background, check_candidate, without_background
+from .console import Console
+from .inputs import Inputs, read_inputs
+from .options import settings_from
+
+_ALWAYS_FITS = 2**27
+
+
+@dataclass(frozen=True)
+class _Solved:
+    """`labels` always has an axis of candidates. `facts` describes each for the summary."""
+
+    model: Model
+    labels: Stack
+    facts: list[dict[str, Any]]
+    notes: list[str]
+    next_stroke: tuple[int, ...] | None = None
+    blocks: dict[str, Any] | None = None
+
+
+def run(arguments: Namespace, cancel: Event) -> int:
+    console, settings = Console(arguments), settings_from(arguments)
+    _check_outputs(arguments, settings, console.summary_file)
+    inputs = read_inputs(arguments, cancel)
+    console.note(inputs.notes)
+    if inputs.scores is None and len(inputs.marks.values):
+        check_background(np.unique(inputs.marks.values), arguments.background)
+    solve = _solve_in_blocks if _needs_blocks(arguments, inputs, settings) else _solve_whole
+    with console.progress() as progress:
+        solved = solve(arguments, inputs, settings, cancel, progress)
+    if arguments.model:
+        solved.model.save(arguments.model)
+    if arguments.contact_sheet:
+        from ..io.contact_sheet import write_contact_sheet
+
+        captions = [f"{one['number']}  {one['name']}" for one in solved.facts]
+        labels = replace(solved.labels, channel_names=captions)
+        classes = solved.model.classes.tolist()
+        write_contact_sheet(arguments.contact_sheet, inputs.image, labels, classes, inputs.marks)
+    console.note(solved.notes)
+    _report(console, arguments, inputs, settings, solved)
+    return 0
+
+
+def _check_outputs(arguments: Namespace, settings: Settings, summary: Path | None) -> None:
+    """Find what would go wrong with the outputs now, before the work."""
+    check_label_path(arguments.output)
+    if arguments.candidate:
+        check_candidate(settings.m, arguments.candidate - 1)
+    elif arguments.output.suffix.lower() == ".png" and settings.m > 1:
+        raise ValueError("A PNG holds one candidate: choose it with --candidate, or write a .tif.")
+    inputs = [arguments.image, arguments.scribbles, arguments.scores, *arguments.channel]
+    extras = [path for path in (arguments.model, arguments.contact_sheet, summary) if path]
+    for path in (arguments.output, *extras):
+        check_spares_inputs(path, filter(None, inputs))
+        check_writable(path)
+    for path in extras:
+        if path.is_dir():
+            raise ValueError(f"Cannot write {path}: it is a folder.")
+    for first, second in combinations((arguments.output, *extras), 2):
+        if second.resolve().is_relative_to(first.resolve()):
+            raise ValueError(f"{second} would be written over {first}: name another path.")
+
+
+def _needs_blocks(arguments: Namespace, inputs: Inputs, settings: Settings) -> bool:
+    is_zarr = arguments.output.suffix.lower() == ".zarr"
+    if arguments.block or arguments.scheduler:
+        if not is_zarr:
+            raise ValueError("--block and --scheduler write OME-Zarr: end the output in .ome.zarr.")
+        return True
+    image = inputs.image
+    classes = max(2, len(np.unique(inputs.marks.values)))
+    need = frame_memory(image, classes, settings) + series_memory(image, settings)
+    if need <= min(_ALWAYS_FITS, arguments.memory or need):
+        return False
+    usable = usable_memory(arguments.memory)
+    if need > usable and not is_zarr:
+        raise MemoryError(
+            f"{image.name} ({shape_text(image.shape)}) needs about {need / 1e9:.2g} GB in one "
+            f"piece, and {usable / 1e9:.2g} GB may be used. End the output in .ome.zarr to solve "
+            "it block by block, or choose a --region or a coarser --level."
+        )
+    return need > usable
+
+
+def _solve_whole(
+    arguments: Namespace, inputs: Inputs, settings: Settings, cancel: Event, progress: Progress
+) -> _Solved:
+    image = inputs.image
+    result = SeriesSegmenter(image).segment(
+        inputs.marks.dense(image.label_shape),
+        settings,
+        scores=inputs.scores.pixels if inputs.scores else None,
+        cancel=cancel,
+        progress=progress,
+    )
+    check_background(result.classes, arguments.background)
+    facts = _facts(arguments, result)
+    labels = result.labels[facts[0]["number"] - 1 : facts[-1]["number"]]
+    for fact, candidate in zip(facts, labels, strict=True):
+        counts = {int(value): np.count_nonzero(candidate == value) for value in result.classes}
+        fact |= {"pixels": {value: int(count) for value, count in counts.items()}}
+        fact |= {"energy": float(result.energies[fact["number"] - 1])}
+    labels = without_background(labels, arguments.background)
+    names, like = [fact["name"] for fact in facts], inputs.output_like
+    stored = labels.reshape(-1, *like.label_shape)
+    if arguments.candidate:
+        write_labels(arguments.output, stored[0], like, notes=result.notes)
+    else:
+        write_labels(arguments.output, stored, like, names, result.notes)
+    stack = image.labelled(labels, names)
+    return _Solved(result.model, stack, facts, result.notes, result.next_stroke)
+
+
+def _solve_in_blocks(
+    arguments: Namespace, inputs: Inputs, settings: Settings, cancel: Event, progress: Progress
+) -> _Solved:
+    from ..jobs.blocks import apply_blockwise
+
+    with connected(arguments.scheduler) as client:
+        result = learn(
+            inputs.image,
+            inputs.marks,
+            settings,
+            scores=inputs.scores,
+            memory=arguments.memory or LEARNING_BYTES,
+            cancel=cancel,
+            progress=lambda fraction, text: progress(0, text),
+        )
+        model, facts, notes = result.model, _facts(arguments, result), result.notes
+        del result  # The blocks need its memory.
+        report = apply_blockwise(
+            model,
+            inputs.image,
+            arguments.output,
+            candidate=arguments.candidate and arguments.candidate - 1,
+            marks=inputs.marks,
+            scores=inputs.scores,
+            background=arguments.background,
+            block=arguments.block,
+            memory=arguments.memory,
+            client=client,
+            cancel=cancel,
+            progress=progress,
+        )
+    labels = read_image(arguments.output).with_axis("C")
+    blocks = {"count": report.blocks, "resumed": report.resumed, "shape": report.block_shape}
+    blocks["approximate"] = report.approximate
+    return _Solved(model, labels, facts, [*notes, *report.notes], blocks=blocks)
+
+
+def _facts(arguments: Namespace, result: Segmentation) -> list[dict[str, Any]]:
+    """What is known of each candidate that is to be written."""
+    described = zip(result.names, result.readings, result.model.transfers, strict=True)
+    facts: list[dict[str, Any]] = [
+        {"number": number, "name": name, "reading": reading, "transfers": transfers}
+        for number, (name, reading, transfers) in enumerate(described, 1)
+    ]
+    if arguments.candidate:
+        check_candidate(len(facts), arguments.candidate - 1)
+        return [facts[arguments.candidate - 1]]
+    return facts
+
+
+def _report(
+    console: Console, arguments: Namespace, inputs: Inputs, settings: Settings, solved: _Solved
+) -> None:
+    image, classes = inputs.image, solved.model.classes.tolist()
+    unit = "micrometer" if image.has_physical_size else None
+    size = " x ".join(f"{step:.4g}" for step in image.spacing or ())
+    size = size and f", pixels of {size}{' um' if unit else ''}"
+    console.say(f"{image.name}: {image.axes} {shape_text(image.shape)}{size}")
+    if inputs.colours:
+        console.say("classes: " + ", ".join(f"{n} is {pen}" for n, pen in inputs.colours.items()))
+    width = max(len(fact["name"]) for fact in solved.facts)
+    for fact in solved.facts:
+        pixels = fact.get("pixels", {})
+        shares = (f"{value}: {n / sum(pixels.values()):6.1%}" for value, n in pixels.items())
+        line = f"candidate {fact['number']}  {fact['name']:{width}}   {'   '.join(shares)}"
+        console.say(line.rstrip())
+    place = dict(zip(image.label_axes.lower(), solved.next_stroke or (), strict=False))
+    if place:
+        where = ", ".join(f"{role}={index}" for role, index in place.items())
+        console.say(f"A further stroke would settle most at {where}.")
+    console.say(f"Wrote {arguments.output}.")
+    console.summarise(
+        {
+            "image": {"path": arguments.image, "axes": image.axes, "shape": image.shape}
+            | {"level": inputs.level, "spacing": image.spacing, "unit": unit},
+            "output": arguments.output,
+            "settings": asdict(settings),
+            "classes": [{"value": c, "colour": inputs.colours.get(c)} for c in classes],
+            "background": arguments.background,
+            "candidates": solved.facts,
+            "next_stroke": place or None,
+            "approximate": bool(solved.blocks and solved.blocks["approximate"]),
+            "blocks": solved.blocks,
+        }
+    )

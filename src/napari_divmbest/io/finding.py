@@ -1,0 +1,60 @@
+"""Finding the images of a batch, and giving each a name of its own."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from .images import SUFFIXES, is_image, is_zarr
+
+
+def find_images(sources: Sequence[Path], skipped: Path) -> dict[Path, Path]:
+    """Each image in these files, folders and plates, with a relative name that has no suffix.
+
+    Names repeat the tree of folders. The folder `skipped` and hidden files are left out. A
+    source that is named outright is always listed, so that a missing one gets reported.
+    """
+    found: dict[Path, tuple[Path, Path]] = {}
+    for source in sources:
+        is_root = len(sources) == 1 and source.is_dir() and not is_zarr(source)
+        name = Path() if is_root else Path(source.absolute().name)
+        for image, relative in _images_in(source, name, skipped):
+            found.setdefault(image.resolve(), (image, relative))
+    # Case is ignored, as it is by the file systems of Windows and macOS.
+    uses = Counter(str(_bare(name)).lower() for _, name in found.values())
+    names, taken = {}, set()
+    for image, name in found.values():
+        unique = wanted = _bare(name) if uses[str(_bare(name)).lower()] == 1 else name
+        number = 1
+        while str(unique).lower() in taken:
+            number += 1
+            unique = wanted.with_name(f"{wanted.name}_{number}")
+        taken.add(str(unique).lower())
+        names[image] = unique
+    return names
+
+
+def _images_in(path: Path, name: Path, skipped: Path) -> Iterator[tuple[Path, Path]]:
+    if is_zarr(path):
+        from .ome_zarr import images_within
+
+        try:
+            images = images_within(path) or [path]
+        except Exception:  # It fails again, and is reported, when it is read.
+            images = [path]
+        for image in images:
+            yield image, name if image == path else _bare(name) / image.relative_to(path)
+    elif path.is_dir():
+        for entry in sorted(path.iterdir()):
+            is_ours = entry.resolve() == skipped or entry.name.endswith(".zarr.partial")
+            is_wanted = is_image(entry) or (entry.is_dir() and not entry.is_symlink())
+            if is_wanted and not is_ours and not entry.name.startswith("."):
+                yield from _images_in(entry, name / entry.name, skipped)
+    else:
+        yield path, name
+
+
+def _bare(name: Path) -> Path:
+    for suffixes in (SUFFIXES, (".ome",)):
+        if name.suffix.lower() in suffixes:
+            name = name.with_suffix("")
+    return name

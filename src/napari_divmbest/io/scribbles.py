@@ -1,0 +1,169 @@
+"""Reading scribbles and class scores, and laying them on their image."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..segmentation.axes import ROLES, possible_axes, shape_text, without_ones
+from ..segmentation.stack import Stack, load
+from .atomic import StrPath
+from .contents import Contents
+from .images import PICTURE_SUFFIXES, as_image, read_contents
+
+_DARKEST_PAINT = 32  # Colours that all stay below this are class numbers.
+_MOST_GREY_CLASSES = 8
+
+
+@dataclass(frozen=True)
+class Scribbles:
+    """Class numbers, 0 where unmarked. Class i + 1 was painted in `colours[i]`, if any."""
+
+    labels: Any
+    colours: Sequence[str] = ()
+
+
+def read_scribbles(path: StrPath) -> Scribbles:
+    """Read a label image, a palette image, or coloured strokes on a blank or clear ground."""
+    contents = read_contents(path)
+    pixels = contents.levels[0]
+    try:
+        if contents.palette is not None:
+            return _from_palette(load(pixels), contents.palette)
+        if contents.rgb or contents.has_alpha:
+            return _from_colours(load(pixels), contents.has_alpha)
+        is_picture = Path(path).suffix.lower() in PICTURE_SUFFIXES
+        return _from_greys(pixels, is_picture) if pixels.ndim == 2 else Scribbles(pixels)
+    except ValueError as error:
+        raise ValueError(f"Cannot use {path} as scribbles: {error}") from error
+
+
+def _painted(rgba: NDArray[np.uint8]) -> Scribbles:
+    from .strokes import decode_strokes
+
+    return Scribbles(*decode_strokes(rgba))
+
+
+def _from_palette(indices: NDArray[Any], palette: NDArray[np.uint8]) -> Scribbles:
+    """The indices are the classes if index 0 is the ground and no other shade blends into it."""
+    counts = np.bincount(indices.ravel(), minlength=len(palette))
+    used = palette[counts > 0]
+    is_ramp = (used[:, :3] == np.flatnonzero(counts)[:, None]).all() and used[:, 3].all()
+    if is_ramp:
+        return _from_greys(indices, is_picture=True)
+    if len(np.unique(used, axis=0)) < len(used) and counts[0] == counts.max():
+        return Scribbles(indices)  # The colours do not tell the classes apart.
+    painted = _painted(palette[indices])
+    has_own_numbers = len(painted.colours) == len(used) - bool(counts[0])
+    if has_own_numbers and np.array_equal(painted.labels == 0, indices == 0):
+        return Scribbles(indices)
+    return painted
+
+
+def _from_colours(pixels: NDArray[Any], has_alpha: bool) -> Scribbles:
+    colours = pixels[..., :-1] if has_alpha else pixels[..., :3]
+    is_opaque = not has_alpha or pixels[..., -1].min() > 0
+    if (colours == colours[..., :1]).all() and (is_opaque or 0 < colours.max() < _DARKEST_PAINT):
+        visible = colours[..., 0] * (pixels[..., -1] > 0) if has_alpha else colours[..., 0]
+        if is_opaque or np.array_equal(visible > 0, pixels[..., -1] > 0):
+            return _from_greys(visible, is_picture=True)
+    if pixels.max() < _DARKEST_PAINT and pixels.dtype.kind != "f":
+        return Scribbles(pixels)  # A volume three or four pixels wide, stored as colours.
+    rgba = np.full((*pixels.shape[:-1], 4), 255, np.uint8)
+    rgba[..., :3] = _eight_bits(colours)
+    if has_alpha:
+        rgba[..., 3] = _eight_bits(pixels[..., -1])
+    return _painted(rgba)
+
+
+def _from_greys(pixels: Any, is_picture: bool) -> Scribbles:
+    """The values are the classes, unless the ground is white or the strokes have soft edges."""
+    if pixels.dtype == bool:
+        pixels = pixels.astype(np.uint8) * np.uint8(255)
+    if pixels.dtype != np.uint8 or not isinstance(pixels, np.ndarray):
+        return Scribbles(pixels)
+    counts = np.bincount(pixels.ravel(), minlength=256)
+    is_on_white = counts[255] > pixels.size / 2
+    if is_on_white and not counts[0] and not counts[_DARKEST_PAINT:255].any():
+        return Scribbles(np.where(pixels == 255, 0, pixels))  # 255 for "unlabelled"
+    is_soft = False
+    if is_picture and np.count_nonzero(counts) > _MOST_GREY_CLASSES and counts[64:255].any():
+        from .strokes import has_soft_edges
+
+        is_soft = has_soft_edges(pixels)
+    if is_on_white or is_soft:
+        return _painted(np.stack([pixels] * 3 + [np.full_like(pixels, 255)], axis=-1))
+    return Scribbles(pixels)
+
+
+def _eight_bits(values: NDArray[Any]) -> NDArray[Any]:
+    if values.dtype.kind == "f":
+        return np.asarray(np.clip(values * (255 if values.max() <= 1 else 1), 0, 255))
+    return values >> 8 if values.max() > 255 else values
+
+
+def image_under(
+    contents: Contents, name: str, axes: str | None, shape: Sequence[int], lacking: str = ""
+) -> tuple[Stack, int]:
+    """The image, with the roles that suit scribbles of `shape`, and the level they were drawn on.
+
+    `lacking` names the roles that the image has and the scribbles do not, channels aside. The
+    level is 0 when no level has their size.
+    """
+    if lacking and axes is None:
+        options = possible_axes(contents.levels[0].shape, contents.labels)
+        count = len(shape) + len(lacking)
+        fitting = [a for a in options if set(lacking) <= set(a) and len(set(a) - {"C"}) == count]
+        axes = fitting[0] if len(fitting) == 1 else None
+    for level in range(1, len(contents.levels)):
+        drawn_on = as_image(replace(contents, levels=contents.levels[level:]), name, axes, shape)
+        plane = drawn_on.length("Y"), drawn_on.length("X")
+        is_smaller = drawn_on.pixels.size < contents.levels[level - 1].size
+        if is_smaller and without_ones(shape) in (without_ones(drawn_on.label_shape), plane):
+            return replace(as_image(contents, name, drawn_on.axes), doubt=drawn_on.doubt), level
+    image = as_image(contents, name, axes, shape)
+    if axes is None and "C" in image.axes and "C" not in contents.labels and not image.doubt:
+        doubt = (
+            f"The image ({shape_text(image.shape)}) does not say what its axes are. They were "
+            f"taken as {image.axes}: the one that the scribbles lack holds channels."
+        )
+        image = replace(image, doubt=doubt)
+    return image, 0
+
+
+def lay_on(
+    image: Stack, scribbles: Any, position: dict[str, int] | None = None
+) -> tuple[Any, tuple[int, ...]]:
+    """The scribbles with the image's `label_axes`, and where their first pixel lies in it.
+
+    `position` gives the time point ("T") and slice ("Z") of scribbles that lack those axes.
+    """
+    position = position or {}
+    for role, index in position.items():
+        if not 0 <= index < image.length(role):
+            last = image.length(role) - 1
+            raise ValueError(f"{image.name} has no {ROLES[role]} {index}: it has 0 to {last}.")
+    shape = [1 if role in position else image.length(role) for role in image.label_axes]
+    start = tuple(position.get(role, 0) for role in image.label_axes)
+    given = without_ones(scribbles.shape)
+    if given == without_ones(shape):
+        return scribbles.reshape(shape), start
+    if given == without_ones(image.shape) and not image.rgb and not position:
+        # Painted in napari on an image whose channels are an axis with a slider.
+        return scribbles.reshape(image.shape).max(axis=image.axes.index("C")), start
+    plane = (image.length("Y"), image.length("X"))
+    if given == plane[::-1] != plane:
+        advice = "They are turned by 90 degrees: paint on the image as viewers show it."
+    elif given[-2:] == plane and len(given) < len(without_ones(image.label_shape)):
+        options = {"T": "--frame", "Z": "--slice"}
+        wanted = " and ".join(option for role, option in options.items() if role in image.axes)
+        advice = f"Say where they were drawn with {wanted}, or correct the roles with --axes."
+    else:
+        advice = "Paint on a layer of the image's size, or correct the roles with --axes."
+    raise ValueError(
+        f"The scribbles are {shape_text(scribbles.shape)}, but {image.name} ({image.axes}) needs "
+        f"{shape_text(shape)}. {advice}"
+    )

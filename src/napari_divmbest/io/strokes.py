@@ -1,0 +1,146 @@
+"""Turning a paint program's picture of coloured strokes into classes.
+
+Soft brushes and JPEG blend a pen's colour with the ground, which changes its strength but hardly
+its hue. So pens are told apart by hue, and by shade only where a stroke has a flat interior.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+_MOST_PENS = 64
+_SAME_COLOUR = 40  # largest difference in any of red, green and blue
+_SAME_HUE = np.radians(22)
+_FAINTEST = 32
+_JPEG_NOISE = 10
+_SMALLEST_DOT = 3  # pixels
+
+Colours = NDArray[np.int64]
+
+
+def decode_strokes(rgba: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], list[str]]:
+    """Classes 1, 2, ... in the order of the rainbow, greys last, and each one's colour."""
+    codes = _pack(rgba)
+    strength = _ink_strength(rgba)
+    inked, nearby = strength > 0, _largest_nearby(strength, 3)
+    is_crest = inked & (strength == nearby)
+    used = np.unique(codes[inked])
+    if len(used) <= _MOST_PENS and _are_distinct(used) and np.isin(used, codes[is_crest]).all():
+        pens = _in_rainbow_order(_unpack(used))
+        is_clear_ground = rgba[..., 3].min() == 0
+        labels = _nearest_pens(codes, inked & (strength >= nearby // 2 * is_clear_ground), pens)
+    else:
+        marked = strength >= np.maximum(_largest_nearby(strength, 9) // 2, _FAINTEST)
+        is_flat = _largest_nearby(codes, 3) == ~_largest_nearby(~codes, 3)
+        pens = _in_rainbow_order(_find_pens(codes[marked & is_flat], codes[marked & is_crest]))
+        if (_share_hue(pens, pens).sum(axis=1) > 1).any():  # A dark pen's rim is a pale pen.
+            marked &= is_flat | is_crest
+        labels = _nearest_pens(codes, marked, pens)
+        # A colour that is only found right beside others arose where two strokes meet.
+        is_alone = marked & (_largest_nearby(labels, 5) == -_largest_nearby(-labels, 5))
+        is_pen = np.bincount(labels[is_alone], minlength=len(pens) + 1)[1:] >= _SMALLEST_DOT
+        labels = np.r_[0, np.cumsum(is_pen) * is_pen].astype(np.uint8)[labels]
+        pens = pens[is_pen]
+    return labels, [f"#{red:02x}{green:02x}{blue:02x}" for red, green, blue in pens]
+
+
+def has_soft_edges(greys: NDArray[np.uint8]) -> bool:
+    """Whether many values are found only on the flanks of brighter ones, or all are in use."""
+    crests = np.unique(greys[greys == _largest_nearby(greys, 3)])
+    return len(crests) < 0.9 * len(np.unique(greys)) or len(crests) > 2 * _MOST_PENS
+
+
+def _ink_strength(rgba: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """How far each pixel is from the ground, which is transparent, white, black or most of it."""
+    if rgba[..., 3].min() == 0:
+        return rgba[..., 3]
+    colours, counts = _commonest_first(_pack(rgba).ravel()[:: rgba.size // 400_000 | 1])
+    is_blank = (colours.min(axis=1) >= 250) | (colours.max(axis=1) <= 5)
+    best = (counts * np.where(is_blank, 5, 1)).argmax()
+    ground = colours[best]
+    share = counts[_distances(colours, ground[None])[:, 0] <= _JPEG_NOISE].sum() / counts.sum()
+    has_few_colours = len(colours) <= _MOST_PENS
+    if share < (0.1 if is_blank[best] and has_few_colours else 0.5):
+        if has_few_colours:  # Every pixel is painted.
+            return np.full(rgba.shape[:-1], 255, np.uint8)
+        raise ValueError(
+            "it has no blank ground. Paint on an empty layer and save that layer alone, "
+            "without the image under it. (Scribbles come after the image.)"
+        )
+    strength = np.zeros(rgba.shape[:-1], np.uint8)
+    for channel, level in enumerate(ground.tolist()):
+        plane = rgba[..., channel]
+        np.maximum(strength, np.maximum(plane, level) - np.minimum(plane, level), out=strength)
+    return strength
+
+
+def _find_pens(flat: NDArray[Any], crests: NDArray[Any]) -> Colours:
+    pens = np.empty((0, 3), np.int64)
+    for colour in _commonest_first(flat)[0]:
+        if not (_distances(colour[None], pens) <= _SAME_COLOUR).any():
+            pens = np.vstack([pens, colour])
+        if len(pens) > _MOST_PENS:
+            raise ValueError(f"it has more than {_MOST_PENS} colours. Paint with a few plain ones.")
+    colours, _ = _commonest_first(crests)
+    while len(colours := colours[~_share_hue(colours, pens).any(axis=1)]):
+        pens = np.vstack([pens, colours[0]])
+    return pens
+
+
+def _nearest_pens(codes: NDArray[Any], marked: NDArray[Any], pens: Colours) -> NDArray[np.uint8]:
+    labels = np.zeros(codes.shape, np.uint8)
+    if len(pens):
+        found, inverse = np.unique(codes[marked], return_inverse=True)
+        colours = _unpack(found)
+        distances = np.where(_share_hue(colours, pens), _distances(colours, pens), np.inf)
+        nearest = np.where(np.isfinite(distances.min(axis=1)), distances.argmin(axis=1) + 1, 0)
+        labels[marked] = nearest[inverse]
+    return labels
+
+
+def _pack(rgba: NDArray[np.uint8]) -> NDArray[Any]:
+    return np.ascontiguousarray(rgba).view("<u4")[..., 0] & 0xFFFFFF
+
+
+def _largest_nearby(values: NDArray[Any], size: int) -> NDArray[Any]:
+    return np.asarray(ndimage.maximum_filter(values, size, axes=(-2, -1)))
+
+
+def _unpack(codes: NDArray[Any]) -> Colours:
+    return (codes.astype(np.int64)[:, None] >> np.array([0, 8, 16])) & 255
+
+
+def _commonest_first(codes: NDArray[Any]) -> tuple[Colours, NDArray[Any]]:
+    found, counts = np.unique(codes, return_counts=True)
+    order = np.argsort(-counts, kind="stable")
+    return _unpack(found[order]), counts[order]
+
+
+def _distances(colours: Colours, pens: Colours) -> NDArray[Any]:
+    return np.asarray(np.abs(colours[:, None] - pens[None]).max(axis=2))
+
+
+def _are_distinct(codes: NDArray[Any]) -> bool:
+    colours = _unpack(codes)
+    return int((_distances(colours, colours) <= _SAME_COLOUR // 2).sum()) == len(colours)
+
+
+def _hues(colours: Colours) -> NDArray[np.float64]:
+    """The angle from red, or NaN for a grey."""
+    red, green, blue = colours.T
+    angles = np.arctan2(np.sqrt(3) * (green - blue), 2 * red - green - blue)
+    return np.where(np.ptp(colours, axis=1) < _FAINTEST, np.nan, angles)
+
+
+def _share_hue(colours: Colours, pens: Colours) -> NDArray[np.bool_]:
+    first, second = _hues(colours)[:, None], _hues(pens)[None]
+    return np.asarray(
+        (np.cos(first - second) >= np.cos(_SAME_HUE)) | (np.isnan(first) & np.isnan(second))
+    )
+
+
+def _in_rainbow_order(pens: Colours) -> Colours:
+    hues = (_hues(pens) + _SAME_HUE) % (2 * np.pi)  # Crimson is still red, and first.
+    return pens[np.lexsort((pens.sum(axis=1), hues))]

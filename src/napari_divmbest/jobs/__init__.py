@@ -1,0 +1,1 @@
+"""Long jobs that go from files to files: block by block, in batches, on a cluster."""

@@ -1,0 +1,149 @@
+"""Running independent tasks on this machine's threads or on a `dask.distributed` cluster."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from threading import Event
+from typing import Any
+
+from ..cancellation import Cancelled, check_cancelled
+from ..threads import parallel_map, thread_count
+
+# A task takes `cancel=`. Running it twice does no harm, because a cluster repeats lost work.
+Task = Callable[..., Any]
+Progress = Callable[[float, str], None]
+
+_CONNECT_SECONDS = 10
+_POLL_SECONDS = 0.1
+
+
+def run_tasks(
+    tasks: Iterable[Task],
+    on_done: Callable[[int, Any], None],
+    *,
+    client: Any = None,
+    at_once: int | None = None,
+    cancel: Event | None = None,
+) -> None:
+    """Call `on_done(index, outcome)` as each task ends; the outcome of a failure is its exception.
+
+    `client` is a `distributed.Client` or a scheduler's address. Without one, at most `at_once`
+    tasks run here side by side. An exception from `on_done` stops the rest.
+    """
+    if client is None:
+        _run_here(enumerate(tasks), on_done, at_once or thread_count(), cancel)
+    else:
+        with connected(client) as connection:
+            _run_on_cluster(enumerate(tasks), on_done, connection, cancel)
+
+
+@contextmanager
+def connected(client: Any) -> Iterator[Any]:
+    """The client itself, or a connection to that address for the length of the block."""
+    if not isinstance(client, str):
+        yield client
+        return
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise ValueError('A cluster needs: pip install "napari-divmbest[cluster]"') from error
+    try:
+        connection = Client(client, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except OSError as error:
+        raise ValueError(f"No Dask scheduler answers at {client}: check the address.") from error
+    with connection:
+        yield connection
+
+
+def usable_memory(limit: float | None = None) -> float:
+    """The bytes that a job may plan with: most of what is free, and no more than `limit`."""
+    import psutil
+
+    return min(0.9 * float(psutil.virtual_memory().available), limit or float("inf"))
+
+
+def describe(error: BaseException) -> str:
+    """An error as one line for the user."""
+    text = str(error) or type(error).__name__
+    if isinstance(error, OSError) and error.strerror:
+        text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    elif not isinstance(error, ValueError | OSError | MemoryError | ImportError):
+        text = f"{type(error).__name__}: {error}"
+    return " ".join(" ".join([text, *getattr(error, "__notes__", ())]).split())
+
+
+def _outcome(task: Task, cancel: Any = None) -> Any:
+    try:
+        return task(cancel=cancel)
+    except Cancelled:
+        raise
+    except Exception as error:
+        return error
+
+
+def _run_here(
+    waiting: Iterator[tuple[int, Task]],
+    on_done: Callable[[int, Any], None],
+    at_once: int,
+    cancel: Event | None,
+) -> None:
+    lock, failed = threading.Lock(), Event()
+
+    def work(_: int) -> None:
+        try:
+            while not failed.is_set():
+                check_cancelled(cancel)
+                with lock:
+                    numbered = next(waiting, None)
+                if numbered is None:
+                    return
+                outcome = _outcome(numbered[1], cancel)
+                with lock:
+                    on_done(numbered[0], outcome)
+        except BaseException:
+            failed.set()
+            raise
+
+    parallel_map(work, range(at_once))
+
+
+def _run_on_cluster(
+    waiting: Iterator[tuple[int, Task]],
+    on_done: Callable[[int, Any], None],
+    client: Any,
+    cancel: Event | None,
+) -> None:
+    """Keep only a few tasks ahead of the workers: each carries the model."""
+    running: dict[Any, int] = {}
+    ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    try:
+        while True:
+            check_cancelled(cancel)
+            room = 2 * max(1, sum(client.nthreads().values())) - len(running)
+            for index, task in islice(waiting, max(0, room)):
+                future = client.submit(_on_worker, _Sealed(task), pure=False)
+                running[future] = index
+                future.add_done_callback(ended.put)
+            if not running:
+                return
+            try:
+                future = ended.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                continue
+            # A result can be lost with its worker, and is then computed again.
+            on_done(running.pop(future), _outcome(lambda cancel: future.result()))  # noqa: B023
+    finally:
+        client.cancel(list(running))
+
+
+class _Sealed:
+    """Hides a task from Dask, which would look inside it for arrays to compute."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+
+
+def _on_worker(sealed: _Sealed) -> Any:
+    return _outcome(sealed.task)

@@ -1,0 +1,126 @@
+"""Learning one model from strokes on several time points, or on an image too large to load.
+
+The scribbled parts are laid side by side as one small image, which is segmented as usual.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from threading import Event
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..cancellation import check_cancelled
+from .inputs import MOST_CLASSES
+from .marks import Marks, whole
+from .memory import estimate_memory
+from .result import Segmentation
+from .segmenter import Segmenter
+from .settings import Settings
+from .stack import Stack, Window
+
+# Fixed, so that the model does not depend on the machine.
+LEARNING_BYTES = 2_000_000_000
+
+_TILE_SIDES = {2: 512, 3: 96}
+_RIM = 1 / 8  # of a tile: its strokes belong to the neighbouring tile, clear of the seam
+
+
+@dataclass(frozen=True)
+class _Piece:
+    time: int
+    window: Window
+    core: Window
+
+
+def learn(
+    image: Stack,
+    marks: Marks,
+    settings: Settings,
+    *,
+    scores: Stack | None = None,
+    memory: float = LEARNING_BYTES,
+    cancel: Event | None = None,
+    progress: Callable[[float, str], object] | None = None,
+) -> Segmentation:
+    """Candidates for the scribbled parts of `image`, of which the model is what matters.
+
+    Only those parts are read, and no more of them than can be solved in `memory` bytes.
+    """
+    shape, by_time = image.space_shape, marks.by_time(image)
+    classes = max(2, len(np.unique(marks.values)), scores.length("C") if scores else 0)
+    classes = min(classes, MOST_CLASSES)  # More are refused below.
+
+    def room_for(tile: tuple[int, ...]) -> int:
+        size = estimate_memory(tile, image.length("C"), classes, settings)
+        return int(min(memory, LEARNING_BYTES) // size)
+
+    tile = tuple(min(length, _TILE_SIDES[len(shape)]) for length in shape)
+    if room_for(shape) >= max(1, len(by_time)):
+        pieces = [_Piece(time, whole(shape), whole(shape)) for time in by_time or [0]]
+    elif by_time:
+        pieces = _scribbled_tiles(by_time, shape, tile, max(room_for(tile), classes))
+    else:
+        middle = tuple(slice((n - s) // 2, (n + s) // 2) for n, s in zip(shape, tile, strict=True))
+        pieces = [_Piece(0, middle, middle)]
+    axis = image.space_axes.index("Y")
+
+    def mosaic(source: Stack) -> NDArray[Any]:
+        parts = []
+        for piece in pieces:
+            check_cancelled(cancel)
+            parts.append(source.take("T", piece.time).crop(piece.window).read())
+        return np.concatenate(parts, axis)
+
+    def strokes_in(piece: _Piece) -> NDArray[Any]:
+        strokes = np.zeros([side.stop - side.start for side in piece.window], marks.values.dtype)
+        if piece.time in by_time:
+            core = relative_to(piece.core, piece.window)
+            strokes[core] = by_time[piece.time].dense(shape, piece.core)
+        return strokes
+
+    return Segmenter(mosaic(image), -1, image.spacing).segment(
+        np.concatenate([strokes_in(piece) for piece in pieces], axis),
+        settings,
+        scores=np.moveaxis(mosaic(scores), -1, 0) if scores else None,
+        cancel=cancel,
+        progress=progress,
+    )
+
+
+def relative_to(inner: Window, outer: Window) -> Window:
+    """Where `inner` lies in the array that `outer` cuts out."""
+    pairs = zip(inner, outer, strict=True)
+    return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in pairs)
+
+
+def _scribbled_tiles(
+    by_time: dict[int, Marks], shape: tuple[int, ...], tile: tuple[int, ...], most: int
+) -> list[_Piece]:
+    """Up to `most` tiles of one size. The classes take turns to choose their most marked one."""
+    rims = [0 if side == n else int(side * _RIM) for side, n in zip(tile, shape, strict=True)]
+    steps = np.subtract(tile, np.multiply(rims, 2))
+    grid = (max(by_time) + 1, *(-(-np.array(shape) // steps)).tolist())
+    homes = [
+        np.ravel_multi_index((time, *(marks.on_grid(shape) // steps[:, None])), grid)
+        for time, marks in by_time.items()
+    ]
+    cells = np.concatenate(homes)
+    values = np.concatenate([marks.values for marks in by_time.values()])
+    ranked: list[NDArray[Any]] = []
+    for value in np.unique(values):
+        found, counts = np.unique(cells[values == value], return_counts=True)
+        ranked.append(found[np.argsort(-counts, kind="stable")][:most])
+    turns = (int(r[rank]) for rank in range(most) for r in ranked if rank < len(r))
+    pieces = []
+    for cell in sorted(list(dict.fromkeys(turns))[:most]):
+        time, *place = map(int, np.unravel_index(cell, grid))
+        core, window = [], []
+        for index, step, rim, side, length in zip(place, steps, rims, tile, shape, strict=True):
+            start = index * int(step)
+            core.append(slice(start, min(start + int(step), length)))
+            start = min(max(start - rim, 0), length - side)
+            window.append(slice(start, start + side))
+        pieces.append(_Piece(time, tuple(window), tuple(core)))
+    return pieces

@@ -1,0 +1,213 @@
+"""Segmenting a `Stack`, which may have a time axis and may be lazy."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from threading import Event
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..cancellation import check_cancelled
+from ..memory import require_memory
+from .axes import shape_text
+from .learning import learn
+from .marks import Marks
+from .memory import estimate_memory
+from .model import Model
+from .result import Segmentation, disagreement, most_disputed
+from .segmenter import Segmenter
+from .settings import Settings
+from .stack import Stack, load
+from .transfer import stroke_free_note
+
+Progress = Callable[[float, str], object]
+
+
+class SeriesSegmenter:
+    """`Segmenter` for a `Stack`: scribbles and labels have the image's `label_axes`.
+
+    One model is learnt from all scribbled time points. Each time point is then read and solved
+    by itself, so nothing is smoothed across time. Outside `mask`, strokes are ignored and the
+    labels are 0.
+    """
+
+    def __init__(self, image: Stack, mask: NDArray[np.bool_] | None = None) -> None:
+        self.image, self.shape = image, image.label_shape
+        self._mask = mask
+        self._time_axis = image.label_axes.find("T")
+        self._kept: tuple[int, Segmenter] | None = None
+
+    def prepare(self, settings: Settings | None = None, *, cancel: Event | None = None) -> None:
+        """Do the work that needs no strokes, unless it depends on which time point gets them."""
+        if self.image.length("T") == 1:
+            self._segmenter(0, settings).prepare(settings, cancel=cancel)
+
+    def preview(
+        self,
+        scribbles: NDArray[Any],
+        settings: Settings | None = None,
+        *,
+        scores: Any = None,
+        cancel: Event | None = None,
+    ) -> NDArray[Any]:
+        """A quick guess at the first candidate. Time points without two classes stay 0."""
+        scribbles = self._inside(scribbles)
+        labels = np.zeros(self.shape, scribbles.dtype)
+        for time in self._scribbled(scribbles) or [0]:
+            strokes = self._frame(scribbles, time)
+            if self._time_axis < 0 or len(np.unique(strokes[strokes != 0])) > 1:
+                guess = self._segmenter(time, settings).preview(
+                    strokes, settings, scores=self._scores(scores, time), cancel=cancel
+                )
+                labels = labels.astype(np.result_type(labels, guess), copy=False)
+                self._frame(labels, time)[...] = guess
+        return self._inside(labels)
+
+    def segment(
+        self,
+        scribbles: NDArray[Any] | None,
+        settings: Settings | None = None,
+        *,
+        scores: Any = None,
+        cancel: Event | None = None,
+        progress: Progress | None = None,
+        **overrides: Any,
+    ) -> Segmentation:
+        """As `Segmenter.segment`. `scores`, lazy or not, are (classes, *label_shape)."""
+        settings = replace(settings or Settings(), **overrides)
+        strokes = self._inside(np.zeros(self.shape, np.uint8) if scribbles is None else scribbles)
+        scribbled, count = self._scribbled(strokes), self.image.length("T")
+        require_memory(series_memory(self.image, settings, strokes.itemsize), self.image.name)
+        share = min(1, max(1, len(scribbled)) / count) if len(scribbled) < 2 else 0.3
+
+        def report(fraction: float, text: str) -> None:
+            if progress and (fraction < 1 or count == 1):
+                progress(fraction * share, text)
+
+        solved = {}
+        if len(scribbled) < 2:
+            time = scribbled[0] if scribbled else 0
+            result = self._segmenter(time, settings).segment(
+                self._frame(strokes, time),
+                settings,
+                scores=self._scores(scores, time),
+                cancel=cancel,
+                progress=report,
+            )
+            if self._time_axis < 0:
+                return result if self._mask is None else self._masked(result)
+            solved[time] = result.labels
+        else:
+            layers = None if scores is None else self.image.labelled(scores, ["scores"])
+            options: dict[str, Any] = {"scores": layers, "cancel": cancel, "progress": report}
+            result = learn(self.image, Marks.of(strokes), settings, **options)
+
+        model, classes = result.model, len(result.classes)
+        complete = [t for t in scribbled if _class_count(self._frame(strokes, t)) == classes]
+        labels = np.empty((len(model.names), *self.shape), result.labels.dtype)
+        for time in range(count):
+            if progress:
+                progress(share + (1 - share) * time / count, f"Time point {time + 1} of {count}")
+            if time not in solved:
+                solved[time] = self._apply(model, time, strokes, scores, complete, cancel)
+            self._frame(labels, time)[...] = solved.pop(time)
+        if progress:
+            progress(1.0, "Done")
+
+        def rescale(diversity: float) -> NDArray[Any]:
+            moved = replace(model, settings=replace(settings, diversity=diversity))
+            frames = [self._apply(moved, t, strokes, scores, complete) for t in range(count)]
+            return np.stack(frames, self._time_axis + 1)
+
+        notes = result.notes + (stroke_free_note(model) if len(complete) < count else [])
+        return self._masked(replace(result, labels=labels, notes=notes, _rescale=rescale))
+
+    def _apply(
+        self,
+        model: Model,
+        time: int,
+        scribbles: NDArray[Any],
+        scores: Any,
+        complete: Collection[int],
+        cancel: Event | None = None,
+    ) -> NDArray[Any]:
+        check_cancelled(cancel)
+        return (model if time in complete else model.transferable()).apply(
+            self.image.read(time),
+            channel_axis=-1,
+            candidates=range(len(model.names)),
+            scribbles=self._frame(scribbles, time),
+            scores=self._scores(scores, time),
+            cancel=cancel,
+        )
+
+    def _masked(self, result: Segmentation) -> Segmentation:
+        """The result inside the mask, with the disagreement over all of its labels."""
+        labels = result.labels if self._mask is None else result.labels * self._mask
+        disputes = disagreement(list(labels))
+        place = None
+        if self._time_axis < 0:
+            place = most_disputed(disputes, result.model.spacing)
+        elif disputes.any():
+            time = int(
+                np.argmax([frame.sum() for frame in np.moveaxis(disputes, self._time_axis, 0)])
+            )
+            spot = most_disputed(self._frame(disputes, time), result.model.spacing) or ()
+            place = (*spot[: self._time_axis], time, *spot[self._time_axis :])
+
+        def rescale(diversity: float) -> NDArray[Any]:
+            moved = result.with_diversity(diversity)
+            return moved if self._mask is None else moved * self._mask
+
+        return replace(
+            result, labels=labels, disagreement=disputes, next_stroke=place, _rescale=rescale
+        )
+
+    def _segmenter(self, time: int, settings: Settings | None) -> Segmenter:
+        if self._kept is None or self._kept[0] != time:
+            self._kept = None
+            require_memory(frame_memory(self.image, 2, settings), self.image.name)
+            self._kept = time, Segmenter(self.image.read(time), -1, self.image.spacing)
+        return self._kept[1]
+
+    def _inside(self, labels: NDArray[Any]) -> NDArray[Any]:
+        if labels.shape != self.shape:
+            raise ValueError(
+                f"The scribbles are {shape_text(labels.shape)}, but {self.image.name} "
+                f"({self.image.axes}) needs {shape_text(self.shape)}."
+            )
+        return load(labels if self._mask is None else labels * self._mask)
+
+    def _scribbled(self, scribbles: NDArray[Any]) -> list[int]:
+        return [t for t in range(self.image.length("T")) if self._frame(scribbles, t).any()]
+
+    def _frame(self, array: Any, time: int) -> Any:
+        """A view of one time point of an array whose last axes are the label axes."""
+        if self._time_axis < 0:
+            return array
+        return array[(..., time) + (slice(None),) * (len(self.shape) - self._time_axis - 1)]
+
+    def _scores(self, scores: Any, time: int) -> NDArray[Any] | None:
+        return None if scores is None else load(self._frame(scores, time))
+
+
+def frame_memory(image: Stack, classes: int, settings: Settings | None) -> int:
+    """The bytes that reading and solving one time point takes."""
+    channels = image.length("C")
+    pixels = int(np.prod(image.space_shape)) * channels * image.pixels.dtype.itemsize
+    is_loaded = isinstance(image.pixels, np.ndarray)
+    return estimate_memory(image.space_shape, channels, classes, settings) + (
+        0 if is_loaded else 2 * int(pixels)
+    )
+
+
+def series_memory(image: Stack, settings: Settings, itemsize: int = 1) -> int:
+    """The bytes that the candidates of all time points take, with their disagreement."""
+    if image.length("T") == 1:
+        return 0
+    return int(np.prod(image.label_shape)) * ((settings.m + 1) * itemsize + 8)
+
+
+def _class_count(scribbles: NDArray[Any]) -> int:
+    return len(np.unique(scribbles[scribbles != 0]))

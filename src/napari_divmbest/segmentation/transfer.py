@@ -1,0 +1,93 @@
+"""Taking a model to images, and time points, that have no strokes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from numpy.typing import NDArray
+
+from .axes import shape_text
+from .model import Model
+from .stack import Stack
+
+_NOTABLE_ZOOM, _LARGEST_ZOOM = 1.5, 8
+
+
+def check_candidate(count: int, candidate: int) -> None:
+    if not 0 <= candidate < count:
+        raise ValueError(f"There is no candidate {candidate + 1}: there are {count}.")
+
+
+def check_transfers(model: Model, candidate: int) -> None:
+    """Refuse a candidate that needs strokes on the image, and offer those that do not."""
+    check_candidate(len(model.names), candidate)
+    if model.transfers[candidate]:
+        return
+    others = [_title(model, index) for index, works in enumerate(model.transfers) if works]
+    offer = f"Choose {', '.join(others)}, or" if others else "Choose"
+    raise ValueError(
+        f"Candidate {_title(model, candidate)} rests on distance from the strokes, so it does "
+        f"not transfer to other images. {offer} its stroke-free reading, "
+        f'"{model.transferable().names[candidate]}" (--stroke-free).'
+    )
+
+
+def stroke_free_note(model: Model, candidates: Sequence[int] | None = None) -> list[str]:
+    """A note on the candidates that change their reading on time points without strokes."""
+    chosen = range(len(model.names)) if candidates is None else candidates
+    substitutes = model.transferable().names
+    changed = [
+        f'{_title(model, index)} becomes "{substitutes[index]}"'
+        for index in chosen
+        if not model.transfers[index]
+    ]
+    text = "Distance from the strokes does not transfer to time points that lack a class's strokes"
+    return [f"{text}. There, candidate {', '.join(changed)}."] if changed else []
+
+
+def check_background(classes: NDArray[Any], background: int | None) -> None:
+    if background is not None and background not in classes.tolist():
+        listed = ", ".join(map(str, classes.tolist()))
+        raise ValueError(f"The background must be one of the classes ({listed}), not {background}.")
+
+
+def without_background(labels: NDArray[Any], background: int | None) -> NDArray[Any]:
+    return labels if background is None else labels * (labels != background)
+
+
+def with_channels_of(model: Model, image: Stack) -> Stack:
+    """The image with the model's channels: without opacity, or grey if it was saved as colour."""
+    pixels = image.pixels
+    if image.rgb and image.length("C") > model.channels:
+        if model.channels == 3:
+            image = replace(image, levels=[pixels[..., :3]])
+        elif model.channels == 1 and (pixels[..., :3] == pixels[..., :1]).all():
+            image = image.take("C", 0)
+    if (image.length("C"), len(image.space_axes)) != (model.channels, model.ndim):
+        raise ValueError(
+            f"The model is for {model.ndim}D images with {model.channels} channel(s), and this "
+            f"one is {image.axes} {shape_text(image.shape)}. If those axes are wrong, "
+            "correct them with --axes."
+        )
+    return image
+
+
+def spacing_for(model: Model, image: Stack) -> tuple[tuple[float, ...], list[str]]:
+    """The spacing that gives another image's structures the size they were learnt at, and notes.
+
+    Physical sizes count only if both have them; otherwise a pixel here is a pixel there.
+    """
+    if image.spacing is None:
+        unknown = [] if model.unit == 1 else ["It has no pixel size; the model's was assumed."]
+        return model.spacing, unknown
+    zoom = min(image.spacing) / model.unit
+    if model.unit == 1 or not image.has_physical_size:
+        return tuple(step / zoom for step in image.spacing), []
+    sizes = f"Its pixels are {min(image.spacing):.3g} um, and the model's {model.unit:.3g} um."
+    if max(zoom, 1 / zoom) > _LARGEST_ZOOM:
+        raise ValueError(f"{sizes} Choose a pyramid level (--level) or correct them (--spacing).")
+    return image.spacing, [sizes] if max(zoom, 1 / zoom) > _NOTABLE_ZOOM else []
+
+
+def _title(model: Model, index: int) -> str:
+    return f"{index + 1} ({model.names[index]})"
