@@ -1,72 +1,44 @@
 """The minimum cut of a network, or of a strip of a grid."""
 
 from libc.stdint cimport int32_t, uint8_t
+from libc.string cimport memset
 
+from diffusion cimport RUN, level_stretch, mark_runs
 from napari_divmbest._ext.network cimport Network
-from search cimport OUTSIDE, UNREACHED, Search, maximise_flow, report_work
-from topology cimport Graph, Grid, Topology, cost_t, inlined, node_t, vectorised
+from search cimport OUTSIDE, UNREACHED, Search, maximise_flow, report_work, shrink_to_shore
+from topology cimport Grid, Topology, cost_t, flattened, node_t, vectorised
 
 cdef enum:
     CHUNK = 256
+    SHORT_SHORE = 500  # with one node in this many on the shore, searching beats diffusing
 
 
-cdef inline inlined level_edges(
-    cost_t* first, cost_t* second, cost_t* forward, cost_t* backward,
-    Py_ssize_t count, Py_ssize_t stride,
+cdef vectorised level_runs(
+    Grid* grid, cost_t* residual, cost_t* excess, const uint8_t* active,
+    Py_ssize_t start, Py_ssize_t stop, Py_ssize_t run, Py_ssize_t stop_run,
 ) noexcept nogil:
-    cdef Py_ssize_t i, place
-    cdef cost_t amount
-    for i in range(count):
-        place = i * stride
-        amount = first[place] - second[place]
-        # More than the half that would level the pair: overshooting carries excess further.
-        amount -= amount >> 3
-        amount = max(min(amount, forward[place]), -backward[place])
-        forward[place] -= amount
-        backward[place] += amount
-        first[place] -= amount
-        second[place] += amount
-
-
-cdef vectorised level_stretch(
-    Grid* grid, cost_t* residual, cost_t* excess, Py_ssize_t start, Py_ssize_t stop,
-    Py_ssize_t limit,
-) noexcept nogil:
-    """Even out the excess over the edges whose lower end is in the stretch, below `limit`."""
-    cdef Py_ssize_t slot, step, node, end
-    cdef cost_t* forward
-    cdef cost_t* backward
-    for slot in range(2 * grid.directions):
-        step = grid.step[slot]
-        forward, backward = residual + grid.out[slot], residual + grid.back[slot]
-        end = min(stop, limit - step)
-        if step == 1:
-            # Every other edge at a time, so that no two in a vector share a node.
-            for node in range(start, start + 2):
-                level_edges(
-                    excess + node, excess + node + 1, forward + node, backward + node,
-                    (end - node + 1) // 2, 2,
-                )
-        elif step > 1:
-            level_edges(
-                excess + start, excess + start + step, forward + start, backward + start,
-                end - start, 1,
-            )
+    cdef Py_ssize_t first
+    while run < stop_run:
+        first = run
+        while run < stop_run and active[run]:
+            run += 1
+        if run > first:
+            level_stretch(grid, residual, excess, start + first * RUN, start + run * RUN, stop)
+        run += 1
 
 
 cdef int diffuse(
-    Grid* grid, cost_t* residual, cost_t* excess, Py_ssize_t start, Py_ssize_t stop,
-    Py_ssize_t margin, Py_ssize_t sweeps, Search* search, object poll,
+    Grid* grid, cost_t* residual, cost_t* excess, const uint8_t* active, Py_ssize_t start,
+    Py_ssize_t stop, Py_ssize_t margin, Py_ssize_t sweeps, Search* search, object poll,
 ) except -1 nogil:
-    """Let excess spread like heat, which cancels noise far faster than any search would."""
-    cdef Py_ssize_t stretch = max(margin, CHUNK), lead, sweep, first
+    cdef Py_ssize_t runs = (stop - start + RUN - 1) // RUN, stretch = margin // RUN + 1
+    cdef Py_ssize_t lead, sweep, run
     # Each sweep follows one stretch behind the last, so that they share the cache.
-    for lead in range((stop - start) // stretch + sweeps):
+    for lead in range(runs // stretch + sweeps):
         for sweep in range(min(sweeps, lead + 1)):
-            first = start + (lead - sweep) * stretch
-            if first < stop:
-                level_stretch(grid, residual, excess, first, first + stretch, stop)
-                report_work(search, stretch // 32, poll)
+            run = (lead - sweep) * stretch
+            level_runs(grid, residual, excess, active, start, stop, run, min(run + stretch, runs))
+            report_work(search, stretch, poll)
     return 0
 
 
@@ -108,6 +80,42 @@ cdef vectorised read_sides(const int32_t* distance, uint8_t* side, Py_ssize_t co
         side[node] = distance[node] < UNREACHED
 
 
+cdef flattened search_grid(
+    Grid grid, cost_t* residual, cost_t* excess, Search search, object poll
+) except * nogil:
+    # The compiler unrolls the loops over neighbours in each copy that knows their number.
+    if grid.directions == 2:
+        maximise_flow(&grid, residual, excess, &search, poll)
+    elif grid.directions == 3:
+        maximise_flow(&grid, residual, excess, &search, poll)
+    elif grid.directions == 4:
+        maximise_flow(&grid, residual, excess, &search, poll)
+    else:
+        maximise_flow(&grid, residual, excess, &search, poll)
+
+
+cdef int cut_strip(
+    Grid* grid, cost_t* residual, cost_t* excess, Search* search, Py_ssize_t start,
+    Py_ssize_t stop, Py_ssize_t margin, Py_ssize_t sweeps, object poll,
+) except -1 nogil:
+    cdef uint8_t* active = <uint8_t*>search.queue  # idle until the search begins
+    cdef Py_ssize_t i
+    for i in range(margin):
+        search.distance[start - 1 - i] = search.distance[stop + i] = OUTSIDE
+    memset(active, 1, (stop - start) // RUN + 1)
+    diffuse(grid, residual, excess, active, start, stop, margin, sweeps, search, poll)
+    start_search(grid, excess, search, start, stop)
+    for sweeps in range(8, 24, 8):
+        shrink_to_shore(grid, residual, search)
+        if search.band_size <= (stop - start) // SHORT_SHORE + RUN:
+            break
+        mark_runs(grid, search, start, stop, sweeps // 2, active)
+        diffuse(grid, residual, excess, active, start, stop, margin, sweeps, search, poll)
+        start_search(grid, excess, search, start, stop)
+    search_grid(grid[0], residual, excess, search[0], poll)
+    return 0
+
+
 def cut(
     Network network, cost_t[::1] excess, uint8_t[::1] side, int32_t[::1] scratch,
     Py_ssize_t start, Py_ssize_t stop, Py_ssize_t sweeps, poll,
@@ -115,9 +123,10 @@ def cut(
     """Maximise the flow among the nodes from `start` to `stop`, and mark the sink `side`.
 
     `excess` is the network's own. `scratch` needs 3 * (stop - start) + 2 * margin + 1 entries.
+    A grid first gets `sweeps` of diffusion everywhere, which suits one that has no flow yet.
     `poll` is called every few milliseconds and may raise, which leaves a valid flow.
     """
-    cdef Py_ssize_t count = stop - start, margin = network.margin, i
+    cdef Py_ssize_t count = stop - start, margin = network.margin
     cdef cost_t* residual = <cost_t*>network.arcs
     cdef Search search
     search.distance = &scratch[margin] - start
@@ -127,11 +136,9 @@ def cut(
     search.work = 0
     with nogil:
         if network.is_grid:
-            for i in range(margin):
-                scratch[i] = scratch[margin + count + i] = OUTSIDE
-            diffuse(&network.grid, residual, &excess[0], start, stop, margin, sweeps, &search, poll)
-            start_search(&network.grid, &excess[0], &search, start, stop)
-            maximise_flow(&network.grid, residual, &excess[0], &search, poll)
+            cut_strip(
+                &network.grid, residual, &excess[0], &search, start, stop, margin, sweeps, poll
+            )
         else:
             start_search(&network.graph, &excess[0], &search, start, stop)
             maximise_flow(&network.graph, residual, &excess[0], &search, poll)

@@ -17,6 +17,7 @@ from topology cimport (
 cdef enum:
     UNREACHED = 0x7FFFFFFE
     OUTSIDE = 0x7FFFFFFF  # in another thread's strip, or off the grid
+    HUB_DEGREE = 26
     WORK_BETWEEN_POLLS = 1 << 19
 
 cdef struct Search:
@@ -39,8 +40,9 @@ cdef inline int report_work(Search* s, Py_ssize_t work, object poll) except -1 n
 
 cdef inline void enqueue(Search* s, Py_ssize_t node) noexcept nogil:
     cdef Py_ssize_t place = s.queue_front + s.queued
-    s.queue[place - s.queue_size if place >= s.queue_size else place] = <node_t>node
-    s.queued += 1
+    if s.queued < s.queue_size:  # or else the next phase finds it
+        s.queue[place - s.queue_size if place >= s.queue_size else place] = <node_t>node
+        s.queued += 1
 
 
 cdef inline Py_ssize_t dequeue(Search* s) noexcept nogil:
@@ -100,46 +102,53 @@ cdef inline int grow_band(
     return met_excess
 
 
-cdef inline Py_ssize_t discharge(
-    Topology* t, cost_t* residual, cost_t* excess, Search* s, Py_ssize_t node, bint in_wave
+cdef inline cost_t push(
+    Topology* t, cost_t* residual, cost_t* excess, Search* s, Py_ssize_t node, Py_ssize_t slot,
+    cost_t most,
 ) noexcept nogil:
-    """Push a node's excess to its nearest neighbours, and return how often it was relabelled.
+    cdef Py_ssize_t other = neighbour(t, node, slot)
+    cdef cost_t amount = min(most, residual[arc_out(t, node, slot)]), before = excess[other]
+    residual[arc_out(t, node, slot)] -= amount
+    residual[arc_back(t, node, slot)] += amount
+    excess[other] = before + amount
+    if before <= 0 <= before + amount:
+        if before < 0:
+            s.distance[other] = 1
+            s.band[s.band_size] = <node_t>other
+            s.band_size += 1
+        if before + amount > 0:
+            enqueue(s, other)
+    return amount
 
-    In the wave a node pushes only downhill, to nodes that the wave has yet to reach.
-    """
+
+cdef inline Py_ssize_t discharge(
+    Topology* t, cost_t* residual, cost_t* excess, Search* s, Py_ssize_t node
+) noexcept nogil:
+    """Push a node's excess to its nearest neighbours, and return how often it was relabelled."""
     cdef int32_t* distance = s.distance
-    cdef Py_ssize_t slot, other, relabels = 0
-    cdef uint64_t nearest, key
-    cdef cost_t left = excess[node], amount, before
+    cdef Py_ssize_t slot, relabels = 0, stop = stop_slot(t, node)
+    cdef uint64_t best, key
+    cdef int32_t nearest
+    cdef cost_t left = excess[node]
     while left > 0:
-        nearest = <uint64_t>UNREACHED << 32
-        for slot in range(first_slot(t, node), stop_slot(t, node)):
+        best = <uint64_t>UNREACHED << 32
+        for slot in range(first_slot(t, node), stop):
             key = <uint64_t>distance[neighbour(t, node, slot)] << 32 | <uint64_t>slot
-            nearest = min(nearest, key | -<uint64_t>(residual[arc_out(t, node, slot)] <= 0))
-        if nearest >> 32 == UNREACHED:
+            best = min(best, key | -<uint64_t>(residual[arc_out(t, node, slot)] <= 0))
+        nearest, slot = <int32_t>(best >> 32), <int32_t>best
+        if nearest == UNREACHED:
             distance[node] = UNREACHED
             break
-        if <int32_t>(nearest >> 32) >= distance[node]:
-            distance[node] = <int32_t>(nearest >> 32) + 1
+        if nearest >= distance[node]:
+            distance[node] = nearest + 1
             relabels += 1
-            if in_wave:
-                enqueue(s, node)
-                break
-        slot = <int32_t>nearest
-        other = neighbour(t, node, slot)
-        amount = min(left, residual[arc_out(t, node, slot)])
-        residual[arc_out(t, node, slot)] -= amount
-        residual[arc_back(t, node, slot)] += amount
-        left -= amount
-        before = excess[other]
-        excess[other] = before + amount
-        if before <= 0 <= before + amount:
-            if before < 0:
-                distance[other] = 1
-                s.band[s.band_size] = <node_t>other
-                s.band_size += 1
-            if before + amount > 0 and (before < 0 or not in_wave):
-                enqueue(s, other)
+        left -= push(t, residual, excess, s, node, slot, left)
+        if stop - slot > HUB_DEGREE:
+            # A scan for each push would cost the square of a hub's degree.
+            for slot in range(slot + 1, stop):
+                if distance[neighbour(t, node, slot)] == nearest:
+                    if left > 0 and residual[arc_out(t, node, slot)] > 0:
+                        left -= push(t, residual, excess, s, node, slot, left)
     excess[node] = left
     return relabels
 
@@ -152,21 +161,21 @@ cdef inline int maximise_flow(
     The band needs room for one more than the nodes, and the queue for all of them.
     """
     cdef Py_ssize_t place, node, relabels_left
-    cdef int32_t depth = 2
+    cdef int32_t depth = 4
     while True:
         shrink_to_shore(t, residual, s)
         if not grow_band(t, residual, excess, s, depth, poll):
             return 0
         s.queue_front = s.queued = 0
         # Stale distances send excess in circles, so a phase ends after this many relabels.
-        relabels_left = s.band_size + 64
+        relabels_left = s.band_size // 2 + 64
         # Farthest first, so that excess gathers on its way down and travels in bulk.
         for place in range(s.band_size - 1, -1, -1):
             node = s.band[place]
             if excess[node] > 0:
-                relabels_left -= discharge(t, residual, excess, s, node, True)
+                relabels_left -= discharge(t, residual, excess, s, node)
                 report_work(s, 1, poll)
         while s.queued and relabels_left > 0:
-            relabels_left -= discharge(t, residual, excess, s, dequeue(s), False)
+            relabels_left -= discharge(t, residual, excess, s, dequeue(s))
             report_work(s, 1, poll)
         depth += 1 + depth // 4 if depth < s.queue_size else 0

@@ -16,12 +16,15 @@ cdef extern from *:
     #endif
     #if defined(__GNUC__)
     #define DIVMBEST_INLINED __attribute__((always_inline))
+    #define DIVMBEST_FLATTENED __attribute__((flatten))
     #else
     #define DIVMBEST_INLINED
+    #define DIVMBEST_FLATTENED
     #endif
     """
     ctypedef void vectorised "DIVMBEST_CLONES void"
     ctypedef void inlined "DIVMBEST_INLINED void"
+    ctypedef void flattened "DIVMBEST_FLATTENED void"
 
 ctypedef int32_t node_t
 ctypedef uint16_t label_t

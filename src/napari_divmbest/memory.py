@@ -3,14 +3,17 @@
 _ALWAYS_FITS = 2**27
 
 
-def require_memory(size: float, purpose: str = "this solve") -> None:
-    """Raise MemoryError unless `size` more bytes are free."""
-    if size <= _ALWAYS_FITS:
-        return
+def free_memory() -> int:
+    """The bytes that this process can still take."""
     import psutil
 
-    free = psutil.virtual_memory().available
-    if size > free:
+    return int(psutil.virtual_memory().available)
+
+
+def require_memory(size: float, purpose: str = "this solve") -> None:
+    """Raise MemoryError unless `size` more bytes are free."""
+    if size > _ALWAYS_FITS and size > (free := free_memory()):
         raise MemoryError(
-            f"{purpose} needs about {size / 1e9:.1f} GB more memory, and {free / 1e9:.1f} GB is free"
+            f"{purpose} needs about {size / 1e9:.1f} GB more memory, "
+            f"and {free / 1e9:.1f} GB is free"
         )

@@ -19,7 +19,7 @@ from ..threads import parallel_map, thread_count
 Loader = Callable[[Network, Array, Array | None, int, int], None]
 """Called with (network, excess, flow, start, stop), as the functions of `_ext.loading` are."""
 
-COLD_SWEEPS = 12
+COLD_SWEEPS = 4
 WARM_SWEEPS = 0
 _NODES_PER_THREAD = 2**14
 _MOST_KEPT_BYTES = 2**30
