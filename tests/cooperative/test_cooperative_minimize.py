@@ -174,3 +174,16 @@ def test_the_authors_optima_are_reached_and_proven(data, name):
     result = minimize(plain.cooperative(stored["groups"], stored["thresholds"], stored["slope"]))
     assert result.exact
     assert result.energy == pytest.approx(stored["optimum"], abs=0.005)  # they round thresholds
+
+
+def test_message_passing_tightens_the_bound_of_more_labels():
+    tighter = 0
+    for seed in range(30):
+        problem = random_problem(seed, 3)
+        result, unaided = minimize(problem.energy, bound=True), minimize(problem.energy)
+        check_claims(problem, result)
+        assert result.bound >= unaided.bound
+        tighter += result.bound > unaided.bound
+        plain = minimize(problem.plain, bound=True)
+        assert plain.bound <= min(problem.plain.values(problem.labelings())) + SLACK
+    assert tighter > 15

@@ -1,9 +1,13 @@
 """One labeling of least energy."""
 
+import math
+from dataclasses import replace
 from threading import Event
 
 from ..energy import Energy
 from ..energy.costs import Array
+from .bounds import certify, check_bound
+from .cooperative.freezing import plain_below
 from .cooperative.solver import check_search, minimize_cooperative
 from .cutter import Cutter, WarmStart
 from .integer import IntegerEnergy, solve_in_integers
@@ -14,6 +18,7 @@ from .results import Labeling
 def minimize(
     energy: Energy,
     *,
+    bound: bool = False,
     search: str = "auto",
     epsilon: float | None = None,
     cancel: Event | None = None,
@@ -23,6 +28,8 @@ def minimize(
 
     Parameters
     ----------
+    bound
+        For more than two labels, also bound the minimum from below by TRW-S, which is slower.
     search
         How a cooperative energy's group variables are searched. "greedy" is the quickest. "exact"
         proves the minimum of two labels, or of each expansion move, however long that takes.
@@ -39,6 +46,22 @@ def minimize(
     array([0, 0], dtype=uint8)
     """
     check_search(search, epsilon)
+    if not bound or energy.label_count <= 2:
+        return _minimize(energy, search, epsilon, cancel, warm)
+    below, constant = (energy, 0) if energy.cooperation is None else plain_below(energy)
+    check_bound(below)
+    best = _minimize(energy, search, epsilon, cancel, warm)
+    lower, exact = certify(below, best.energy - constant, cancel=cancel)
+    if exact or best.exact:
+        return replace(best, bound=best.energy, exact=True)
+    return replace(
+        best, bound=max(lower + constant, -math.inf if best.bound is None else best.bound)
+    )
+
+
+def _minimize(
+    energy: Energy, search: str, epsilon: float | None, cancel: Event | None, warm: WarmStart | None
+) -> Labeling:
     if energy.cooperation is not None:
         return minimize_cooperative(
             energy, search=search, epsilon=epsilon, cancel=cancel, warm=warm
