@@ -24,14 +24,17 @@ def fit_centres(pixels: Array, offsets: Offsets, count: int, seed: int = 0) -> A
     if not 1 <= count <= MOST_GROUPS:
         raise ValueError(f"there can be 1 to {MOST_GROUPS} edge groups, not {count}")
     random = np.random.default_rng(seed)
-    points = _sample_differences(pixels, offsets, random)
-    if not len(points):
+    differences = _sample_differences(pixels, offsets, random)
+    if not differences.size:
         return np.zeros((1, len(pixels)), np.float32)
+    # An image of two rows, whose edges between the rows have just those differences.
+    pairs = np.stack([differences, np.zeros_like(differences)], axis=1)
+    points = np.stack([differences, -differences], axis=2).reshape(len(pixels), -1).astype(float)
     centres = _spread_centres(points, count, random)
     for _ in range(_ROUNDS):
-        nearest = (points @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
+        nearest = assign_groups(pairs, [(1, 0)], centres)[0, 0].ravel().astype(np.intp)
         sizes = np.bincount(nearest)
-        sums = np.stack([np.bincount(nearest, channel) for channel in points.T], axis=1)
+        sums = np.stack([np.bincount(nearest, channel) for channel in points], axis=1)
         centres = sums[sizes > 0] / sizes[sizes > 0, None]
     return centres.astype(np.float32)
 
@@ -69,24 +72,23 @@ def group_weights(groups: Array, weights: Array, count: int) -> Array:
 
 
 def _sample_differences(pixels: Array, offsets: Offsets, random: np.random.Generator) -> Array:
-    """Differences that are not zero, (n, channels), in both directions along random edges."""
+    """The differences along random edges, but for those that are zero: (channels, n)."""
     shape = np.array(pixels.shape[1:])
     first = random.integers(shape, size=(_SAMPLED_EDGES, len(shape)))
     second = first + random.choice(np.array(offsets), _SAMPLED_EDGES)
     inside = ((second >= 0) & (second < shape)).all(axis=1)
-    ends = [pixels[:, *end[inside].T].T.astype(np.float64) for end in (first, second)]
-    differences = ends[0] - ends[1]
-    differences = differences[differences.any(axis=1) & np.isfinite(differences).all(axis=1)]
-    return np.concatenate([differences, -differences])
+    ends = [pixels[:, *end[inside].T].astype(np.float32) for end in (first, second)]
+    differences: Array = ends[0] - ends[1]
+    return differences[:, differences.any(axis=0) & np.isfinite(differences).all(axis=0)]
 
 
 def _spread_centres(points: Array, count: int, random: np.random.Generator) -> Array:
     """k-means++: each centre is drawn by its squared distance from those before."""
-    centres = [random.choice(points)]
-    squares = np.full(len(points), np.inf)
+    centres = [random.choice(points.T)]
+    squares = np.full(points.shape[1], np.inf)
     while len(centres) < count:
-        np.minimum(squares, ((points - centres[-1]) ** 2).sum(axis=1), out=squares)
+        np.minimum(squares, ((points - centres[-1][:, None]) ** 2).sum(axis=0), out=squares)
         if not squares.any():
             break
-        centres.append(random.choice(points, p=squares / squares.sum()))
+        centres.append(random.choice(points.T, p=squares / squares.sum()))
     return np.array(centres)

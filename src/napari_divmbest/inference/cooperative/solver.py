@@ -18,8 +18,7 @@ from .terms import Terms, Trial
 
 SEARCHES = ("auto", "exact", "greedy")
 DEFAULT_EPSILON = 1e-3  # for functions that are not piecewise linear
-_PROVEN_VARIABLES = 16  # with one breakpoint each, and two labels
-_EXACT_MOVE_VARIABLES = 12
+_PROVEN_VARIABLES = 16  # with one breakpoint each
 _VARIABLES_PER_CURVE = 4
 _AFFORDABLE_EDGE_CUTS = 2**28
 _AFFORDABLE_CUTS = 64, 4096
@@ -44,10 +43,10 @@ class Effort:
             variables = _VARIABLES_PER_CURVE * np.count_nonzero(terms.totals)
         else:
             variables = np.log2(terms.costs.piece_at(np.nextafter(terms.totals, 0)) + 1).sum()
-        if terms.sides > 1:
-            return cls(math.inf if variables <= _EXACT_MOVE_VARIABLES else 0, epsilon)
+        if variables <= _PROVEN_VARIABLES:
+            return cls(math.inf, epsilon)
         affordable = int(np.clip(_AFFORDABLE_EDGE_CUTS // terms.weights.size, *_AFFORDABLE_CUTS))
-        return cls(math.inf if variables <= _PROVEN_VARIABLES else affordable, epsilon)
+        return cls(affordable if terms.sides == 1 else 0, epsilon)
 
 
 def check_search(search: str, epsilon: float | None) -> None:
@@ -126,12 +125,12 @@ def _expand(network: PricedNetwork, effort: Effort, start: Trial | None) -> tupl
     """
     terms, costs = network.terms, network.terms.costs
     zeros = np.zeros_like(terms.totals)
+    steepest, _ = costs.lines(costs.piece_at(zeros))
+    if costs.slopes.shape[-1] == 1:  # frozen, with no variables to search
+        return _expand_at(network, steepest, start or terms.measure(terms.cheapest)), 0
     slopes, intercepts = costs.chords(zeros, terms.totals)
-    # The same slope for every label makes it a Potts energy.
-    flattest = network.representable(slopes.min(axis=1, keepdims=True) + zeros)
-    if start is None:
-        steepest, _ = costs.lines(costs.piece_at(zeros))
-        start = _expand_at(network, steepest, terms.measure(terms.cheapest))
+    flattest = network.representable(slopes)
+    start = start or _expand_at(network, steepest, terms.measure(terms.cheapest))
     discounted = _expand_at(network, flattest, start)
     bound = _linear_cost(discounted, flattest) / 2 + float(intercepts.sum())
     best = min(start, discounted, key=lambda trial: trial.cost)
