@@ -1,11 +1,15 @@
 """Lazy images, regions, files, and applying a result to more than was solved."""
 
+from unittest.mock import patch
+
 import dask.array as da
 import numpy as np
 import pytest
-from gui.scenes import cells, overlap
+import tifffile
+from gui.scenes import BRIGHT, cells, overlap
 
 from napari_divmbest.gui.opening import open_image
+from napari_divmbest.gui.panels.parts import Panel
 
 
 def lazy_cells(repeats, reads):
@@ -82,3 +86,32 @@ def test_awkward_files_open_and_segment(user, data):
         plane[0], plane[len(plane) // 2] = 1, 2
         user.segment()
         assert np.unique(user.labels).tolist() == [1, 2], path.name
+
+
+def test_a_region_is_applied_to_the_whole_image(solved, tmp_path):
+    solved.viewer.add_shapes([[(0, 0), (50, 75)]], name="area")
+    solved.use_menu(solved.widget.image.region, 'Inside "area"')
+    solved.segment()
+    solved.widget.settings.controls["reading"].value = "similar"
+    solved.wait()
+    with solved.saving_to(tmp_path / "labels.ome.zarr"):
+        solved.press("Whole image…")
+    labels = np.asarray(solved.viewer.layers["labels.ome.zarr"].data)
+    assert (labels[BRIGHT[2]], labels[80, 5]) == (2, 0)
+    assert overlap(labels[:50, :75] == 2, solved.shown.data[:50, :75] == 2) > 0.95
+
+
+def test_a_batch_offers_a_reading_that_transfers_and_reports_bad_files(solved, tmp_path):
+    (tmp_path / "day").mkdir()
+    tifffile.imwrite(tmp_path / "day" / "good.tif", cells(seed=1)[0])
+    (tmp_path / "day" / "bad.tif").write_text("not an image")
+    solved.widget.settings.controls["reading"].value = "touched"
+    solved.wait()
+    solved.press("A folder…")
+    assert "distance from the strokes" in solved.hint
+    with patch.object(Panel, "ask_for_folder", side_effect=[tmp_path / "day", tmp_path]):
+        solved.press("Use that reading")
+    assert "1 done, 1 failed" in solved.hint
+    assert "bad.tif" in solved.hint
+    labels = tifffile.imread(tmp_path / "day labels" / "good_labels.tif")
+    assert (labels[BRIGHT[2]], labels[80, 5]) == (2, 0)

@@ -79,17 +79,16 @@ class Comparison(QObject):
 
     def _write_disagreement(self, layer: Image) -> None:
         session = self.workspace.session
-        self._disputed = result = session.candidates and session.candidates.result
+        self._disputed = result = session.result
         layer.data[...] = 0
         if result is not None and layer.data.shape == self.workspace.need_canvas().layer_shape:
-            doubt = np.asarray(result.disagreement, np.float32)
-            doubt = doubt if session.mask is None else doubt * session.mask
+            doubt = result.disagreement
             self.workspace.view(layer.data)[session.region] = doubt * (255 / (doubt.max() or 1))
         layer.refresh(extent=False)
 
     def _follow(self) -> None:
         candidates = self.workspace.session.candidates
-        if (candidates and candidates.result) is not self._disputed:
+        if self.workspace.session.result is not self._disputed:
             for layer in find_layers(self.workspace.viewer, "disagreement"):
                 if layer.visible:
                     self._write_disagreement(layer)

@@ -59,7 +59,7 @@ def levels_of(layer: Image | Labels) -> list[Any]:
 
 def class_colormap(colours: dict[int, str], others: str = "transparent") -> Any:
     if max(map(abs, colours), default=0) < 2**15:
-        return DirectLabelColormap(color_dict={None: others, 0: "transparent", **colours})
+        return DirectLabelColormap(color_dict={None: others, 0: "transparent"} | colours)
     # Without numba, napari cannot look up larger values. A cycle in which none collide will do.
     period = next(n for n in count(50) if len({value % n for value in colours}) == len(colours))
     placed = {(value - 1) % period: colour for value, colour in colours.items()}

@@ -11,11 +11,12 @@ from napari.layers import Image
 from ..io.project import fingerprint
 from ..memory import require_memory
 from ..segmentation.editing.marks import Array, Box, Marks
+from ..segmentation.stack import Stack, join_channels, load
 from .inputs import ALL_CLASSES
 from .source import Canvas, Source
 
 if TYPE_CHECKING:
-    from ..segmentation import Segmenter
+    from ..segmentation.series import SeriesSegmenter
 
 
 class Problem:
@@ -24,22 +25,19 @@ class Problem:
     ) -> None:
         self.canvas, self.box, self.mask = canvas, box, mask
         self.shape = tuple(side.stop - side.start for side in box)
-        self._score_grids = {value: self._grid_of(layer) for value, layer in scores.items()}
+        self._scores = {value: self._as_scores(layer) for value, layer in scores.items()}
         self._checksum: int | None = None
 
-    def _grid_of(self, layer: Image) -> Canvas:
+    def _as_scores(self, layer: Image) -> Source:
         """Probabilities have the image's axes, with or without one more that lists the classes."""
         source = self.canvas.source
-        shape = layer.data.shape[: layer.ndim]
-        spatial = source.roles.replace("C", "")
-        for roles in (spatial, "C" + spatial, spatial + "C"):
-            if len(roles) == len(shape):
-                scores = Source.of((layer,), roles)
-                if (wanted := source.shapes[self.canvas.level]) in scores.shapes:
-                    return replace(self.canvas, source=scores, level=scores.shapes.index(wanted))
+        plain, wanted = source.roles.replace("C", ""), source.shapes[self.canvas.level]
+        for roles in (plain, "C" + plain, plain + "C"):
+            if len(roles) == layer.ndim and wanted in (scores := Source.of((layer,), roles)).shapes:
+                return scores
         raise ValueError(
-            f'The probabilities in "{layer.name}" have shape {tuple(shape)}, but the image has '
-            f"{source.shapes[self.canvas.level]}. Choose another layer in the Image tab."
+            f'The probabilities in "{layer.name}" have shape {tuple(layer.data.shape)}, but the '
+            f"image has {wanted}. Choose another layer in the Image tab."
         )
 
     @cached_property
@@ -50,40 +48,50 @@ class Problem:
         return self.canvas.read(self.box)
 
     @cached_property
-    def segmenter(self) -> "Segmenter":
-        from ..segmentation import Segmenter
+    def segmenter(self) -> "SeriesSegmenter":
+        from ..segmentation.series import SeriesSegmenter
 
-        pixels = self.pixels
-        if not self.canvas.source.is_lazy:
-            self._checksum = fingerprint(pixels)
-        if self.mask is not None:
-            pixels = np.where(self.mask[..., None], pixels, np.float32("nan"))
-        return Segmenter(pixels, channel_axis=-1, spacing=self.canvas.geometry.spacing)
+        source = self.canvas.source
+        if not source.is_lazy:
+            self._checksum = fingerprint(self.pixels)
+        image = self.canvas.geometry.along(source.letters + "C", [self.pixels])
+        return SeriesSegmenter(replace(image, rgb=image.rgb and len(source.layers) == 1), self.mask)
 
     def reload_if_changed(self) -> None:
         """napari sends no event when an array is changed in place."""
         if self._checksum is not None:
             pixels = self.canvas.read(self.box)
             if fingerprint(pixels) != self._checksum:
-                self.pixels = pixels
+                self.pixels, self._checksum = pixels, None
                 del self.segmenter
 
     def scribbles(self, strokes: Marks, dtype: Any) -> Array:
-        return self.masked(strokes.write(np.zeros(self.canvas.shape, dtype))[self.box])
-
-    def masked(self, labels: Array) -> Array:
-        return labels if self.mask is None else labels * self.mask
+        return strokes.write(np.zeros(self.canvas.shape, dtype))[self.box]
 
     def scores(self, classes: list[int]) -> Array | None:
-        """The probabilities, with the classes along the first axis."""
-        if not self._score_grids:
-            return None
-        read = {value: grid.read(self.box) for value, grid in self._score_grids.items()}
-        if ALL_CLASSES in read:
-            return np.moveaxis(read[ALL_CLASSES], -1, 0)
-        missing, given = set(classes) - read.keys(), sum(read.values(), np.float32(0))
-        if len(missing) == 1 and np.nanmin(given) >= 0 and np.nanmax(given) <= 1.001:
-            read[missing.pop()] = np.maximum(1 - given, 0)
+        """The region's probabilities, with the classes along the first axis."""
+        window = self.canvas.in_level(self.box)
+        stack = self.whole_scores(classes, self.canvas.level, window)
+        return None if stack is None else load(stack.transposed("C" + stack.label_axes).pixels)
+
+    def whole_scores(
+        self, classes: list[int], level: int, window: Box | None = None
+    ) -> Stack | None:
+        """A channel for each class. One class may be left out: it gets what the others leave."""
+        shape, stacks = self.canvas.source.shapes[level], {}
+        for value, scores in self._scores.items():
+            if shape not in scores.shapes:
+                raise ValueError(f'"{scores.layers[0].name}" has no level of shape {shape}.')
+            stack = scores.stacks[0].at_level(scores.shapes.index(shape))
+            stacks[value] = stack.crop(window or (slice(None),) * len(shape))
+        if not stacks or ALL_CLASSES in stacks:
+            return stacks.get(ALL_CLASSES)
+        missing = set(classes) - stacks.keys()
+        ranges = [scores.layers[0].contrast_limits_range for scores in self._scores.values()]
+        if len(missing) == 1 and np.min(ranges) >= 0 and np.max(ranges) <= 1:
+            first, *others = stacks.values()
+            given = sum((other.pixels for other in others), first.pixels)
+            stacks[missing.pop()] = replace(first, levels=[np.maximum(1 - given, 0)])
         if missing:
             raise ValueError("Choose a layer of probabilities for every class in the Image tab.")
-        return np.stack([read[value][..., 0] for value in classes])
+        return join_channels([stacks[value] for value in classes])

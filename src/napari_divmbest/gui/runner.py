@@ -62,6 +62,7 @@ class Runner(QObject):
         job = Job(self, text)
 
         def run() -> None:
+            then: Callable[[], object]
             try:
                 then = partial(done, work(job))
             except Exception as error:

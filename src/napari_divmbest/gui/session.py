@@ -90,6 +90,10 @@ class Session:
         """The part of the grid that is solved. `mask`, if set, has this shape."""
         return self.box or tuple(slice(0, size) for size in self.shape)
 
+    @property
+    def result(self) -> "Segmentation | None":
+        return self.candidates.result if self.candidates else None
+
     def add_class(self, value: int | None = None) -> int:
         if value is None:
             value = next(free for free in count(1) if free not in self.classes)
@@ -148,8 +152,7 @@ class Session:
 
     def set_result(self, result: "Segmentation") -> None:
         """Show a finished solve, staying with the kind of candidate that the user last picked."""
-        labels = result.labels if self.mask is None else result.labels * self.mask
-        self.candidates = Candidates(list(labels), self.region, result)
+        self.candidates = Candidates(list(result.labels), self.region, result)
         for value in {int(value) for value in result.classes} - self.classes.keys():
             self.add_class(value)
         names = list(result.names)

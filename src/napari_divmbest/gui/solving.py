@@ -101,8 +101,8 @@ class Solver(QObject):
         self.cancel()
         problem, strokes, settings = self._need_problem(), session.strokes, session.settings
         quick = settings
-        if session.current and session.candidates and session.candidates.result:
-            quick = replace(settings, reading=session.candidates.result.readings[session.current])
+        if session.current and session.result:
+            quick = replace(settings, reading=session.result.readings[session.current])
         dtype, classes = workspace.scribbles.data.dtype, list(session.classes)
 
         def work(job: Job) -> "Segmentation":
@@ -111,7 +111,7 @@ class Solver(QObject):
             scores = problem.scores(classes)
             if preview:
                 rough = segmenter.preview(scribbles, quick, scores=scores, cancel=job.cancel)
-                job.post(partial(self._show_preview, job, problem.masked(rough)))
+                job.post(partial(self._show_preview, job, rough))
             result = segmenter.segment(
                 scribbles, settings, scores=scores, cancel=job.cancel, progress=job.progress
             )
@@ -136,23 +136,22 @@ class Solver(QObject):
     def slide_diversity(self, value: float) -> None:
         """Follow the slider without solving. Positions that pass during an update are skipped."""
         candidates = self.workspace.session.candidates
-        result, problem = candidates and candidates.result, self.problem
+        result, canvas = self.workspace.session.result, self.workspace.canvas
         self._slid_to = value
-        if not result or not problem or len(result.classes) != 2 or self.runner.jobs:
+        if result is None or canvas is None or self.runner.jobs:
+            return
+        if len(result.classes) != 2 or canvas.source.time_axes:  # these have no quick way
             return
 
         def done(labels: Array) -> None:
             assert candidates is not None
-            slid = list(labels) + candidates.labels[len(labels) :]
-            self.workspace.session.candidates = replace(
-                candidates, labels=slid[: len(candidates.labels)]
-            )
+            self.workspace.session.candidates = replace(candidates, labels=list(labels))
             self.workspace.candidate_layers.show()
             if self._slid_to is not None and self._slid_to != value:
                 self.slide_diversity(self._slid_to)
 
         self.is_stale = True
-        self.runner.start("", lambda job: problem.masked(result.with_diversity(value)), done)
+        self.runner.start("", lambda job: result.with_diversity(value), done)
 
     def release_diversity(self, value: float) -> None:
         slid, self._slid_to = self._slid_to is not None, None
@@ -164,7 +163,7 @@ class Solver(QObject):
         """Do what needs no strokes while the user is still painting, if that is cheap."""
         canvas = self.workspace.canvas
         if canvas is None or canvas.source.is_lazy or prod(canvas.shape) > _WARM_UP_PIXELS:
-            self.runner.submit(partial(import_module, "..segmentation.segmenter", __package__))
+            self.runner.submit(partial(import_module, "..segmentation.series", __package__))
         elif not self.workspace.inputs.scores:
             problem = self._need_problem()
             self.runner.submit(lambda: problem.segmenter.prepare())

@@ -17,7 +17,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from .accepting import AcceptAs, Acceptance
+from .accepting import Acceptance, AcceptAs
 from .applying import Applier
 from .comparing import Comparison
 from .hints import next_step
@@ -79,7 +79,8 @@ class DiverseSegmentation(QWidget):
         self._ticker.timeout.connect(self._show_progress)
         self._redraw = QTimer(self)
         self._redraw.setSingleShot(True)
-        self._redraw.timeout.connect(lambda: (workspace.sync(), workspace.changed.emit()))
+        self._redraw.timeout.connect(workspace.sync)
+        self._redraw.timeout.connect(workspace.changed)
         workspace.changed.connect(self._show_status)
         workspace.synced.connect(self._resume_project)
         for runner in self._runners:

@@ -101,6 +101,7 @@ def read_project(path: Path) -> Project:
     with path.open("rb") as file:
         try:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+                assert archive.zip is not None
                 require_memory(sum(member.file_size for member in archive.zip.infolist()), "it")
                 arrays = {name: np.asarray(archive[name]) for name in archive.files}
             fields = json.loads(arrays.pop("header").tobytes())

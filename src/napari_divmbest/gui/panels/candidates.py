@@ -156,7 +156,7 @@ def _picture(
             values = table[(values[..., 0] * 255).astype(np.uint8)]
         total += values
         first += count * width
-    return (total.clip(0, 1) * 255).astype(np.uint8)
+    return np.asarray(total.clip(0, 1) * 255, np.uint8)
 
 
 def _short(number: float) -> str:

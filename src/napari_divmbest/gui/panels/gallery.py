@@ -89,7 +89,7 @@ class Gallery(QWidget):
         ]
 
     def _tallest_cell(self, width: int, extent: Array) -> int:
-        return ceil((width - _GAP) * extent[0] / extent[1]) + self._caption_height() + _GAP
+        return ceil(float((width - _GAP) * extent[0] / extent[1])) + self._caption_height() + _GAP
 
     def _extent(self) -> Array:
         assert self.scene is not None

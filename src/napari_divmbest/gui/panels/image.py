@@ -201,9 +201,9 @@ class ImagePanel(Panel):
         self._open(QFileDialog.getOpenFileName(self, "Open an image")[0])
 
     def _open_folder(self) -> None:
-        self._open(QFileDialog.getExistingDirectory(self, "Open an OME-Zarr folder"))
+        self._open(self.ask_for_folder("Open an OME-Zarr folder", Path.cwd()))
 
-    def _open(self, path: str) -> None:
+    def _open(self, path: str | Path | None) -> None:
         if path:
             open_image(self.workspace.viewer, Path(path))
             self.workspace.inputs.choose_image(self.workspace.viewer.layers[-1])

@@ -44,7 +44,8 @@ class Panel(QWidget):
         """A button whose menu is filled each time that it opens."""
         button = plain_button(text, tooltip)
         menu = QMenu(button)
-        menu.aboutToShow.connect(lambda: (menu.clear(), fill(menu)))
+        menu.aboutToShow.connect(menu.clear)
+        menu.aboutToShow.connect(lambda: fill(menu))
         button.setMenu(menu)
         return button
 
@@ -55,6 +56,10 @@ class Panel(QWidget):
         assert item is not None
         item.setEnabled(enabled)
         item.triggered.connect(lambda: self.workspace.attempt(action))
+
+    def ask_for_folder(self, title: str, start: Path) -> Path | None:
+        folder = QFileDialog.getExistingDirectory(self, title, str(start))
+        return Path(folder) if folder else None
 
     def ask_where_to_save(self, title: str, suggestion: Path, pattern: str) -> Path | None:
         # The dialog adds the suffix itself, so that it asks before replacing that very file.

@@ -1,10 +1,11 @@
 """The Results tab: the table, exports, the project, and applying the model to more images."""
 
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt, QTimer
-from qtpy.QtWidgets import QFileDialog, QTableView
+from qtpy.QtWidgets import QCheckBox, QFileDialog, QTableView
 
 from ...io.project import SUFFIX
 from ..accepting import Acceptance
@@ -15,6 +16,9 @@ from ..results import Table, export_labels, export_table, tabulate
 from ..saving import save_project
 from ..workspace import Workspace
 from .parts import Choice, Panel, add, captioned, label, row
+
+if TYPE_CHECKING:
+    from ...segmentation import Model
 
 
 class TableModel(QAbstractTableModel):
@@ -72,6 +76,8 @@ class ResultsPanel(Panel):
         self._remeasure = QTimer(self)
         self._remeasure.setSingleShot(True)
         self._remeasure.timeout.connect(self._measure)
+        self.full_resolution = QCheckBox("The whole image at full resolution")
+        self.full_resolution.setToolTip("Otherwise it is segmented at the level that you work at")
         self.exports = [
             self.button("Export table…", "Write the table as CSV", self._export_table),
             self.button(
@@ -95,14 +101,18 @@ class ResultsPanel(Panel):
             label("Apply the candidate on show to", name="heading"),
             row(
                 self.button(
-                    "The whole image…",
-                    "Segment every pixel and time point at full resolution, into OME-Zarr",
+                    "Whole image…",
+                    "Segment every pixel and time point, block by block, into OME-Zarr",
                     self._apply_to_image,
                 ),
                 self.button(
-                    "A folder…", "Segment every image in a folder or plate", self._apply_to_folder
+                    "A folder…",
+                    "Segment every image in a folder or plate",
+                    partial(applier.with_portable_model, self._apply_to_folder),
                 ),
+                self.button("Save model…", "For the command divmbest apply", self._save_model),
             ),
+            self.full_resolution,
         )
         workspace.layers_changed.connect(self.refresh)
         acceptance.accepted.connect(self.refresh)
@@ -111,7 +121,8 @@ class ResultsPanel(Panel):
         self.refresh()
 
     def refresh(self) -> None:
-        layers = self.acceptance.layers()
+        canvas, layers = self.workspace.canvas, self.acceptance.layers()
+        self.full_resolution.setVisible(canvas is not None and canvas.level > 0)
         self.layer.offer([(layer.name, layer) for layer in layers], layers[0] if layers else None)
         for button in self.exports:
             button.setEnabled(bool(layers))
@@ -170,16 +181,17 @@ class ResultsPanel(Panel):
             self.workspace.viewer.open(path, plugin=PLUGIN)
 
     def _apply_to_image(self) -> None:
-        self.applier.need_result()
+        self.applier.need_model()
         suggestion = self._suggest("_labels.ome.zarr")
         if path := self.ask_where_to_save("Write the labels to", suggestion, "OME-Zarr (*.zarr)"):
-            self.applier.apply_to_image(path)
+            self.applier.apply_to_image(path, full_resolution=self.full_resolution.isChecked())
 
-    def _apply_to_folder(self) -> None:
-        if not self.applier.check_transfers(self._apply_to_folder):
-            return
-        start = str(self._suggest(SUFFIX).parent)
-        images = QFileDialog.getExistingDirectory(self, "The folder of images", start)
-        output = images and QFileDialog.getExistingDirectory(self, "The folder for labels", images)
-        if output:
-            self.applier.apply_to_folder(Path(images), Path(output))
+    def _apply_to_folder(self, model: "Model") -> None:
+        images = self.ask_for_folder("The folder or plate to segment", self._suggest(SUFFIX).parent)
+        if images and (parent := self.ask_for_folder("Where to put its labels", images.parent)):
+            self.applier.apply_to_folder(model, images, parent)
+
+    def _save_model(self) -> None:
+        self.applier.need_model()
+        if path := self.ask_where_to_save("Save the model", self._suggest(".npz"), "Model (*.npz)"):
+            self.applier.save_model(path)

@@ -5,7 +5,9 @@ from threading import Event
 
 import numpy as np
 from scipy import ndimage
-from skimage import measure, morphology, segmentation
+from skimage.measure import label
+from skimage.morphology import local_maxima, reconstruction
+from skimage.segmentation import watershed
 
 from ...cancellation import check_cancelled
 from .marks import Array
@@ -24,7 +26,7 @@ def split_instances(classes: Array, spacing: Sequence[float], cancel: Event | No
     instances = np.zeros(classes.shape, np.int32)
     count = 0
     for time in np.ndindex(classes.shape[: -len(spacing)]):
-        clumps = measure.label(classes[time], connectivity=len(spacing))
+        clumps = label(classes[time], connectivity=len(spacing))
         for number, box in enumerate(ndimage.find_objects(clumps), 1):
             check_cancelled(cancel)
             # One pixel of background around the clump, except where the image ends.
@@ -46,9 +48,9 @@ def _split(clump: Array, sampling: Array) -> Array:
     # On a log scale a neck is judged against its lobes, whatever their size. The offset
     # keeps the jaggedness of a thin object's outline from counting.
     height = np.log(depth + 2)
-    domes = morphology.reconstruction(height + np.log(_NECK), height)
-    lobes, count = measure.label(morphology.local_maxima(domes) & clump, return_num=True)
+    domes = reconstruction(height + np.log(_NECK), height)
+    lobes, count = label(local_maxima(domes) & clump, return_num=True)
     if count < 2:
         return clump.astype(np.int32)
-    parts: Array = segmentation.watershed(-depth, lobes, mask=clump, connectivity=clump.ndim)
+    parts: Array = watershed(-depth, lobes, mask=clump, connectivity=clump.ndim)
     return parts
