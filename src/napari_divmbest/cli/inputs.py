@@ -1,7 +1,9 @@
 """Reading the files of `divmbest segment` and laying them on each other."""
 
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from threading import Event
 
@@ -9,6 +11,7 @@ import numpy as np
 
 from ..io.images import as_image, read_contents, read_image
 from ..io.scribbles import image_under, lay_on, read_scribbles
+from ..jobs.blocks import check_size
 from ..segmentation.axes import shape_text, without_ones
 from ..segmentation.marks import Marks
 from ..segmentation.regions import Region
@@ -21,11 +24,16 @@ class Inputs:
 
     image: Stack
     level: int
-    marks: Marks
     scores: Stack | None
     colours: dict[int, str]
     notes: list[str]
     scribble_shape: tuple[int, ...]
+    scan: Callable[[], Marks]
+
+    @cached_property
+    def marks(self) -> Marks:
+        """Found on first use, so that a refusal does not wait for large scribbles to be read."""
+        return self.scan()
 
     @property
     def output_like(self) -> Stack:
@@ -62,19 +70,23 @@ def read_inputs(arguments: Namespace, cancel: Event) -> Inputs:
         notes.append(f"The scribbles have the size of pyramid level {level}, which was solved.")
 
     whole = image.at_level(level)
-    if scribbles is None:
-        marks = Marks.of(np.zeros((1,) * len(whole.label_axes), np.uint8), whole.label_shape)
-    else:
-        canvas = image.at_level(drawn_on)
-        labels, start = lay_on(canvas, scribbles.labels, position)
-        marks = Marks.of(labels, canvas.label_shape, start, cancel)
+    region = Region.from_box(image, arguments.region, level) if arguments.region else None
+    part = region.crop(image) if region else whole
+    check_size(part)
     scores = _read_scores(arguments.scores, whole) if arguments.scores else None
-    if arguments.region:
-        region = Region.from_box(image, arguments.region, level)
-        marks = marks.within(whole.label_shape, region.window)
-        whole, scores = region.crop(image), scores.crop(region.window) if scores else None
+    if scores and region:
+        scores = scores.crop(region.window)
+    canvas = image.at_level(drawn_on)
+    labels, start = np.zeros((1,) * len(whole.label_axes), np.uint8), None
+    if scribbles:
+        labels, start = lay_on(canvas, scribbles.labels, position)
+
+    def scan() -> Marks:
+        marks = Marks.of(labels, canvas.label_shape, start, cancel)
+        return marks.within(whole.label_shape, region.window) if region else marks
+
     colours = dict(enumerate(scribbles.colours if scribbles else (), 1))
-    return Inputs(whole, level, marks, scores, colours, notes, shape)
+    return Inputs(part, level, scores, colours, notes, shape, scan)
 
 
 def _with_roles_of(image: Stack, other: Stack) -> Stack:

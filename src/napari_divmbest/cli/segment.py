@@ -12,8 +12,10 @@ import numpy as np
 from ..io.atomic import check_spares_inputs, check_writable
 from ..io.images import read_image
 from ..io.labels import check_label_path, write_labels
+from ..jobs.blocks import apply_blockwise
 from ..jobs.tasks import Progress, connected, usable_memory
 from ..segmentation.axes import shape_text
+from ..segmentation.inputs import MOST_CLASSES
 from ..segmentation.learning import LEARNING_BYTES, learn
 from ..segmentation.model import Model
 from ..segmentation.result import Segmentation
@@ -45,9 +47,18 @@ def run(arguments: Namespace, cancel: Event) -> int:
     _check_outputs(arguments, settings, console.summary_file)
     inputs = read_inputs(arguments, cancel)
     console.note(inputs.notes)
-    if inputs.scores is None and len(inputs.marks.values):
-        check_background(np.unique(inputs.marks.values), arguments.background)
-    solve = _solve_in_blocks if _needs_blocks(arguments, inputs, settings) else _solve_whole
+    in_blocks = _needs_blocks(arguments, inputs.image, settings, classes=2)
+    classes = np.unique(inputs.marks.values)
+    if len(classes) > MOST_CLASSES:
+        raise ValueError(
+            f"{arguments.scribbles} holds {len(classes):,} different values, and the limit is "
+            f"{MOST_CLASSES} classes. Is it the image? Scribbles come after the image."
+        )
+    if inputs.scores is None and len(classes):
+        check_background(classes, arguments.background)
+    count = max(len(classes), inputs.scores.length("C") if inputs.scores else 0)
+    in_blocks = in_blocks or _needs_blocks(arguments, inputs.image, settings, count)
+    solve = _solve_in_blocks if in_blocks else _solve_whole
     with console.progress() as progress:
         solved = solve(arguments, inputs, settings, cancel, progress)
     if arguments.model:
@@ -84,14 +95,12 @@ def _check_outputs(arguments: Namespace, settings: Settings, summary: Path | Non
             raise ValueError(f"{second} would be written over {first}: name another path.")
 
 
-def _needs_blocks(arguments: Namespace, inputs: Inputs, settings: Settings) -> bool:
+def _needs_blocks(arguments: Namespace, image: Stack, settings: Settings, classes: int) -> bool:
     is_zarr = arguments.output.suffix.lower() == ".zarr"
     if arguments.block or arguments.scheduler:
         if not is_zarr:
             raise ValueError("--block and --scheduler write OME-Zarr: end the output in .ome.zarr.")
         return True
-    image = inputs.image
-    classes = max(2, len(np.unique(inputs.marks.values)))
     need = frame_memory(image, classes, settings) + series_memory(image, settings)
     if need <= min(_ALWAYS_FITS, arguments.memory or need):
         return False
@@ -137,8 +146,6 @@ def _solve_whole(
 def _solve_in_blocks(
     arguments: Namespace, inputs: Inputs, settings: Settings, cancel: Event, progress: Progress
 ) -> _Solved:
-    from ..jobs.blocks import apply_blockwise
-
     with connected(arguments.scheduler) as client:
         result = learn(
             inputs.image,

@@ -7,6 +7,7 @@ itself, the distances from the strokes and the cooperative slopes, comes from on
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import prod
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -33,6 +34,7 @@ from ..threads import thread_count
 from .layout import BLOCK_BYTES, Layout
 from .tasks import Progress, Task, run_tasks, usable_memory
 
+MOST_PIXELS = 10**12
 MOST_BLOCKS = 1_000_000
 
 _RECEIPTS = "receipts"
@@ -158,6 +160,7 @@ def apply_blockwise(
         raise ValueError(f"Blocks are written as OME-Zarr: end {output.name} in .ome.zarr.")
     for folder in (output, unfinished):
         ome_zarr.check_replaceable(folder)
+    check_size(image)
     check_background(model.classes, background)
     chosen = tuple(range(len(model.names))) if candidate is None else (candidate,)
     for index in chosen:
@@ -226,6 +229,15 @@ def apply_blockwise(
     remove(output / _RECEIPTS)
     resumed = solved.count(False)
     return BlockReport(output, names, count, resumed, layout.side, layout.count > 1, tuple(notes))
+
+
+def check_size(image: Stack) -> None:
+    """Refuse an image beyond the limit, without reading any of it."""
+    if prod(image.label_shape) > MOST_PIXELS:
+        raise ValueError(
+            f"{image.name} ({shape_text(image.shape)}) is beyond the limit of {MOST_PIXELS:,} "
+            "pixels: choose a coarser pyramid level (--level) or a region (--region)."
+        )
 
 
 def _check_limits(

@@ -76,9 +76,10 @@ class SeriesSegmenter:
     ) -> Segmentation:
         """As `Segmenter.segment`. `scores`, lazy or not, are (classes, *label_shape)."""
         settings = replace(settings or Settings(), **overrides)
+        require_memory(series_memory(self.image, settings), self.image.name)
+        self._require_room(settings)
         strokes = self._inside(np.zeros(self.shape, np.uint8) if scribbles is None else scribbles)
         scribbled, count = self._scribbled(strokes), self.image.length("T")
-        require_memory(series_memory(self.image, settings, strokes.itemsize), self.image.name)
         share = min(1, max(1, len(scribbled)) / count) if len(scribbled) < 2 else 0.3
 
         def report(fraction: float, text: str) -> None:
@@ -167,9 +168,14 @@ class SeriesSegmenter:
     def _segmenter(self, time: int, settings: Settings | None) -> Segmenter:
         if self._kept is None or self._kept[0] != time:
             self._kept = None
-            require_memory(frame_memory(self.image, 2, settings), self.image.name)
+            self._require_room(settings)
             self._kept = time, Segmenter(self.image.read(time), -1, self.image.spacing)
         return self._kept[1]
+
+    def _require_room(self, settings: Settings | None) -> None:
+        """Refuse a time point that cannot be solved, before it is read."""
+        if self._kept is None:
+            require_memory(frame_memory(self.image, 2, settings), self.image.name)
 
     def _inside(self, labels: NDArray[Any]) -> NDArray[Any]:
         if labels.shape != self.shape:
@@ -202,11 +208,11 @@ def frame_memory(image: Stack, classes: int, settings: Settings | None) -> int:
     )
 
 
-def series_memory(image: Stack, settings: Settings, itemsize: int = 1) -> int:
+def series_memory(image: Stack, settings: Settings) -> int:
     """The bytes that the candidates of all time points take, with their disagreement."""
     if image.length("T") == 1:
         return 0
-    return int(np.prod(image.label_shape)) * ((settings.m + 1) * itemsize + 8)
+    return int(np.prod(image.label_shape)) * (2 * settings.m + 8)
 
 
 def _class_count(scribbles: NDArray[Any]) -> int:
