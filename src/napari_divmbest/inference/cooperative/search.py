@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections.abc import Iterator
-from itertools import count, cycle
+from itertools import count
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from .terms import Trial
 
 TOLERANCE = 1e-12  # of a cost, for the rounding of sums
 _REMEMBERED_CUTS = 128
-_ALTERNATIVES = 4
-_LEEWAY = 2
+_ALTERNATIVES = 4  # pieces tried for one group
+_LEEWAY = 2  # how many times more or less weight a group might cut than was seen
 
 
 class Search:
@@ -32,22 +32,21 @@ class Search:
         self._most = self.best.sums
 
     def greedy(self, side: int) -> float:
-        """Descend from the best labeling and from the most discounts, then try each group's other
-        pieces for the label `side`. Return a lower bound.
+        """Improve `best` in a few cuts, and return a lower bound.
+
+        It descends from the best labeling and from the most discounts, then tries other pieces
+        for the label `side`.
         """
         self._settle(self.costs.piece_at(self.best.sums))
         slopes, intercepts = self.costs.chords(np.zeros_like(self.best.sums), self._reach())
         slopes = self.network.representable(slopes)
         if self._floor(slopes) + intercepts.sum() < self._worthwhile():
             self._settle(self.costs.piece_at(self._cut(slopes).sums))
-        untried = groups = len(self.costs)
-        for group in cycle(range(groups)):
-            if not untried:
-                break
+        before = None
+        while self.best is not before:
             before = self.best
-            for pieces in self._alternatives(group, side):
+            for pieces in self._alternatives(side):
                 self._settle(pieces)
-            untried = untried - 1 if self.best is before else groups - 1
         return min(self._floor(slopes) + float(intercepts.sum()), self.best.cost)
 
     def prove(self, epsilon: float = 0, most_cuts: float = math.inf) -> float:
@@ -97,19 +96,22 @@ class Search:
         piece = np.clip(self.costs.piece_at(sums)[variable], first[variable] + 1, last[variable])
         return variable, self.costs.starts[variable[0], 0, piece]
 
-    def _alternatives(self, group: int, side: int) -> Iterator[Array]:
-        """The best labeling's pieces, with a few others in turn for one variable.
+    def _alternatives(self, side: int) -> Iterator[Array]:
+        """The best labeling's pieces, with another for one group at a time.
 
         A piece far from every cut weight seen so far is not worth a cut.
         """
         most = np.minimum(self._most * _LEEWAY, self._reach())
-        first = self.costs.piece_at(self._least / _LEEWAY)[group, side]
-        last = self.costs.piece_at(np.nextafter(most, 0))[group, side]
-        for piece in np.unique(np.linspace(first, last, _ALTERNATIVES, dtype=int)):
-            pieces = self.costs.piece_at(self.best.sums)
-            if pieces[group, side] != piece:
-                pieces[group, side] = piece
-                yield pieces
+        first = self.costs.piece_at(self._least / _LEEWAY)[:, side]
+        last = self.costs.piece_at(np.nextafter(most, 0))[:, side]
+        for group in np.flatnonzero(first < last):
+            for piece in np.unique(
+                np.linspace(first[group], last[group], _ALTERNATIVES, dtype=int)
+            ):
+                pieces = self.costs.piece_at(self.best.sums)
+                if pieces[group, side] != piece:
+                    pieces[group, side] = piece
+                    yield pieces
 
     def _settle(self, pieces: Array) -> None:
         """Cut at these pieces, then at those that the answer lies on, while it improves."""

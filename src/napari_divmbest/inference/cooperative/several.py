@@ -120,7 +120,8 @@ class _Problem:
         biased = unary - float(self.diversity) * self.measure.gains(self.energy, others)
         if unary.dtype == np.int32 and max(biased.max(), -biased.min()) < 2**31:
             narrow = biased.astype(np.int32)  # which the kernels cut faster
-            biased = narrow if np.array_equal(narrow, biased) else biased
+            if np.array_equal(narrow, biased):
+                return self.energy.with_unary(narrow)
         return self.energy.with_unary(biased)
 
 
