@@ -10,7 +10,9 @@ def balls(shape, seed=0, count=6, radius=7):
     random = np.random.default_rng(seed)
     grid = np.indices(shape, sparse=True)
     centres = [np.array(shape) // 2, *random.integers(0, shape, (count - 1, len(shape)))]
-    distances = [np.sqrt(sum((g - c) ** 2 for g, c in zip(grid, at, strict=True))) for at in centres]
+    distances = [
+        np.sqrt(sum((g - c) ** 2 for g, c in zip(grid, at, strict=True))) for at in centres
+    ]
     nearest = np.minimum.reduce(distances)
     truth = np.where(nearest <= radius, 2, 1).astype(np.uint8)
     image = (70 * truth + random.normal(0, 8, shape)).clip(0, 255).astype(np.uint8)

@@ -177,7 +177,9 @@ def test_a_batch_survives_the_death_of_a_worker(tmp_path, model, cluster):
     assert killed
     assert [file.input.name for file in report.failed] == ["bad.tif"]
     apply_batch(model, folder, tmp_path / "here")
-    there, here = ({p.name: p.read_bytes() for p in (tmp_path / n).iterdir()} for n in ("there", "here"))
+    there, here = (
+        {p.name: p.read_bytes() for p in (tmp_path / n).iterdir()} for n in ("there", "here")
+    )
     assert there == here
 
 

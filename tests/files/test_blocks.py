@@ -25,7 +25,10 @@ def stored(path):
 
 def cancel_after(blocks):
     cancel = threading.Event()
-    return {"cancel": cancel, "progress": lambda _, text: f"Block {blocks} " in text and cancel.set()}
+    return {
+        "cancel": cancel,
+        "progress": lambda _, text: f"Block {blocks} " in text and cancel.set(),
+    }
 
 
 @pytest.mark.parametrize("settings", [{}, {"reading": "touched"}, {"thin": True}])
@@ -112,7 +115,9 @@ def test_planned_blocks_fit_in_memory_and_tile_the_image(shape):
     model = segment(image, scribbles, m=1).model
     layout = Layout.plan(model, shape, (1,) * len(shape))
     assert layout.memory(model) <= BLOCK_BYTES
-    sizes = np.array([[np.prod([s.stop - s.start for s in w]) for w in p] for p in layout.windows()])
+    sizes = np.array(
+        [[np.prod([s.stop - s.start for s in w]) for w in p] for p in layout.windows()]
+    )
     assert sizes[:, 0].sum() == np.prod(shape)
     assert sizes[:, 1].sum() < 3 * np.prod(shape)
 

@@ -110,13 +110,18 @@ def test_scores_in_place_of_scribbles_or_beside_them(layout, scribbles):
     scores = np.stack([TRUTH == 1, TRUTH == 2]) * 0.8 + 0.1
     layouts = {"first": scores, "last": np.moveaxis(scores, 0, -1), "single": scores[1]}
     np.save("scores.npy", layouts.get(layout, (255 * scores).astype(np.uint8)))
-    assert divmbest("segment", "image.tif", *scribbles, "--scores", "scores.npy", "-o", "o.tif") == 0
+    assert (
+        divmbest("segment", "image.tif", *scribbles, "--scores", "scores.npy", "-o", "o.tif") == 0
+    )
     assert best_agreement(tifffile.imread("o.tif"), TRUTH) > 0.97
 
 
 def test_a_further_channel_is_used():
     tifffile.imwrite("blank.tif", np.zeros_like(IMAGE))
-    assert divmbest("segment", "blank.tif", "scribbles.png", "--channel", "image.tif", "-o", "o.tif") == 0
+    assert (
+        divmbest("segment", "blank.tif", "scribbles.png", "--channel", "image.tif", "-o", "o.tif")
+        == 0
+    )
     assert best_agreement(tifffile.imread("o.tif"), TRUTH) > 0.97
 
 

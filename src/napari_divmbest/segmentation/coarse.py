@@ -80,7 +80,8 @@ def _coarse_copy(frame: Stack, spacing: tuple[float, ...], cancel: Event | None)
     steps = frame.space_shape / shape * spacing
     factors = np.ones(len(shape), int)
     while prod(-(-shape // factors)) > most:
-        factors[np.argmin(np.where(factors < shape, steps * factors, np.inf))] += 1
+        sizes = np.where(factors < shape, steps * factors, np.inf)
+        factors[sizes < 2 * sizes.min()] *= 2
     if factors.max() == 1:
         return np.moveaxis(level.read(), -1, 0)
     copy = np.empty((channels, *-(-shape // factors)), np.float32)
