@@ -100,7 +100,8 @@ def test_axes_in_doubt_are_shown_and_can_be_corrected(user):
     pixels, _, inside = block((5, 32, 32))
     user.viewer.add_image(np.stack([pixels, 1 - pixels], axis=1))
     user.open_tab("Image")
-    assert user.workspace.inputs.doubt in user.hint
+    assert "axes are a guess" in user.hint
+    assert "could be TCYX" in user.widget.image.summary.text()
     user.choose(user.widget.image.axes[0], "time")
     assert user.workspace.inputs.source.roles == "TCYX"
     user.choose(user.widget.image.axes[0], "depth")
@@ -232,11 +233,16 @@ def test_another_image_never_overwrites_accepted_labels(solved):
     first = solved.viewer.layers["accepted classes"]
     kept = first.data.copy()
     solved.viewer.add_image(np.roll(cells()[0], 5, axis=1), name="other")
-    solved.choose(solved.widget.classes.image, "other")
-    solved.segment()
+    strokes = solved.workspace.scribbles
+    solved.press("Start on the upper image")
+    solved.paint(2, (20, 20), (20, 30))
+    solved.paint(1, (40, 8), (40, 60))
     solved.accept("as classes")
     np.testing.assert_array_equal(first.data, kept)
     assert solved.widget.acceptance.layers()[0] is not first
+    solved.choose(solved.widget.classes.image, "cells")
+    assert solved.workspace.scribbles is strokes
+    assert solved.widget.acceptance.layers() == [first]
 
 
 def test_a_solve_too_large_for_memory_is_refused(solved, monkeypatch):

@@ -18,6 +18,7 @@ from .layers import (
     add_layer,
     class_colormap,
     find_layers,
+    object_colormap,
     write_undoably,
 )
 from .painting import clear_strokes
@@ -154,7 +155,8 @@ class Acceptance(QObject):
             layer = canvas.make_layer(
                 np.zeros(canvas.layer_shape, dtype),
                 name=purpose,
-                opacity=0.6,
+                colormap=object_colormap(),
+                opacity=0.55,
                 metadata={PURPOSE: purpose, OWNER: canvas.source.layers[0].unique_id, ORIGINS: {}},
             )
             add_layer(workspace.viewer, layer, under=workspace.lowest_overlay())
@@ -181,7 +183,7 @@ class Acceptance(QObject):
         workspace, session = self.workspace, self.workspace.session
         step = self.steps.pop()
         write_undoably(step.layer, step.indices, step.old_values)
-        step.layer.metadata[ORIGINS] = step.old_origins
+        step.layer.metadata[ORIGINS] |= step.old_origins
         if step.cleared_strokes:
             strokes = step.before.strokes.without(session.strokes.indices)
             places = np.unravel_index(strokes.indices, session.shape)

@@ -14,7 +14,7 @@ from .session import Candidates
 from .workspace import Workspace
 
 _CLICK_REACH = 8  # screen pixels
-_DISPUTE_COLOURS = [(1, 0.2, 0.8, 0), (1, 0.2, 0.8, 0.55), (1, 0.45, 0.9, 0.9)]
+_DISPUTE_COLOURS = [(1, 0.2, 0.8, 0), (1, 0.2, 0.8, 0.3), (1, 0.3, 0.85, 0.6)]
 
 
 class Comparison(QObject):
@@ -25,7 +25,7 @@ class Comparison(QObject):
         self._disputed: object = None
         self._double_clicks: list[object] = []
         workspace.changed.connect(self._follow)
-        workspace.strokes_changed.connect(self._clear_suggestion)
+        workspace.strokes_changed.connect(self.hide_suggestion)
 
     def _candidates(self) -> Candidates:
         if (candidates := self.workspace.session.candidates) is None:
@@ -110,7 +110,7 @@ class Comparison(QObject):
         point[canvas.world_axes] = (canvas.to_world @ np.append(pixel, 1))[:-1]
         viewer.dims.point = tuple(point)
         centre = point[list(viewer.dims.displayed)]
-        room = np.divide(viewer.canvas.size, 2.5 * viewer.scene.camera.zoom)
+        room = np.divide(viewer.canvas.size, 2 * viewer.scene.camera.zoom)
         if (abs(centre[-2:] - viewer.scene.camera.center[-2:]) > room).any():
             viewer.scene.camera.center = tuple(centre)
 
@@ -135,7 +135,7 @@ class Comparison(QObject):
         rings[0].visible = True
         workspace.say("The candidates disagree most inside the ring. A stroke there settles most.")
 
-    def _clear_suggestion(self) -> None:
+    def hide_suggestion(self) -> None:
         for layer in find_layers(self.workspace.viewer, "suggestion"):
             if layer.visible:
                 layer.visible = False

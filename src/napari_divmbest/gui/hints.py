@@ -1,7 +1,11 @@
 """What the user should do next."""
 
+from dataclasses import replace
 from functools import partial
 
+from napari.layers import Image
+
+from ..segmentation.axes import ROLES
 from .comparing import Comparison
 from .regions import region_in_view
 from .session import MOST_CLASSES
@@ -10,20 +14,25 @@ from .workspace import Message, Workspace
 
 
 def next_step(workspace: Workspace, solver: Solver, comparison: Comparison) -> Message:
-    if workspace.message is not None:
-        return workspace.message
-    if obstacle := _obstacle(workspace, solver):
+    message, obstacle = workspace.message, _obstacle(workspace, solver)
+    if message is not None:
+        is_explained = obstacle and obstacle.is_problem and not message.offer
+        return replace(message, offer=obstacle.offer) if obstacle and is_explained else message
+    if obstacle is not None:
         return obstacle
     session = workspace.session
     candidates = session.candidates
-    notes = [workspace.inputs.doubt] if workspace.inputs.doubt and not candidates else []
+    notes = []
+    if workspace.inputs.doubt and (source := workspace.inputs.source):
+        roles = ", ".join(ROLES[role] for role in source.roles)
+        notes.append(f"The axes are a guess ({roles}): check them in the Image tab.")
     unpainted = [one for one in session.classes.values() if one.value not in session.stroke_counts]
     if not solver.has_evidence and not session.stroke_counts:
         step = "Click Paint beside a class, and draw a stroke on the image. Each class needs one."
     elif not solver.has_evidence:
         step = f'Now click Paint beside "{unpainted[0].name}", and draw a stroke on it.'
     elif candidates is None and solver.runner.jobs:
-        step = "Looking for candidates. You can go on painting."
+        step = f"{solver.runner.jobs[0].text}… You can go on painting."
     elif candidates is None:
         step = "Press Segment, or add a stroke."
     elif solver.is_stale and not solver.runner.jobs:
@@ -73,4 +82,15 @@ def _obstacle(workspace: Workspace, solver: Solver) -> Message | None:
             "coarser level in the Image tab.",
             offer=("Use the current view", partial(use_current_view, workspace)),
         )
+    if layer is not None and (other := inputs.covering_image()) is not None:
+        return Message(
+            f'"{other.name}" hides "{inputs.images[0].name}", which the strokes belong to.',
+            offer=("Start on the upper image", partial(_start_on, workspace, other)),
+        )
     return None
+
+
+def _start_on(workspace: Workspace, image: Image) -> None:
+    workspace.inputs.choose_image(image)
+    workspace.reread()
+    workspace.new_scribbles()

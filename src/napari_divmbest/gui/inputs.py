@@ -4,7 +4,7 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
-from ..segmentation.axes import guess_axes
+from ..segmentation.axes import SECONDS, guess_axes, unit_name
 from .layers import DOUBT, PURPOSE, levels_of, placement_of
 from .source import Canvas, Source
 
@@ -29,7 +29,8 @@ class Inputs:
         self.doubt: str | None = None
         self.problem: str | None = None
         self._image_was_chosen = False
-        self._seen: set[int] = set()
+        self._seen: set[object] = set()
+        self._scribbles_of: dict[object, object] = {}
 
     def image_layers(self) -> list[Image]:
         return [
@@ -54,7 +55,7 @@ class Inputs:
             return shapes, placement.scale, placement.translate, placement.rotate, placement.affine
 
         wanted = grid(image)
-        return [layer for layer in self.image_layers() if grid(layer) == wanted]
+        return [layer for layer in self.image_layers() if grlayer.unique_id == wanted]
 
     def choose_images(self, images: tuple[Image, ...]) -> None:
         self.images, self._image_was_chosen = images, True
@@ -63,19 +64,20 @@ class Inputs:
         """Switch to an image, with its other channels and, if it has some, its own scribbles."""
         self.choose_images(self._with_channels(image))
         self.scores = {}
-        if self.scribbles is None or not self._fits(image, self.scribbles):
-            fitting = [layer for layer in self._named_scribbles() if self._fits(image, layer)]
-            self.scribbles = fitting[-1] if fitting else self.scribbles
+        last = self._scribbles_of.get(self.images[0].unique_id)
+        options = [layer for layer in self.label_layers() if layer.unique_id == last]
+        options += [*filter(None, [self.scribbles]), *reversed(self._named_scribbles())]
+        self.scribbles = next((one for one in options if self._fits(image, one)), self.scribbles)
 
     def update(self) -> None:
         layers = self.viewer.layers
         self.images = tuple(layer for layer in self.images if layer in layers)
         self.scores = {value: layer for value, layer in self.scores.items() if layer in layers}
-        if self.scribbles not in layers:
-            self.scribbles = None
+        if self.scribbles is not None and self.scribbles not in layers:
+            self.scribbles, self._seen = None, set()
         named = self._named_scribbles()
-        fresh = [layer for layer in named if id(layer) not in self._seen]
-        self._seen = {id(layer) for layer in named}
+        fresh = [layer for layer in named if layer.unique_id not in self._seen]
+        self._seen = {layer.unique_id for layer in named}
         if fresh:
             exact = [layer for layer in fresh if layer.name == SCRIBBLES]
             self.scribbles = (exact or fresh)[-1]
@@ -92,6 +94,18 @@ class Inputs:
             return
         if self.scribbles is not None:
             self.canvas = self.source.locate(self.scribbles)
+        if self.canvas is not None and self.scribbles is not None:
+            self._scribbles_of[self.images[0].unique_id] = self.scribbles.unique_id
+
+    def covering_image(self) -> Image | None:
+        """Another image that hides the one being segmented."""
+        images, used = self.image_layers(), [*self.images, *self.scores.values()]
+        for layer in reversed(images):
+            if layer in self.images:
+                break
+            if layer.visible and layer.opacity == 1 and layer.blending != "additive":
+                return None if layer in used else layer
+        return None
 
     def _pick_image(self, scribbles_are_new: bool) -> None:
         images, scribbles = self.image_layers(), self.scribbles
@@ -138,8 +152,22 @@ class Inputs:
         scribble_shape = None if scribbles is None else tuple(scribbles.data.shape)
         # napari takes a small RGB image for a volume, so scribbles may show its "no" to be wrong.
         is_rgb = image.rgb or (None if scribble_shape == image.data.shape[:-1] else False)
-        roles, doubt = guess_axes(image.data.shape, image.axis_labels, is_rgb, scribble_shape)
+        has_channels = scribbles is not None and scribbles.ndim < image.ndim
+        names = image.axis_labels if has_channels else _axis_names(image)
+        roles, doubt = guess_axes(image.data.shape, names, is_rgb, scribble_shape)
         return Source.of(images, roles[: image.ndim]), doubt or image.metadata.get(DOUBT)
+
+
+def _axis_names(image: Image) -> list[str]:
+    """A layer's axis labels. A leading axis that has none may show its role by its unit."""
+    names = list(image.axis_labels)
+    for axis in range(image.ndim - 2):
+        unit = unit_name(image.units[axis])
+        if names[axis].lstrip("-").isdigit() and unit in SECONDS:
+            names[axis] = "t"
+        elif names[axis].lstrip("-").isdigit() and unit and image.scale[axis] != 1:
+            names[axis] = "z"
+    return names
 
 
 def _likeliest(images: list[Image]) -> Image:

@@ -1,5 +1,6 @@
 """Small jobs on napari layers."""
 
+from colorsys import hsv_to_rgb
 from itertools import count
 from typing import Any
 
@@ -64,6 +65,12 @@ def class_colormap(colours: dict[int, str], others: str = "transparent") -> Any:
     period = next(n for n in count(50) if len({value % n for value in colours}) == len(colours))
     placed = {(value - 1) % period: colour for value, colour in colours.items()}
     return CyclicLabelColormap(["transparent", *(placed.get(n, others) for n in range(period))])
+
+
+def object_colormap() -> CyclicLabelColormap:
+    """Bright colours, far apart for neighbouring numbers; napari's own begin with dark brown."""
+    colours = [(*hsv_to_rgb((0.42 + 0.382 * n) % 1, 0.9 - n % 3 / 5, 1), 1) for n in range(48)]
+    return CyclicLabelColormap([(0, 0, 0, 0), *colours])
 
 
 def add_layer(viewer: Viewer, layer: Layer, under: Layer | None = None) -> None:

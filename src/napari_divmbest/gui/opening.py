@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from napari.layers import Image
 from napari.layers.utils.stack_utils import split_channels
 
@@ -76,7 +77,14 @@ def read_with(reader: str, path: Path) -> list[LayerData]:
 
 def open_image(viewer: Any, path: Path, axes: str | None = None) -> None:
     for data, options in read_layers(path, axes):
-        viewer.layers.append(Image(data, **options))
+        layer = Image(data, **options)
+        if type(data) is np.ndarray and not layer.rgb:
+            # A few bright pixels would leave most micrographs too dark to paint on.
+            sample = data.flat[:: data.size // 100_003 + 1]
+            if len(sample := sample[np.isfinite(sample)]):
+                low, high = np.percentile(sample.astype(float), (0.05, 99.9))
+                layer.contrast_limits = (low, high) if low < high else layer.contrast_limits
+        viewer.layers.append(layer)
 
 
 def file_of(layer: Image) -> tuple[Path, str] | None:

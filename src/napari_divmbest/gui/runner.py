@@ -42,6 +42,11 @@ class Job:
         self.fraction, self.text = fraction, text
 
 
+def cancel_jobs(jobs: list[Job], *_: object) -> None:
+    while jobs:
+        jobs.pop().cancel.set()
+
+
 class Runner(QObject):
     """Runs jobs in order on one thread. Nothing from a cancelled job reaches the main thread."""
 
@@ -78,9 +83,7 @@ class Runner(QObject):
         self._thread.submit(work)
 
     def cancel(self) -> None:
-        for job in self.jobs:
-            job.cancel.set()
-        self.jobs.clear()
+        cancel_jobs(self.jobs)
         self.changed.emit()
 
     def _deliver(self, message: tuple[Job, Callable[[], object]]) -> None:

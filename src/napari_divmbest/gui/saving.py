@@ -32,6 +32,7 @@ from .layers import (
     class_colormap,
     layer_options,
     levels_of,
+    object_colormap,
     placement_of,
 )
 from .opening import file_of, read_with
@@ -186,14 +187,14 @@ def _make_layers(path: Path, header: Header, arrays: dict[str, Array]) -> list[L
         Labels(
             arrays[purpose],
             name=purpose,
-            opacity=0.6,
+            opacity=0.55,
             colormap=colormap,
             metadata={PURPOSE: purpose, OWNER: owner, ORIGINS: dict(origins)},
             **layer_options(header.placement),
         )
         for purpose, colormap, origins in (
             (CLASSES, class_colormap(session.colours(background=False), "white"), {}),
-            (OBJECTS, None, header.objects),
+            (OBJECTS, object_colormap(), header.objects),
         )
         if purpose in arrays
     ]

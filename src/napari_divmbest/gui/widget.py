@@ -8,6 +8,7 @@ from napari.utils.theme import get_theme
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import (
+    QApplication,
     QCheckBox,
     QFrame,
     QProgressBar,
@@ -28,6 +29,7 @@ from .panels.image import ImagePanel
 from .panels.parts import Choice, Panel, add, column, label, row
 from .panels.results import ResultsPanel
 from .panels.screen import guard_removals
+from .runner import cancel_jobs
 from .saving import REOPENED
 from .solving import Solver
 from .workspace import Workspace
@@ -38,6 +40,7 @@ QLabel, QPushButton, QComboBox, QCheckBox, QLineEdit, QTableView, QHeaderView, Q
 QTabBar::tab {{ font-size: {font_size}; }}
 QPushButton {{ padding: 3px 5px; }}
 QComboBox {{ padding: 2px 8px; }}
+#plain QSpinBox {{ padding: 0 8px; }}
 QTabWidget::pane {{ border: 0; }}
 Gallery {{ font-size: 8pt; }}
 #main {{ background: {current}; font-weight: bold; }}
@@ -47,7 +50,7 @@ Gallery {{ font-size: 8pt; }}
 #more::menu-indicator {{ image: none; width: 0; }}
 #caption, #plain QLabel {{ min-width: 84px; max-width: 84px; }}
 #advanced QLabel {{ min-width: 118px; }}
-#plain QAbstractSpinBox {{ min-width: 34px; max-width: 34px; padding: 1px 0; }}
+#plain QDoubleSpinBox {{ min-width: 34px; max-width: 34px; padding: 1px 0; }}
 #count {{ min-width: 60px; }}
 #count, #faint {{ color: {faint}; }}
 #heading {{ font-weight: bold; padding-top: 8px; }}
@@ -76,7 +79,8 @@ class DiverseSegmentation(QWidget):
         self._lay_out()
 
         self._ticker = QTimer(self)
-        self._ticker.timeout.connect(self._show_progress)
+        self._ticker.setSingleShot(True)
+        self._ticker.timeout.connect(self._show_status)
         self._redraw = QTimer(self)
         self._redraw.setSingleShot(True)
         self._redraw.timeout.connect(workspace.sync)
@@ -85,6 +89,11 @@ class DiverseSegmentation(QWidget):
         workspace.synced.connect(self._resume_project)
         for runner in self._runners:
             runner.changed.connect(self._show_status)
+        # Python waits for running jobs when it exits, so they must not outlive the window.
+        for runner in (self.solver.runner, self.applier.runner):
+            self.destroyed.connect(partial(cancel_jobs, runner.jobs))
+            if (application := QApplication.instance()) is not None:
+                application.aboutToQuit.connect(runner.cancel)
         self._open()
 
     def _lay_out(self) -> None:
@@ -129,8 +138,8 @@ class DiverseSegmentation(QWidget):
             row(self.accept, self.accept_as, self.undo),
         )
         solving.setStretch(0, 1)
-        accepting.setStretch(0, 2)
-        accepting.setStretch(1, 3)
+        accepting.setStretch(0, 1)
+        accepting.setStretch(1, 2)
         add(tools.column, self.classes, self.settings, solving, self.candidates, accepting)
         tools.column.setSpacing(6)
         tools.column.setStretch(3, 1)
@@ -220,6 +229,8 @@ class DiverseSegmentation(QWidget):
     def _accept(self) -> None:
         self.acceptance.accept(self.accept_as.value)
         self.comparison.set_mixing(False)
+        self.comparison.show_disagreement(False)
+        self.comparison.hide_suggestion()
         self.candidates.show_side_by_side(False)
 
     def _resume_project(self) -> None:
@@ -246,7 +257,8 @@ class DiverseSegmentation(QWidget):
         self.accept.setEnabled(self.workspace.session.candidates is not None)
         self.undo.setEnabled(bool(self.acceptance.steps))
         self.cancel.setEnabled(self.is_busy)
-        self._ticker.start(100) if self.is_busy else self._ticker.stop()
+        if self.is_busy:
+            self._ticker.start(100)
         self._show_progress()
 
     @property

@@ -145,11 +145,13 @@ class Workspace(QObject):
         watched = [*inputs.images, *inputs.scores.values(), inputs.scribbles]
         reread += [one.events[name] for one in watched if one for name in (*_GEOMETRY, "data")]
         connections: list[Any] = [(emitter, self._reread_soon) for emitter in reread]
+        connections += [(one.events.visible, self._on_looks) for one in inputs.image_layers()]
+        connections += [(one.events.contrast_limits, self._on_looks) for one in inputs.images]
         if (layer := inputs.scribbles) is not None:
             events = layer.events
             connections += [(events.paint, self.sync_soon), (events.set_data, self.sync_soon)]
             connections += [(events.visible, self.sync_soon), (events.colormap, self._take_colours)]
-            connections += [(events.mode, self._on_brush), (events.selected_label, self._on_brush)]
+            connections += [(events.mode, self._on_looks), (events.selected_label, self._on_looks)]
         self._connect(connections)
 
         scores = {value: (layer, id(layer.data)) for value, layer in inputs.scores.items()}
@@ -223,7 +225,7 @@ class Workspace(QObject):
             emitter.connect(callback)
         self._connections = connections
 
-    def _on_brush(self, *_: object) -> None:
+    def _on_looks(self, *_: object) -> None:
         self.changed.emit()
 
     def _take_colours(self, *_: object) -> None:

@@ -120,7 +120,7 @@ class CandidatesPanel(Panel):
         for number, slot in enumerate(slots):
             name, energy = candidates.name(number), candidates.energy(number)
             size = slot.area * prod(canvas.spacing)
-            detail = f"{_short(size)} {unit}" + ("" if energy is None else f" · E {_short(energy)}")
+            detail = f"{_short(size)} {unit}" + ("" if energy is None else f"  E {_short(energy)}")
             tooltip = f"<b>{html.escape(name)}</b><br>Not background: {size:,.6g} {unit}"
             tooltip += "" if energy is None else f"<br>Energy: {energy:,.6g}"
             labels = plane(canvas.view(slot.data)[candidates.box])
@@ -162,5 +162,5 @@ def _picture(
 def _short(number: float) -> str:
     for size, letter in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
         if abs(number) >= size * 0.9995:
-            return f"{number / size:.3g}{letter}"
-    return f"{number:.3g}"
+            return _short(number / size) + letter
+    return f"{number:.0f}" if abs(number) >= 10 else f"{number:.2g}"

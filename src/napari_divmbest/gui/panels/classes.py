@@ -119,7 +119,10 @@ class ClassesPanel(Panel):
             self.rows[value].refresh()
 
     def _choose_image(self, layer: object) -> None:
-        self.workspace.inputs.choose_image(layer)
+        inputs, before = self.workspace.inputs, self.workspace.scribbles
+        inputs.choose_image(layer)
+        if before is not None and inputs.scribbles is not None and inputs.scribbles is not before:
+            before.visible, inputs.scribbles.visible = False, True
         self.workspace.reread()
 
     def _choose_scribbles(self, layer: object) -> None:

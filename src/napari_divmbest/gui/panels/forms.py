@@ -20,8 +20,8 @@ def _control(setting: Field[Any]) -> Any:
     kind = None
     if "choices" in about:
         options["choices"] = [(text, value) for value, text in about["choices"].items()]
-    elif "min" in about and not about["advanced"]:
-        kind = "FloatSlider" if isinstance(setting.default, float) else "Slider"
+    elif isinstance(setting.default, float) and not about["advanced"]:
+        kind = "FloatSlider"
     return create_widget(
         setting.default,
         name=setting.name,
@@ -46,7 +46,7 @@ class SettingsForm(Panel):
         self._shown: Settings | None = None
         self._form = Container(widgets=list(self.controls.values()))
         self._form.margins = (0, 0, 0, 0)
-        self._form.native.layout().setSpacing(3 if advanced else 0)
+        self._form.native.layout().setSpacing(3 if advanced else 1)
         add(self.column, self._form.native)
         for name, control in self.controls.items():
             self._connect(name, control)
@@ -77,7 +77,7 @@ class SettingsForm(Panel):
         if self._shown is None:
             return
         value, slider = self.controls[name].value, self.controls[name].native.findChild(QSlider)
-        if slider and isinstance(value, float):
+        if slider:
             value = round(value, 2)  # what its readout shows
         if slider and slider.isSliderDown():
             if name == "diversity":

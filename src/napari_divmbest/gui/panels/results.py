@@ -41,7 +41,9 @@ class TableModel(QAbstractTableModel):
         if role != Qt.ItemDataRole.DisplayRole:
             return None
         cell = self.table.rows[index.row()][index.column()]
-        return f"{cell:.{4 if abs(cell) < 1e3 else 7}g}" if isinstance(cell, float) else str(cell)
+        if isinstance(cell, float):
+            return f"{cell:.4g}" if abs(cell) < 1e3 else f"{cell:,.0f}"
+        return str(cell)
 
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
