@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -17,7 +18,9 @@ def viewer(request):
     request.getfixturevalue("qapp")
     viewer = napari.Viewer()
     viewer.window.resize(1366, 768)
+    gc.freeze()  # napari collects garbage at each removal of a layer, which is slow otherwise
     yield viewer
+    gc.unfreeze()
     viewer.close()
 
 

@@ -55,7 +55,7 @@ class Inputs:
             return shapes, placement.scale, placement.translate, placement.rotate, placement.affine
 
         wanted = grid(image)
-        return [layer for layer in self.image_layers() if grlayer.unique_id == wanted]
+        return [layer for layer in self.image_layers() if grid(layer) == wanted]
 
     def choose_images(self, images: tuple[Image, ...]) -> None:
         self.images, self._image_was_chosen = images, True
