@@ -92,7 +92,7 @@ def forest(data, folder):
 
 def one_piece(data, folder):
     for kind, shape in (("mito3d", (256,) * 3), ("photos", (6000, 6000))):
-        files = write_case(folder, first_case(data, kind), shape, CUBIC)
+        files = write_case(folder, first_case(data, kind), shape, VOLUME_SPACING)
         run = run_segment(*files, folder / "out.tif")
         print(f"{kind} {shape} in one piece: {run['gigabytes']:.2f} GB, {run['seconds']:.1f} s")
 
@@ -116,7 +116,7 @@ def scaling(data, folder):
 
 def blocks(data, folder):
     case, shape = first_case(data, "mito3d"), (512, 1024, 1024)
-    files = write_case(folder, case, shape, CUBIC, strokes=case.scribbles.shape)
+    files = write_case(folder, case, shape, VOLUME_SPACING, strokes=case.scribbles.shape)
     run = run_segment(*files, folder / "out.ome.zarr")
     print(
         f"{shape}, {len(run['candidates'])} candidates, {run['blocks']['count']} blocks of "
@@ -129,8 +129,8 @@ def agreement(data, folder):
     case = first_case(data, "mito3d")
     for shape, spacing, options in (
         (case.scribbles.shape, VOLUME_SPACING, ["--block", 256]),
-        ((160, 224, 224), CUBIC, ["--block", 128]),
-        ((64, 512, 512), CUBIC, ["--block", 256]),
+        ((128, 192, 192), CUBIC, ["--block", 96]),
+        ((64, 512, 512), VOLUME_SPACING, ["--block", 256]),
     ):
         files = write_case(
             folder, case, shape, spacing, np.minimum(shape, case.scribbles.shape).tolist()

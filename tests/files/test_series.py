@@ -7,7 +7,7 @@ from files.scenes import Watched, agreement, balls, best_agreement
 from napari_divmbest import Cancelled, Settings, segment
 from napari_divmbest.segmentation.learning import learn
 from napari_divmbest.segmentation.marks import Marks
-from napari_divmbest.segmentation.regions import Region
+from napari_divmbest.segmentation.regions import box_window
 from napari_divmbest.segmentation.series import SeriesSegmenter
 from napari_divmbest.segmentation.stack import Stack
 
@@ -100,14 +100,14 @@ def test_level_and_region_are_chosen_before_anything_is_loaded():
     fine = Watched(image.repeat(2, 0).repeat(2, 1), (32, 32))
     coarse = Watched(image, (32, 32))
     stack = Stack([fine, coarse], "YX", (0.5, 0.5))
-    region = Region.from_box(stack, {"Y": (192, 320), "X": (192, 320)}, level=1)
-    part = region.crop(stack)
+    window = box_window(stack, {"Y": (192, 320), "X": (192, 320)}, level=1)
+    part = stack.at_level(1).crop(window)
     assert (part.shape, part.scale, part.translate) == ((64, 64), (1, 1), (96.25, 96.25))
-    result = SeriesSegmenter(part).segment(scribbles[region.window])
-    assert best_agreement(result.labels, truth[region.window]) > 0.97
+    result = SeriesSegmenter(part).segment(scribbles[window])
+    assert best_agreement(result.labels, truth[window]) > 0.97
     assert (sum(fine.reads), sum(coarse.reads)) == (0, 64 * 64)
-    placed = region.marks(stack, scribbles[region.window]).dense((512, 512))
-    assert np.array_equal(placed[192:320:2, 193:320:2], scribbles[region.window])
+    placed = Marks.of(scribbles[window], (256, 256), (96, 96)).dense((512, 512))
+    assert np.array_equal(placed[192:320:2, 193:320:2], scribbles[window])
 
 
 def test_a_stroke_fenced_in_by_a_mask_gives_a_defined_result():
@@ -122,29 +122,12 @@ def test_a_stroke_fenced_in_by_a_mask_gives_a_defined_result():
         assert (labels[:, mask & (scribbles == 2)] == 2).all()
 
 
-def test_regions_from_an_outline_and_from_a_mask_agree():
-    stack = Stack([np.zeros((3, 80, 80)), np.zeros((3, 40, 40))], "ZYX")
-    triangle = [(7.5, 15.5), (7.5, 55.5), (47.5, 15.5)]
-    fine = Region.from_outline(stack, triangle, bounds={"Z": (1, 3)})
-    assert fine.window == np.s_[1:3, 8:48, 16:56]
-    mask = np.zeros((3, 80, 80), bool)
-    mask[fine.window] = fine.mask
-    drawn, masked = np.zeros((2, 3, 40, 40), bool)
-    for canvas, region in (
-        (drawn, Region.from_outline(stack, triangle, 1, {"Z": (1, 3)})),
-        (masked, Region.from_mask(stack, mask, 1)),
-    ):
-        canvas[region.window] = region.mask
-    assert drawn.sum() == pytest.approx(2 * 20 * 20 / 2, rel=0.1)
-    assert (drawn != masked).sum() <= 2 * 20
-
-
-def test_empty_regions_are_refused():
-    stack = Stack([np.zeros((8, 8))], "YX")
-    with pytest.raises(ValueError, match="0 to 8"):
-        Region.from_box(stack, {"X": (9, 12)})
-    with pytest.raises(ValueError, match="empty"):
-        Region.from_mask(stack, np.zeros((8, 8)))
+@pytest.mark.parametrize(
+    ("bounds", "words"), [({"X": (9, 12)}, "0 to 8"), ({"Z": (0, 2)}, "is YX")]
+)
+def test_a_region_off_the_image_is_refused(bounds, words):
+    with pytest.raises(ValueError, match=words):
+        box_window(Stack([np.zeros((8, 8))], "YX"), bounds)
 
 
 def test_a_one_pixel_stroke_survives_on_a_coarser_grid():

@@ -45,7 +45,7 @@ class Console:
         due = time.perf_counter() + (_QUICK_SECONDS if is_live else _LOGGED_SECONDS)
 
         def show(fraction: float, text: str) -> None:
-            if not bars and not self._quiet and time.perf_counter() > due:
+            if not bars and not self._quiet and fraction < 1 and time.perf_counter() > due:
                 from tqdm import tqdm
 
                 layout = "{desc} {percentage:3.0f}%|{bar}| {remaining} left"

@@ -14,7 +14,7 @@ from ..io.scribbles import image_under, lay_on, read_scribbles
 from ..jobs.blocks import check_size
 from ..segmentation.axes import shape_text, without_ones
 from ..segmentation.marks import Marks
-from ..segmentation.regions import Region
+from ..segmentation.regions import box_window
 from ..segmentation.stack import Stack, join_channels
 
 
@@ -50,7 +50,8 @@ def read_inputs(arguments: Namespace, cancel: Event) -> Inputs:
     if not arguments.scribbles and not arguments.scores:
         raise ValueError("Give scribbles after the image, or class scores with --scores.")
     contents, name = read_contents(arguments.image), arguments.image.name
-    scribbles = read_scribbles(arguments.scribbles) if arguments.scribbles else None
+    finest = contents.levels[0].shape
+    scribbles = read_scribbles(arguments.scribbles, finest) if arguments.scribbles else None
     given = {"T": arguments.frame, "Z": arguments.slice}
     position = {role: index for role, index in given.items() if index is not None}
     if scribbles is None:
@@ -58,7 +59,7 @@ def read_inputs(arguments: Namespace, cancel: Event) -> Inputs:
     else:
         shape = scribbles.labels.shape
         image, drawn_on = image_under(contents, name, arguments.axes, shape, "".join(position))
-    notes = [*image.notes]
+    notes = [*image.notes, *(scribbles.notes if scribbles else ())]
     if image.doubt:
         notes.append(f"{image.doubt} Set them with --axes.")
     if arguments.spacing:
@@ -70,12 +71,12 @@ def read_inputs(arguments: Namespace, cancel: Event) -> Inputs:
         notes.append(f"The scribbles have the size of pyramid level {level}, which was solved.")
 
     whole = image.at_level(level)
-    region = Region.from_box(image, arguments.region, level) if arguments.region else None
-    part = region.crop(image) if region else whole
+    region = box_window(image, arguments.region, level) if arguments.region else None
+    part = whole.crop(region) if region else whole
     check_size(part)
     scores = _read_scores(arguments.scores, whole) if arguments.scores else None
     if scores and region:
-        scores = scores.crop(region.window)
+        scores = scores.crop(region)
     canvas = image.at_level(drawn_on)
     labels, start = np.zeros((1,) * len(whole.label_axes), np.uint8), None
     if scribbles:
@@ -83,7 +84,7 @@ def read_inputs(arguments: Namespace, cancel: Event) -> Inputs:
 
     def scan() -> Marks:
         marks = Marks.of(labels, canvas.label_shape, start, cancel)
-        return marks.within(whole.label_shape, region.window) if region else marks
+        return marks.within(whole.label_shape, region) if region else marks
 
     colours = dict(enumerate(scribbles.colours if scribbles else (), 1))
     return Inputs(part, level, scores, colours, notes, shape, scan)

@@ -29,7 +29,7 @@ def check_label_path(path: StrPath) -> None:
 
 def label_dtype(lowest: int, highest: int) -> np.dtype[Any]:
     """The narrowest type for such labels: ImageJ and PNG know only narrow, unsigned ones."""
-    ranges = map(np.iinfo, ("u1", "u2", "u4", "i4", "i8"))
+    ranges: list[Any] = [np.iinfo(kind) for kind in ("u1", "u2", "u4", "i4", "i8")]
     return next((r.dtype for r in ranges if r.min <= lowest and highest <= r.max), np.dtype("u8"))
 
 

@@ -104,7 +104,7 @@ def open_labels(
 
 
 def _create_level(
-    group: zarr.Group, level: int, shape: Sequence[int], chunks: Sequence[int], dtype: Any
+    group: Any, level: int, shape: Sequence[int], chunks: Sequence[int], dtype: Any
 ) -> Any:
     return group.create_array(
         str(level),
@@ -148,7 +148,7 @@ def finish_labels(
             level[window] = finer[tuple(slice(w.start * n, w.stop * n, n) for w, n in pairs)]
         scales.append(np.multiply(scales[-1], halved).tolist())
     translation = {"type": "translation", "translation": [origin[role] for role in axes]}
-    pyramid = {
+    pyramid: Any = {
         "version": "0.4",
         "name": f"labels of {like.name}",
         "axes": [
@@ -164,7 +164,7 @@ def finish_labels(
             for index, scale in enumerate(scales)
         ],
     }
-    ours = {"version": _FORMAT_VERSION, "candidates": list(names), "notes": list(notes)}
+    ours: Any = {"version": _FORMAT_VERSION, "candidates": list(names), "notes": list(notes)}
     group.attrs.update({"multiscales": [pyramid], "image-label": {"version": "0.4"}, _OURS: ours})
 
 

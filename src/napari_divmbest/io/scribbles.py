@@ -16,6 +16,10 @@ from .images import PICTURE_SUFFIXES, as_image, read_contents
 
 _DARKEST_PAINT = 32  # Colours that all stay below this are class numbers.
 _MOST_GREY_CLASSES = 8
+_WHITE_NOTE = (
+    "Most of the scribbles are white (255), which was taken as unmarked. "
+    "If it is a class, give it another value or save 16 bits."
+)
 
 
 @dataclass(frozen=True)
@@ -24,12 +28,17 @@ class Scribbles:
 
     labels: Any
     colours: Sequence[str] = ()
+    notes: Sequence[str] = ()
 
 
-def read_scribbles(path: StrPath) -> Scribbles:
-    """Read a label image, a palette image, or coloured strokes on a blank or clear ground."""
+def read_scribbles(path: StrPath, like: Sequence[int] = ()) -> Scribbles:
+    """Read a label image, a palette image, or coloured strokes on a blank or clear ground.
+
+    Of a pyramid, the level is read that is as high and wide as the shape `like`, or else the first.
+    """
     contents = read_contents(path)
-    pixels = contents.levels[0]
+    matching = (level for level in contents.levels if level.shape[-2:] == tuple(like[-2:]))
+    pixels = next(matching, contents.levels[0])
     try:
         if contents.palette is not None:
             return _from_palette(load(pixels), contents.palette)
@@ -85,17 +94,19 @@ def _from_greys(pixels: Any, is_picture: bool) -> Scribbles:
         pixels = pixels.astype(np.uint8) * np.uint8(255)
     if pixels.dtype != np.uint8 or not isinstance(pixels, np.ndarray):
         return Scribbles(pixels)
-    counts = np.bincount(pixels.ravel(), minlength=256)
+    counts = np.bincount(pixels[pixels > 0], minlength=256)
+    counts[0] = pixels.size - counts.sum()
     is_on_white = counts[255] > pixels.size / 2
     if is_on_white and not counts[0] and not counts[_DARKEST_PAINT:255].any():
-        return Scribbles(np.where(pixels == 255, 0, pixels))  # 255 for "unlabelled"
+        return Scribbles(np.where(pixels == 255, 0, pixels), notes=[_WHITE_NOTE])
     is_soft = False
     if is_picture and np.count_nonzero(counts) > _MOST_GREY_CLASSES and counts[64:255].any():
         from .strokes import has_soft_edges
 
         is_soft = has_soft_edges(pixels)
     if is_on_white or is_soft:
-        return _painted(np.stack([pixels] * 3 + [np.full_like(pixels, 255)], axis=-1))
+        painted = _painted(np.stack([pixels] * 3 + [np.full_like(pixels, 255)], axis=-1))
+        return replace(painted, notes=[_WHITE_NOTE] if is_on_white else ())
     return Scribbles(pixels)
 
 
@@ -125,7 +136,8 @@ def image_under(
         if is_smaller and without_ones(shape) in (without_ones(drawn_on.label_shape), plane):
             return replace(as_image(contents, name, drawn_on.axes), doubt=drawn_on.doubt), level
     image = as_image(contents, name, axes, shape)
-    if axes is None and "C" in image.axes and "C" not in contents.labels and not image.doubt:
+    is_inferred = "?" in contents.labels and "C" not in contents.labels and "C" in image.axes
+    if axes is None and is_inferred and not image.doubt:
         doubt = (
             f"The image ({shape_text(image.shape)}) does not say what its axes are. They were "
             f"taken as {image.axes}: the one that the scribbles lack holds channels."

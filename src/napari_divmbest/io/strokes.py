@@ -101,7 +101,7 @@ def _nearest_pens(codes: NDArray[Any], marked: NDArray[Any], pens: Colours) -> N
 
 
 def _pack(rgba: NDArray[np.uint8]) -> NDArray[Any]:
-    return np.ascontiguousarray(rgba).view("<u4")[..., 0] & 0xFFFFFF
+    return np.asarray(np.ascontiguousarray(rgba).view("<u4")[..., 0] & 0xFFFFFF)
 
 
 def _largest_nearby(values: NDArray[Any], size: int) -> NDArray[Any]:
@@ -109,7 +109,7 @@ def _largest_nearby(values: NDArray[Any], size: int) -> NDArray[Any]:
 
 
 def _unpack(codes: NDArray[Any]) -> Colours:
-    return (codes.astype(np.int64)[:, None] >> np.array([0, 8, 16])) & 255
+    return np.asarray(codes[:, None] >> np.array([0, 8, 16]) & 255, np.int64)
 
 
 def _commonest_first(codes: NDArray[Any]) -> tuple[Colours, NDArray[Any]]:

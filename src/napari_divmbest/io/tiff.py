@@ -193,7 +193,7 @@ def write_tiff(path: Path, labels: Stack) -> None:
     )
     if has_two_descriptions and for_imagej:  # ImageJ reads the last one.
         with tifffile.TiffFile(path, mode="r+") as file:
-            first, last = file.pages.first.tags.getall("ImageDescription", [])
+            first, last = file.pages.first.tags.getall("ImageDescription") or []
             first.overwrite(last.value)
             last.overwrite(description)
 

@@ -86,7 +86,7 @@ class _Block:
     def __call__(self, cancel: Event | None) -> bool:
         """Solve and store the block; or return False if that was done before."""
         job, pixels = self.job, self.image.read()
-        inputs = {
+        inputs: dict[str, Any] = {
             "spacing": job.spacing,
             "candidates": job.candidates,
             "scribbles": self.marks.dense(self.marks.shape) if self.marks else None,

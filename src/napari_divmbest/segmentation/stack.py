@@ -198,7 +198,8 @@ def sliceable(array: Any) -> Any:
     import dask.array
 
     chunks = getattr(array, "chunks", None) or "auto"
-    return dask.array.from_array(array, chunks, name=False, meta=np.empty(0, array.dtype))
+    meta = np.empty(0, array.dtype)
+    return dask.array.from_array(array, chunks, name=False, meta=meta)  # type: ignore[no-untyped-call]
 
 
 def load(array: Any) -> NDArray[Any]:
