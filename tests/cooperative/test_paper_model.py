@@ -3,14 +3,13 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from napari_divmbest.models.mixture import Mixtures
-from napari_divmbest.models.paper import mean_square, paper_energy
+from napari_divmbest.models.paper import paper_energy
 
 
 def test_weights_follow_section_3():
     colours = np.array([[[0, 0], [0, 2]]], np.float32)
     marks = np.array([[1, 0], [0, 2]], np.uint8)
     mixtures = Mixtures.fit(colours.reshape(1, -1), [np.array([0]), np.array([3])])
-    assert mean_square(colours) == 2  # three of the six edges have the square 4
     energy = paper_energy(colours, mixtures, marks, 2, smoothness=0.5, nat=200)
     assert energy.weights[0, :, 0].tolist() == [5000, round(250 + 4750 / np.e)]
     assert energy.unary[0, 0, 1] > 8 * energy.weights.max()

@@ -75,6 +75,13 @@ class ColourSpace:
         colours[:, missing] = colours[(slice(None), *nearest[:, missing])]
         return colours, missing
 
+    def as_rgb(self, colours: Floats) -> Floats:
+        """Three channels as they were, in 0..1; any other number as the grey of their main axis."""
+        if self.axes.shape != (3, 3):
+            return np.clip(colours[:1], 0, 1).repeat(3, axis=0)
+        rgb: Floats = np.einsum("ci,c...->i...", 3 * self.axes, colours)
+        return np.clip(rgb, 0, 1, out=rgb)
+
 
 def _usual_range(sample: Array, channel: Array) -> tuple[float, float]:
     """Leave out hot pixels, unless they are all that the channel has."""

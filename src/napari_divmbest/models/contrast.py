@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..threads import parallel_map
-from .arrays import Array, Floats, spread_indices
+from .arrays import Array, Floats, for_chunks, spread_indices
 
 OFFSETS = {2: ((0, 1), (1, 0), (1, 1), (1, -1)), 3: ((0, 0, 1), (0, 1, 0), (1, 0, 0))}
 _EDGES_PER_LENGTH = {2: 1 + 2**0.5, 3: 1.0}  # so that a flat boundary costs the same in 2D and 3D
@@ -53,15 +53,26 @@ def likeness(colours: Floats, usual: Array | None) -> tuple[Array, Array]:
     return alike, means
 
 
-def boundary_weights(alike: Array, spacing: Sequence[float], price: float, floor: float) -> Array:
-    """Integer weights: a unit of boundary costs `price`, or `floor` of that along a strong edge."""
-    weights = np.zeros(alike.shape, np.int32)
+def boundary_weights(
+    alike: Array, spacing: Sequence[float], price: float, floor: float, sharpness: float
+) -> Array:
+    """Integer weights: a unit of boundary costs `price`, or `floor` of that along a strong edge.
+
+    A higher `sharpness` lets fainter edges count as strong.
+    """
+    weights = np.empty(alike.shape, np.int32)
     prices = price / _EDGES_PER_LENGTH[len(spacing)] / edge_lengths(spacing)
-    for k, offset in enumerate(OFFSETS[len(spacing)]):
-        first, _ = ends(offset)
-        inside = weights[k][first]
-        np.multiply(
-            alike[k][first], np.float32(prices[k] * (1 - floor) / 255), inside, casting="unsafe"
-        )
-        inside += round(prices[k] * floor)
+    shares = floor + (1 - floor) * np.linspace(0, 1, 256) ** sharpness
+    tables = np.rint(np.outer(prices, shares)).astype(np.int32)
+    source, target = alike.reshape(len(alike), -1), weights.reshape(len(alike), -1)
+
+    def look_up(run: slice) -> None:
+        for k, table in enumerate(tables):
+            table.take(source[k, run], out=target[k, run], mode="clip")
+
+    for_chunks(look_up, source.shape[1])
+    for plane, offset in zip(weights, OFFSETS[len(spacing)], strict=True):
+        for axis, step in enumerate(offset):
+            if step:  # `Energy` would copy the weights to clear the edges that leave the grid
+                plane.swapaxes(0, axis)[-1 if step > 0 else 0] = 0
     return weights

@@ -9,9 +9,11 @@ from .._ext.geodesic import sweep
 from .arrays import Array, Floats
 from .contrast import OFFSETS, edge_lengths, ends, squared_differences
 
+_FLAT = 0.3
 
-def path_lengths(colours: Floats, spacing: Sequence[float], flat: float) -> Floats:
-    """Each edge's length: its change of colour, in units of the mean, plus `flat` per unit of way."""
+
+def path_lengths(colours: Floats, spacing: Sequence[float]) -> Floats:
+    """Each edge's length: its change of colour, in units of the mean change, plus some of its way."""
     offsets = OFFSETS[len(spacing)]
     changes = np.sqrt([squared_differences(colours, offset) for offset in offsets])
     ways = edge_lengths(spacing)
@@ -19,7 +21,7 @@ def path_lengths(colours: Floats, spacing: Sequence[float], flat: float) -> Floa
     lengths = np.full_like(changes, np.inf)
     for k, offset in enumerate(offsets):
         first, _ = ends(offset)
-        lengths[k][first] = changes[k][first] + np.float32(flat * ways[k])
+        lengths[k][first] = changes[k][first] + np.float32(_FLAT * ways[k])
     return lengths
 
 

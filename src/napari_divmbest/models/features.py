@@ -14,12 +14,20 @@ from .filters import blur, derivatives
 SCALES = (1, 2, 4, 8, 16)
 _SHAPE_SCALES = 4  # how many of them have derivatives
 _POOLED_SCALES = 2  # how many of those have their derivatives averaged over the larger scales
+_FINE_SCALE = 4
 REACH = 2 * sum(SCALES) + 1
 
 
 def feature_count(components: int) -> int:
     pooled = sum(len(SCALES) - level - 2 for level in range(_POOLED_SCALES))
     return components * (1 + len(SCALES)) + 3 * _SHAPE_SCALES + len(SCALES) + 2 * pooled
+
+
+def fine_features(components: int) -> Array:
+    """The indices of the features that see only a few pixels."""
+    scales = np.array(SCALES)
+    shapes = np.repeat(scales, [4] * _SHAPE_SCALES + [1] * (len(SCALES) - _SHAPE_SCALES))
+    return np.flatnonzero(np.r_[np.tile(np.r_[0, scales], components), shapes] <= _FINE_SCALE)
 
 
 def describe(

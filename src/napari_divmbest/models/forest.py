@@ -10,9 +10,11 @@ from ..threads import parallel_map
 from .arrays import Array, for_chunks
 from .cues import STEPS_PER_NAT
 
-_GROVES = 4  # batches of trees, each with its own seed, whatever the number of threads
-_TREES = 16  # in a grove
+_TREES = 16  # in a grove: a batch with its own seed, whatever the number of threads
 _BAG = 256  # samples of each class for each tree, so that long strokes get no more say
+_TRIES = (
+    4  # random splits at each node; more fit the strokes better and the rest of the image worse
+)
 _DOUBT = 1.0  # votes added to every class
 
 
@@ -31,20 +33,26 @@ class Forest:
             raise ValueError("the forest is damaged")
 
     @classmethod
-    def fit(cls, features: Array, members: Sequence[Array]) -> "Forest":
-        """Learn from `features` (features, pixels) at the pixels of each class."""
+    def fit(
+        cls, features: Array, members: Sequence[Array], usable: Array, groves: int, smallest: int
+    ) -> "Forest":
+        """Learn from the `usable` rows of `features` (features, pixels) at each class's pixels.
+
+        A node is split only if at least `smallest` samples are outvoted in it.
+        """
         sizes = [len(pixels) for pixels in members]
-        samples = np.ascontiguousarray(features.take(np.concatenate(members), axis=1).T)
+        samples = np.ascontiguousarray(features.take(np.concatenate(members), axis=1)[usable].T)
         classes = np.repeat(np.arange(len(sizes), dtype=np.uint8), sizes)
         ends = np.repeat(np.cumsum(sizes), _BAG)
         starts = ends - np.repeat(sizes, _BAG)
-        tries = round(len(features) ** 0.5)
 
         def grow(seed: int) -> Array:
             bags = np.random.default_rng(seed).integers(starts, ends, (_TREES, len(ends)), np.int32)
-            return forest.grow(samples, classes, len(sizes), bags, tries, 1, seed)
+            return forest.grow(samples, classes, len(sizes), bags, _TRIES, smallest, seed)
 
-        return cls(np.concatenate(parallel_map(grow, range(_GROVES))), len(sizes), len(features))
+        steps = np.concatenate(parallel_map(grow, range(groves)))
+        steps[:, 0] = usable[steps[:, 0]]
+        return cls(steps, len(sizes), len(features))
 
     def cue(self, features: Array) -> Array:
         """The negative logarithm of each class's share of the votes, (classes, pixels)."""

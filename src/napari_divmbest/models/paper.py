@@ -13,14 +13,6 @@ _FLOOR, _CONTRAST = 2.5, 47.5
 _SUREST = 200.0  # nats, which only keeps the costs in range
 
 
-def mean_square(colours: Floats) -> float:
-    """The paper's sigma: the mean squared colour difference over all edges."""
-    offsets = OFFSETS[colours.ndim - 1]
-    total = sum(squared_differences(colours, offset).sum(dtype=np.float64) for offset in offsets)
-    edges = sum(colours[0][ends(offset)[0]].size for offset in offsets)
-    return float(total / edges) if total else 1.0
-
-
 def paper_energy(
     colours: Floats, mixtures: Mixtures, marks: Array, sigma: float, smoothness: float, nat: int
 ) -> Energy:
@@ -34,6 +26,8 @@ def paper_energy(
     colours : (components, *shape)
     marks : (*shape)
         0, or 1 + the class that a pixel must take.
+    sigma
+        The mean of d over the image.
     smoothness
         The paper's lambda.
     """

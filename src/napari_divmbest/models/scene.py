@@ -1,15 +1,21 @@
 """All that is computed once for an image, whatever the strokes."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from threading import Event
 
+import numpy as np
+
 from .arrays import Array, Floats, block_means
 from .colours import ColourSpace
-from .contrast import likeness
+from .contrast import OFFSETS, likeness
+from .deep import describe_patches, patch_size
 from .distance import path_lengths
+from .edge_groups import assign_groups, fit_centres
 from .features import describe
 from .filters import blur
+from .superpixels import slic
 
 _FEWEST_TO_HALVE = 32  # pixels along an axis
 _MOST_KEPT_BYTES = 2**29
@@ -17,11 +23,13 @@ _MOST_KEPT_BYTES = 2**29
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """What was estimated from a whole image. Another image or a block of it uses the same."""
+    """What was estimated from a whole image. Another image, or a block of it, uses the same."""
 
     colour_space: ColourSpace
     usual_differences: Array
+    patch_size: float
     feature_ranges: Array | None
+    edge_centres: Array | None
 
 
 class Grid:
@@ -33,35 +41,49 @@ class Grid:
 
     @cached_property
     def path_lengths(self) -> Floats:
-        return path_lengths(self.colours, self.spacing, 0.1)
+        smooth = np.array([blur(colour, 2, self.spacing) for colour in self.colours])
+        return path_lengths(smooth, self.spacing)
 
 
 class Scene:
     """An image, (channels, *shape), ready to be segmented."""
 
     def __init__(
-        self, image: Array, spacing: tuple[float, ...], calibration: Calibration | None = None
+        self, image: Array, spacing: tuple[float, ...], taught: Calibration | None = None
     ) -> None:
-        self._colour_space = calibration.colour_space if calibration else ColourSpace.fit(image)
-        self._ranges = calibration.feature_ranges if calibration else None
+        self._taught = taught
+        self._colour_space = taught.colour_space if taught else ColourSpace.fit(image)
+        self._patch_size = taught.patch_size if taught else patch_size(image.shape[1:], spacing)
+        self._ranges = taught.feature_ranges if taught else None
         self._features: Array | None = None
+        self._kept: dict[str, tuple[Hashable, Array]] = {}
         colours, self.missing = self._colour_space(image)
-        usual = calibration.usual_differences if calibration else None
-        if usual is not None and min(spacing) <= 0.5:
+        usual = taught.usual_differences if taught else None
+        finest = min(
+            (step for step, size in zip(spacing, image.shape[1:], strict=True) if size > 1),
+            default=1,
+        )
+        if usual is not None and finest <= 0.5:
             # Finer pixels than those taught on: show the model the sharpness that it knows.
-            usual = usual * min(spacing) ** 2
+            usual = usual * finest**2
             for scale in 0.0625, 0.125, 0.25, 0.5:
                 for colour in colours:
                     colour[:] = blur(colour, scale, spacing)
         self.fine = Grid(colours, spacing, usual)
         self.factors = tuple(
-            2 if size >= _FEWEST_TO_HALVE and step < 2 * min(spacing) else 1
+            2 if size >= _FEWEST_TO_HALVE and step < 2 * finest else 1
             for size, step in zip(self.fine.shape, spacing, strict=True)
         )
 
-    @property
-    def calibration(self) -> Calibration:
-        return Calibration(self._colour_space, self.fine.usual_differences, self._ranges)
+    def calibration(self, groups: int | None) -> Calibration:
+        """With the centres of this many edge groups, if any."""
+        return Calibration(
+            self._colour_space,
+            self.fine.usual_differences,
+            self._patch_size,
+            self._ranges,
+            self._edge_centres(groups) if groups else None,
+        )
 
     @cached_property
     def coarse(self) -> Grid:
@@ -79,3 +101,32 @@ class Scene:
         if features.nbytes <= _MOST_KEPT_BYTES:
             self._features = features
         return features
+
+    def patches(self, network: str, cancel: Event | None = None) -> Array:
+        def describe() -> Array:
+            rgb = self._colour_space.as_rgb(self.fine.colours)
+            return describe_patches(rgb, self.fine.spacing, self._patch_size, network, cancel)
+
+        return self._keep("patches", network, describe)
+
+    def edge_groups(self, count: int) -> Array:
+        offsets, centres = OFFSETS[len(self.fine.shape)], self._edge_centres(count)
+        return self._keep(
+            "groups", count, lambda: assign_groups(self.fine.colours, offsets, centres)
+        )
+
+    def superpixels(self, count: int) -> Array:
+        return self._keep("slic", count, lambda: slic(self.fine.colours, self.fine.spacing, count))
+
+    def _edge_centres(self, count: int) -> Array:
+        if self._taught and self._taught.edge_centres is not None:
+            return self._taught.edge_centres
+        offsets = OFFSETS[len(self.fine.shape)]
+        return self._keep("centres", count, lambda: fit_centres(self.fine.colours, offsets, count))
+
+    def _keep(self, name: str, setting: Hashable, compute: Callable[[], Array]) -> Array:
+        """Remember an array until the setting that it depends on changes."""
+        kept = self._kept.get(name)
+        if kept is None or kept[0] != setting:
+            kept = self._kept[name] = setting, compute()
+        return kept[1]

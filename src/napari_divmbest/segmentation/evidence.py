@@ -7,16 +7,35 @@ from threading import Event
 import numpy as np
 
 from ..cancellation import check_cancelled
-from ..models.arrays import Array, enlarge, shrink
-from ..models.cues import as_cue
+from ..models.arrays import Array, block_means, enlarge, shrink
+from ..models.cues import STEPS_PER_NAT, as_cue
 from ..models.distance import geodesic
+from ..models.features import fine_features
+from ..models.filters import blur
 from ..models.forest import Forest
 from ..models.mixture import Mixtures
+from ..models.patches import PatchClassifier
 from ..models.scene import Scene
 from ..threads import parallel_map
 from .inputs import Strokes
+from .settings import Settings
 
 Cues = dict[str, Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Looks:
+    """An image's descriptions, each with its pixels last, or its patches first."""
+
+    colours: Array
+    features: Array
+    patches: Array | None
+
+    @classmethod
+    def of(cls, scene: Scene, settings: Settings, cancel: Event | None) -> "Looks":
+        patches = scene.patches(settings.network, cancel) if settings.features == "deep" else None
+        colours = scene.fine.colours
+        return cls(colours.reshape(len(colours), -1), scene.features(cancel), patches)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,31 +43,62 @@ class Appearance:
     """What each class looks like."""
 
     mixtures: Mixtures
-    forest: Forest
+    texture: Forest
+    detail: Forest
+    deep: PatchClassifier | None
 
     @classmethod
-    def fit(cls, scene: Scene, features: Array, members: Sequence[Array]) -> "Appearance":
-        colours = scene.fine.colours.reshape(len(scene.fine.colours), -1)
-        return cls(Mixtures.fit(colours, members), Forest.fit(features, members))
+    def fit(cls, scene: Scene, looks: Looks, members: Sequence[Array]) -> "Appearance":
+        features, patches = looks.features, looks.patches
+        return cls(
+            Mixtures.fit(looks.colours, members),
+            Forest.fit(features, members, np.arange(len(features)), groves=4, smallest=1),
+            Forest.fit(features, members, fine_features(len(looks.colours)), groves=2, smallest=5),
+            None if patches is None else PatchClassifier.fit(patches, scene.fine.shape, members),
+        )
 
-    def cues(self, scene: Scene, features: Array, cancel: Event | None) -> Cues:
-        colours = scene.fine.colours.reshape(len(scene.fine.colours), -1)
-        cues = {"colour": self.mixtures.cue(colours)}
-        check_cancelled(cancel)
-        cues["texture"] = self.forest.cue(features)
-        cues = {name: cue.reshape(-1, *scene.fine.shape) for name, cue in cues.items()}
+    def cues(self, scene: Scene, looks: Looks, cancel: Event | None) -> Cues:
+        shape = scene.fine.shape
+        cues = {"colour": self.mixtures.cue(looks.colours).reshape(-1, *shape)}
+        for name, forest in ("texture", self.texture), ("detail", self.detail):
+            check_cancelled(cancel)
+            cues[name] = forest.cue(looks.features).reshape(-1, *shape)
+        cues["surroundings"] = _surroundings(scene, list(cues.values()))
+        if self.deep and looks.patches is not None:
+            cues["deep"] = self.deep.cue(looks.patches, shape)
         if scene.missing is not None:
             for cue in cues.values():
                 cue[:, scene.missing] = 0
         return cues
 
 
-def local_cues(scene: Scene, strokes: Strokes) -> Cues:
-    """The cues that rest on where the strokes lie."""
+def _surroundings(scene: Scene, cues: Sequence[Array]) -> Array:
+    def average(index: int) -> Array:
+        costs = block_means(sum((cue[index] for cue in cues), np.uint16(0)), scene.factors)
+        for scale in 2, 4, 8:
+            costs = blur(costs, scale, scene.coarse.spacing)
+        return costs / (len(cues) * STEPS_PER_NAT)
+
+    costs = np.array(parallel_map(average, range(len(cues[0]))))
+    return enlarge(as_cue(costs), scene.factors, scene.fine.shape)
+
+
+def distance_cue(scene: Scene, strokes: Strokes, rest: int | None = None) -> tuple[Array, int]:
+    """The log ratio of geodesic distances to each class's strokes, and the surrounding class.
+
+    Unless given, that is the class nearest to most of the image's frame. The frame then counts as
+    a stroke of it that lies some way off, since objects are usually inside the picture.
+    """
+    frame = np.ones(scene.coarse.shape, bool)
+    frame[..., 1:-1, 1:-1] = False
+    sources = [
+        shrink(strokes.marks == index + 1, scene.factors, np.logical_or)
+        for index in range(len(strokes.classes))
+    ]
     lengths = scene.coarse.path_lengths
-
-    def measure(index: int) -> Array:
-        return geodesic(shrink(strokes.marks == index + 1, scene.factors, np.logical_or), lengths)
-
-    distances = np.array(parallel_map(measure, range(len(strokes.classes))))
-    return {"distance": enlarge(as_cue(2 * np.log1p(distances)), scene.factors, scene.fine.shape)}
+    *measured, to_frame = parallel_map(lambda mask: geodesic(mask, lengths), [*sources, frame])
+    distances = np.array(measured)
+    if rest is None:
+        rest = int(np.bincount(distances[:, frame].argmin(axis=0)).argmax())
+    np.minimum(distances[rest], to_frame + distances.min(axis=0).mean(), out=distances[rest])
+    return enlarge(as_cue(2 * np.log1p(distances)), scene.factors, scene.fine.shape), rest

@@ -121,7 +121,12 @@ def score_cue(scores: ArrayLike, shape: tuple[int, ...]) -> Array:
             f"the scores must have shape (classes, {', '.join(map(str, shape))}), with at most "
             f"{MOST_CLASSES} classes, not {given.shape}"
         )
-    values = np.clip(given.astype(np.float32), -1e30, 1e30)
+    values = (
+        given.astype(np.float32)
+        if given.itemsize < 8
+        else given.clip(-1e30, 1e30).astype(np.float32)
+    )
+    np.clip(values, -1e30, 1e30, out=values)
     unknown = np.isnan(values).any(axis=0)
     if unknown.all():
         raise ValueError("the scores are NaN at every pixel")

@@ -4,28 +4,42 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
+from pathlib import Path
 from threading import Event
-from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..cancellation import check_cancelled
 from ..memory import require_memory
 from ..models.arrays import Array, Floats
 from ..models.colours import ColourSpace
 from ..models.features import REACH
 from ..models.forest import Forest
 from ..models.mixture import Mixtures
+from ..models.patches import PatchClassifier
 from ..models.scene import Calibration, Scene
-from .evidence import Appearance, Cues, local_cues
+from .candidates import Candidate, as_values, solve
+from .evidence import Appearance, Cues, Looks, distance_cue
 from .inputs import Strokes, as_spacing, channels_first, in_units, score_cue
 from .memory import estimate_memory
-from .problem import Candidate, Problem
-from .readings import LOCAL_CUES, RECIPES, Recipe
+from .problem import Problem
+from .readings import RECIPES, Recipe
 from .settings import Settings
 from .storage import pack, unpack
 
 _VERSION = 1
+_PARTS = (
+    Appearance,
+    Calibration,
+    Candidate,
+    ColourSpace,
+    Forest,
+    Mixtures,
+    PatchClassifier,
+    Recipe,
+    Settings,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +61,8 @@ class Model:
     calibration: Calibration
     appearance: Appearance | None  # None if scores were all the evidence
     needs_scores: bool
+    rest: int  # the index of the class that surrounds the others
+    discounts: dict[str, Array]  # for each cooperative reading, its edge groups' slopes
     candidates: tuple[Candidate, ...]
 
     @property
@@ -64,7 +80,7 @@ class Model:
 
     def transferable(self) -> "Model":
         """The same model, with look-alikes in place of each candidate that needs strokes."""
-        recipe = RECIPES[0]
+        recipe = RECIPES["similar"]
         return replace(
             self,
             candidates=tuple(
@@ -122,19 +138,20 @@ class Model:
             chosen = chosen or list(self.transferable().candidates)
         else:
             chosen = [self._candidate(index, placed) for index in candidates]
+        if not chosen:
+            raise ValueError("choose at least one candidate")
         cues = self._scores(scores, shape)
         if self.appearance:
-            cues |= self.appearance.cues(scene, scene.features(cancel), cancel)
+            cues |= self.appearance.cues(scene, Looks.of(scene, self.settings, cancel), cancel)
         if not all(one.recipe.transfers for one in chosen):
             if context is None:
-                cues |= local_cues(scene, strokes)
+                cues["distance"], _ = distance_cue(scene, strokes, self.rest)
             else:
-                maps = np.rint(context.maps).astype(np.uint8)
-                cues |= zip(LOCAL_CUES, maps.reshape(len(LOCAL_CUES), -1, *shape), strict=True)
-        problem = Problem(scene.fine, cues, strokes.marks, self.settings)
-        del scene
-        labelings, _ = problem.solve(chosen, cancel)
-        return np.array([self.classes[labels] for labels in labelings])
+                cues["distance"] = np.rint(context.maps).astype(np.uint8).reshape(-1, *shape)
+        problem = Problem(
+            scene, self.appearance, cues, strokes.marks, self.rest, self.settings, self.discounts
+        )
+        return as_values(solve(problem, chosen, cancel), self.classes)
 
     def survey(
         self,
@@ -150,18 +167,17 @@ class Model:
         strokes = Strokes.read(scribbles, scene.fine.shape, self.classes)
         if all(self.transfers) or not all(map(len, strokes.members(None))):
             return Context(np.empty((0, *scene.fine.shape), np.float32))
-        cues = local_cues(scene, strokes)
-        return Context(np.concatenate([cues[name] for name in LOCAL_CUES], dtype=np.float32))
+        check_cancelled(cancel)
+        return Context(distance_cue(scene, strokes, self.rest)[0].astype(np.float32))
 
     def to_arrays(self) -> dict[str, Array]:
         return pack(self, _VERSION)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "Model":
-        parts = Settings, Calibration, ColourSpace, Appearance, Mixtures, Forest, Candidate, Recipe
         try:
             version = int(arrays["version"])
-            model = unpack(arrays, (cls, *parts)) if version == _VERSION else None
+            model = unpack(arrays, (cls, *_PARTS)) if version == _VERSION else None
         except (KeyError, TypeError, ValueError, RecursionError) as error:
             raise ValueError(f"this is not a saved model, or it is damaged ({error})") from error
         if not isinstance(model, cls):
@@ -177,11 +193,12 @@ class Model:
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Model":
-        try:
-            with np.load(path) as arrays:
-                return cls.from_arrays(arrays)
-        except (BadZipFile, EOFError, TypeError, ValueError) as error:
-            raise ValueError(f"cannot read a model from {path}: {error}") from error
+        with Path(path).open("rb") as file:
+            try:
+                arrays = dict(np.load(file))
+            except Exception as error:  # A damaged archive fails in many ways.
+                raise ValueError(f"{path} is not a saved model, or it is damaged") from error
+        return cls.from_arrays(arrays)
 
     def _steps(self, spacing: Sequence[float] | None) -> tuple[float, ...]:
         return in_units(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import islice
 from threading import Event
 from typing import Any
 
@@ -12,13 +13,14 @@ from ..cancellation import check_cancelled
 from ..memory import require_memory
 from ..models.arrays import Array, enlarge
 from ..models.scene import Scene
-from .evidence import Appearance, Cues, local_cues
+from .candidates import Answer, Candidate, as_values, solve
+from .evidence import Appearance, Cues, Looks, distance_cue
 from .inputs import Strokes, as_spacing, channels_first, in_units, score_cue
 from .memory import estimate_memory
 from .model import Model
 from .problem import Problem
 from .result import Segmentation, disagreement, most_disputed
-from .selection import choose
+from .selection import is_pinned, likeliest, named, of_many_readings, of_one_reading
 from .settings import Settings
 from .slider import DiversitySlider
 
@@ -54,7 +56,8 @@ class Segmenter:
 
     def prepare(self, settings: Settings | None = None, *, cancel: Event | None = None) -> None:
         """Do the work that needs no strokes now, so that the first solve is as quick as the rest."""
-        self._ready(2, settings or Settings()).features(cancel)
+        settings = settings or Settings()
+        Looks.of(self._ready(2, settings), settings, cancel)
 
     def segment(
         self,
@@ -75,43 +78,20 @@ class Segmenter:
                 progress(fraction, text)
 
         report(0.0, "Learning from the strokes")
-        scene, strokes, appearance, problem = self._pose(scribbles, scores, settings, cancel)
-        report(0.4, "Trying readings of the strokes")
-        candidates = choose(problem.shrunk(scene.coarse, scene.factors), cancel)
-        report(0.6, "Solving the candidates")
-        labelings, energies = problem.solve(candidates, cancel)
-        kept = [
-            index
-            for index, labels in enumerate(labelings)
-            if not any(np.array_equal(labels, earlier) for earlier in labelings[:index])
-        ]
-        labelings = [labelings[index] for index in kept]
-        notes = []
-        if len(kept) < settings.m:
-            answers = "is only one answer" if len(kept) == 1 else f"are only {len(kept)} answers"
-            notes.append(f"There {answers} for these strokes and settings, not {settings.m}.")
-        model = Model(
-            classes=strokes.classes,
-            settings=settings,
-            channels=len(self._image),
-            spacing=self._spacing,
-            unit=self._unit,
-            calibration=scene.calibration,
-            appearance=appearance,
-            needs_scores=scores is not None,
-            candidates=tuple(candidates[index] for index in kept),
-        )
-        labels = np.array([strokes.classes[labeling] for labeling in labelings])
-        disputes = disagreement(labelings)
-        result = Segmentation(
-            labels,
-            np.take(energies, kept),
-            notes,
-            disputes,
-            most_disputed(disputes, scene.fine.spacing),
-            model,
-            DiversitySlider(problem, model.candidates, strokes.classes, labels),
-        )
+        classes, problem = self._pose(scribbles, scores, settings, cancel)
+        report(0.3, "Trying readings of the strokes")
+        choose = of_one_reading if is_pinned(problem) else of_many_readings
+        waiting = iter(choose(problem, cancel))
+        answers: list[Answer] = []
+        while batch := list(islice(waiting, settings.m - len(answers))):
+            report(0.5 + 0.5 * len(answers) / settings.m, "Solving the candidates")
+            problem = problem.with_discounts([candidate.recipe for candidate in batch], cancel)
+            for answer in solve(problem, batch, cancel):
+                if not any(np.array_equal(answer.labels, other.labels) for other in answers):
+                    answers.append(answer)
+        if is_pinned(problem):
+            answers.sort(key=lambda answer: answer.energy)
+        result = self._finish(classes, problem, answers)
         report(1.0, "Done")
         return result
 
@@ -124,13 +104,10 @@ class Segmenter:
         cancel: Event | None = None,
     ) -> Array:
         """A quick guess at the first candidate, solved at half the resolution."""
-        settings = replace(settings or Settings(), m=1)
-        scene, strokes, _, problem = self._pose(scribbles, scores, settings, cancel)
-        coarse = problem.shrunk(scene.coarse, scene.factors)
-        (labels,), _ = coarse.solve(choose(coarse, cancel), cancel)
-        labels = enlarge(labels, scene.factors, self.shape)
-        preview: Array = strokes.classes[np.where(strokes.marks, strokes.marks - 1, labels)]
-        return preview
+        classes, problem = self._pose(scribbles, scores, settings or Settings(), cancel)
+        (answer,) = solve(problem.coarse, [Candidate(likeliest(problem))], cancel)
+        labels = enlarge(answer.labels, problem.scene.factors, self.shape)
+        return classes.take(np.where(problem.marks, problem.marks - 1, labels))
 
     def _ready(self, class_count: int, settings: Settings) -> Scene:
         needed = estimate_memory(self.shape, len(self._image), class_count, settings)
@@ -145,7 +122,8 @@ class Segmenter:
         scores: ArrayLike | None,
         settings: Settings,
         cancel: Event | None,
-    ) -> tuple[Scene, Strokes, Appearance | None, Problem]:
+    ) -> tuple[Array, Problem]:
+        """The classes' own values, and all the evidence."""
         strokes = Strokes.read(scribbles, self.shape)
         cues: Cues = {}
         if scores is not None:
@@ -162,18 +140,65 @@ class Segmenter:
             )
         scene = self._ready(len(strokes.classes), settings)
         members = strokes.members(scene.missing)
-        appearance = None
         if all(map(len, members)):
-            features = scene.features(cancel)
-            appearance = Appearance.fit(scene, features, members)
-            cues |= appearance.cues(scene, features, cancel) | local_cues(scene, strokes)
+            looks = Looks.of(scene, settings, cancel)
+            appearance = Appearance.fit(scene, looks, members)
+            cues |= appearance.cues(scene, looks, cancel)
+            cues["distance"], rest = distance_cue(scene, strokes)
         elif scores is None:
             unseen = strokes.classes[np.argmin(list(map(len, members)))]
             raise ValueError(
                 f"class {unseen} is painted only on pixels that are NaN or infinite: paint it where "
                 "the image has values"
             )
-        return scene, strokes, appearance, Problem(scene.fine, cues, strokes.marks, settings)
+        else:
+            appearance = None
+            rest = int(cues["scores"].reshape(len(members), -1).sum(axis=1).argmin())
+        return strokes.classes, Problem(scene, appearance, cues, strokes.marks, rest, settings)
+
+    def _finish(self, classes: Array, problem: Problem, answers: list[Answer]) -> Segmentation:
+        scene, settings = problem.scene, problem.settings
+        model = Model(
+            classes=classes,
+            settings=settings,
+            channels=len(self._image),
+            spacing=self._spacing,
+            unit=self._unit,
+            calibration=scene.calibration(settings.groups if problem.discounts else None),
+            appearance=problem.appearance,
+            needs_scores="scores" in problem.cues,
+            rest=problem.rest,
+            discounts=problem.discounts,
+            candidates=named([answer.candidate for answer in answers]),
+        )
+        labels = as_values(answers, classes)
+        disputes = disagreement([answer.labels for answer in answers])
+        return Segmentation(
+            labels,
+            np.array([answer.energy for answer in answers]),
+            _shortfall(problem, len(answers)),
+            disputes,
+            most_disputed(disputes, scene.fine.spacing),
+            model,
+            DiversitySlider(problem, model.candidates, classes, labels),
+        )
+
+
+def _shortfall(problem: Problem, count: int) -> list[str]:
+    settings = problem.settings
+    if count == settings.m:
+        return []
+    answers = "is only one distinct answer" if count == 1 else f"are only {count} distinct answers"
+    notes = [f"There {answers} for these strokes and settings, not {settings.m}."]
+    if settings.measure == "label_cost":
+        notes.append(
+            "Label cost can only remove a class that comes from scores and has no strokes."
+        )
+    elif settings.measure == "label_transitions" and problem.class_count < 3:
+        notes.append("Label transitions need three or more classes.")
+    elif is_pinned(problem) and not problem.marks.all():
+        notes.append("A higher diversity may give more.")
+    return notes
 
 
 def segment(

@@ -1,19 +1,196 @@
-"""Choosing and ranking the candidates."""
+"""Which candidates to offer, and in what order. They are tried out on the coarse problem."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from threading import Event
 
-from .problem import Candidate, Problem
-from .readings import RECIPES
+import numpy as np
+
+from ..models.arrays import Array, spread_indices
+from .candidates import Candidate, solve
+from .problem import Problem
+from .readings import RECIPES, Recipe
+
+# Readings and leans, likeliest first: when the strokes gather on one object, and when they are
+# scattered over many.
+_ONE_OBJECT = (
+    ("touched", 0.0),
+    ("nearest", 0.8),
+    ("thin", 0.0),
+    ("nearest", -0.4),
+    ("similar", 0.0),
+    ("nearest", 0.0),
+    ("smooth", 0.0),
+    ("detail", 0.0),
+)
+_MANY_OBJECTS = (
+    ("similar", 0.0),
+    ("detail", 0.0),
+    ("smooth", 0.4),
+    ("similar", -0.3),
+    ("touched", 0.0),
+    ("similar", 0.3),
+    ("smooth", 0.0),
+    ("thin", 0.0),
+)
+_GATHERED = 0.16  # the strokes' deviation, as a share of the image's diagonal
+_NEAR = 0.03  # Candidates whose IoU is within this of 1 are near-duplicates.
+_VISIBLE = 0.3  # how far apart the extremes of one reading should be, as 1 - IoU
+_WITHERED = 0.2  # of the area that a class has in the reference
+_LEANS = (0.5, 1.0, 2.0, 0.25, 3.0, 1.5, 0.75, 0.125)
 
 
-def choose(problem: Problem, cancel: Event | None) -> list[Candidate]:
-    settings = problem.settings
-    recipes = [recipe for recipe in RECIPES[:5] if recipe.transfers or "distance" in problem.cues]
+def is_pinned(problem: Problem) -> bool:
+    """Whether the settings ask for the diverse labelings of a single energy."""
+    return problem.settings.reading != "auto" or problem.settings.method != "joint"
+
+
+def likeliest(problem: Problem) -> Recipe:
+    return _plan(problem)[0].recipe
+
+
+def of_one_reading(problem: Problem, cancel: Event | None) -> list[Candidate]:
+    """The m diverse labelings of the likeliest reading, or of the one in the settings."""
+    recipe, settings = likeliest(problem), problem.settings
+    if settings.m == 1:
+        return [Candidate(recipe)]
+    step = _steepest_lean(problem, recipe, cancel) / (settings.m - 1)
+    has_map = settings.m % 2 == 1 or not settings.keep_map
+    if problem.class_count == 2 and settings.method == "joint" and has_map:
+        leans = sorted(range(1 - settings.m, settings.m, 2), key=abs)
+        return [Candidate(recipe, step * lean) for lean in leans]
+    return [Candidate(recipe, step, member) for member in range(settings.m)]
+
+
+def of_many_readings(problem: Problem, cancel: Event | None) -> Iterator[Candidate]:
+    """Candidates in the order in which to offer them, for as long as more are wanted.
+
+    First come those that are clearly unlike all before them, then the near-duplicates.
+    """
+    coarse, plan = problem.coarse, _plan(problem)
+    yield plan[0]
+    recipes = list(dict.fromkeys(candidate.recipe for candidate in plan))
+    offered: list[Array] = []
+    passed_over: list[tuple[Candidate, Array]] = []
+    tried: set[Candidate] = set()
+
+    def sift(wave: Sequence[Candidate], nearness: float) -> Iterator[Candidate]:
+        fresh = [candidate for candidate in wave if candidate not in tried]
+        tried.update(fresh)
+        for answer in solve(coarse, fresh, cancel):
+            labels = answer.labels
+            if not offered:
+                offered.append(labels)
+            elif _is_withered(coarse, labels, offered, answer.candidate.lean != 0):
+                continue
+            elif min(_unlikeness(coarse, labels, other) for other in offered) > nearness:
+                offered.append(labels)
+                yield answer.candidate
+            else:
+                passed_over.append((answer.candidate, labels))
+
+    def leaning(leans: Sequence[float], recipes: Sequence[Recipe]) -> list[Candidate]:
+        return [
+            Candidate(one, sign * lean) for lean in leans for one in recipes for sign in (1, -1)
+        ]
+
+    yield from sift(plan[: problem.settings.m], _NEAR)
+    for start in range(problem.settings.m, len(plan), 2):
+        yield from sift(plan[start : start + 2], _NEAR)
+    yield from sift(leaning(_LEANS[1:2], recipes[:1]), _NEAR)
+    while passed_over:
+        novelty = [
+            min(_unlikeness(coarse, labels, other) for other in offered)
+            for _, labels in passed_over
+        ]
+        candidate, labels = passed_over.pop(int(np.argmax(novelty)))
+        offered.append(labels)
+        yield candidate  # even a twin of another may differ from it at full resolution
+    for lean in _LEANS if problem.settings.diversity else ():
+        yield from sift(leaning([lean], recipes), 0)
+
+
+def named(candidates: Sequence[Candidate]) -> tuple[Candidate, ...]:
+    """With short names that say how they differ. "More" is more of what the rest surrounds."""
+    names: list[str] = []
+    for candidate in candidates:
+        name = candidate.recipe.name
+        if candidate.member is not None:
+            name = f"alternative {len(names)}" if names else name
+        elif candidate.lean:
+            milder = sum(
+                other.recipe == candidate.recipe and 0 < other.lean / candidate.lean < 1
+                for other in candidates
+            )
+            name += ", more" if candidate.lean > 0 else ", less"
+            name += f" {milder + 1}" if milder else ""
+        names.append(name)
+    return tuple(replace(one, name=name) for one, name in zip(candidates, names, strict=True))
+
+
+def _plan(problem: Problem) -> list[Candidate]:
+    settings, has_distance = problem.settings, "distance" in problem.cues
     if settings.reading != "auto":
-        recipes = [recipe for recipe in RECIPES if recipe.reading == settings.reading]
-    leans = [0.3 * ((step + 1) // 2) * (-1) ** step for step in range(settings.m)]
-    return [
-        Candidate(recipe.name + (f" {lean:+.1f}" if lean else ""), recipe, lean)
-        for lean in leans
-        for recipe in recipes
-    ][: settings.m]
+        recipe = RECIPES[settings.reading]
+        if problem.appearance is None and (recipe.reading == "paper" or not recipe.transfers):
+            raise ValueError(f"the reading {recipe.reading!r} needs strokes of every class")
+        return [Candidate(recipe)]
+    steps = _ONE_OBJECT if has_distance and _spread(problem) < _GATHERED else _MANY_OBJECTS
+    plan = [Candidate(RECIPES[reading], lean * bool(settings.diversity)) for reading, lean in steps]
+    if settings.thin:
+        plan.sort(key=lambda candidate: not candidate.recipe.cooperative)
+    elif problem.class_count > 2:  # The search for discounts would take longer than all the rest.
+        plan = [candidate for candidate in plan if not candidate.recipe.cooperative]
+    return [one for one in dict.fromkeys(plan) if has_distance or one.recipe.transfers]
+
+
+def _spread(problem: Problem) -> float:
+    """How scattered the strokes of the surrounded classes are, as a share of the diagonal."""
+    marks, spacing = problem.coarse.marks, np.array(problem.coarse.grid.spacing)
+    painted = np.flatnonzero(marks != 0)
+    deviations = []
+    for index in range(problem.class_count):
+        pixels = painted[marks.take(painted) == index + 1]
+        if index != problem.rest and len(pixels):
+            places = np.unravel_index(pixels[spread_indices(len(pixels), 2000)], marks.shape)
+            deviations.append(np.linalg.norm(np.std(places, axis=1) * spacing))
+    return float(np.mean(deviations or [0]) / np.linalg.norm(marks.shape * spacing))
+
+
+def _steepest_lean(problem: Problem, recipe: Recipe, cancel: Event | None) -> float:
+    """About the least lean whose two directions differ visibly, short of withering a class."""
+    coarse = replace(problem.coarse, settings=replace(problem.settings, diversity=1.0))
+    best = solve(coarse, [Candidate(recipe)], cancel)[0].labels
+    low, high = 1 / 32, 8.0
+    for _ in range(6):
+        lean = (low * high) ** 0.5
+        both = solve(coarse, [Candidate(recipe, -lean), Candidate(recipe, lean)], cancel)
+        less, more = (answer.labels for answer in both)
+        if _unlikeness(coarse, less, more) > _VISIBLE or any(
+            _is_withered(coarse, labels, [best], True) for labels in (less, more)
+        ):
+            high = lean
+        else:
+            low = lean
+    return low
+
+
+def _areas(problem: Problem, labels: Array) -> Array:
+    return np.array([np.count_nonzero(labels == index) for index in range(problem.class_count)])
+
+
+def _unlikeness(problem: Problem, first: Array, second: Array) -> float:
+    """1 - IoU, of the class on which two labelings agree least."""
+    differing = first != second
+    alone = _areas(problem, first[differing]), _areas(problem, second[differing])
+    return float(((alone[0] + alone[1]) / np.maximum(_areas(problem, first) + alone[1], 1)).max())
+
+
+def _is_withered(problem: Problem, labels: Array, others: Sequence[Array], leans: bool) -> bool:
+    """Whether a class has shrunk to next to nothing, which also covers one taking everything."""
+    painted = _areas(problem, problem.marks - 1)
+    gains = _areas(problem, labels) - painted
+    usual = np.min([_areas(problem, other) - painted for other in others], axis=0)
+    withered = (gains < _WITHERED * usual) & (leans | (gains <= painted))
+    # A class that only the scores suggest may well be absent.
+    return bool((withered & (painted > 0)).any() or np.count_nonzero(~withered) < 2)

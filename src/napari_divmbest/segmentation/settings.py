@@ -51,8 +51,10 @@ class Settings:
             "auto": "Try several readings",
             "similar": "All that looks like this",
             "touched": "Only what I touched",
+            "nearest": "The nearest stroke decides",
             "thin": "Thin structures too",
             "smooth": "Large, smooth regions",
+            "detail": "Every small detail",
             "colour": "Colour alone",
             "paper": "Cooperative-cuts paper",
         },
@@ -91,6 +93,9 @@ class Settings:
             "label_cost": "Label cost",
             "label_transitions": "Label transitions",
             "hamming_ball": "Hamming ball",
+            "hamming+hamming_ball": "Hamming plus ball",
+            "hamming+label_cost+label_transitions": "Hamming plus labels",
+            "hamming,hamming_ball,label_cost,label_transitions": "Each in turn",
         },
     )
     keep_map: bool = _setting(
@@ -105,7 +110,7 @@ class Settings:
         step=500,
     )
     groups: int = _setting(
-        10,
+        16,
         "Edge groups",
         "For thin structures: how many kinds of edge to tell apart.",
         min=1,
@@ -113,7 +118,7 @@ class Settings:
         step=1,
     )
     threshold: float = _setting(
-        0.003,
+        0.01,
         "Discount threshold",
         "For thin structures: the share of an edge group's weight that is paid in full.",
         min=0.0,
@@ -121,12 +126,12 @@ class Settings:
         step=0.001,
     )
     slope: float = _setting(
-        0.1,
+        0.05,
         "Discount slope",
         "For thin structures: the price of boundary past the threshold. 1 is no discount.",
         min=0.0,
         max=1.0,
-        step=0.05,
+        step=0.01,
     )
 
     def __post_init__(self) -> None:
@@ -134,7 +139,7 @@ class Settings:
             name, kind, limits = setting.name, type(setting.default), setting.metadata
             value = getattr(self, name)
             if "choices" in limits and value not in tuple(limits["choices"]):
-                choices = ", ".join(limits["choices"])
+                choices = ", ".join(map(repr, limits["choices"]))
                 raise ValueError(f"{name} must be one of {choices}, not {value!r}")
             if "min" in limits and not (
                 isinstance(value, Integral if kind is int else Real)

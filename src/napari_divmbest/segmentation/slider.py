@@ -7,7 +7,8 @@ import numpy as np
 
 from ..inference import ladder
 from ..models.arrays import Array
-from .problem import NAT, Candidate, Problem
+from .candidates import Candidate, has_ladder, solve, towards_one
+from .problem import Problem
 from .readings import Recipe
 
 _STOPS = np.arange(81) / 20  # the values that the diversity setting steps through
@@ -22,33 +23,26 @@ class DiversitySlider:
         self._ladders: dict[Recipe, tuple[Array, Array]] = {}
 
     def __call__(self, diversity: float) -> Array:
-        problem = replace(
-            self._problem, settings=replace(self._problem.settings, diversity=diversity)
-        )
-        labels = self._labels.copy()
-        for index, candidate in enumerate(self._candidates):
-            if candidate.lean and problem.class_count == 2:
+        problem, labels = self._at(diversity), self._labels.copy()
+        moving = {index: one for index, one in enumerate(self._candidates) if one.lean}
+        if has_ladder(problem) and all(one.member is None for one in moving.values()):
+            for index, candidate in moving.items():
                 slopes, ranks = self._ladder(candidate.recipe)
-                rung = np.abs(slopes - _slope(candidate) * diversity).argmin()
+                rung = np.abs(slopes - towards_one(problem, candidate.lean)).argmin()
                 labels[index] = self._classes.take(ranks <= rung)
-        moving = [
-            index
-            for index, one in enumerate(self._candidates)
-            if one.member is not None or (one.lean and problem.class_count > 2)
-        ]
-        solved, _ = problem.solve([self._candidates[index] for index in moving])
-        for index, labeling in zip(moving, solved, strict=True):
-            labels[index] = self._classes[labeling]
+        else:
+            answers = solve(problem, list(moving.values()), None)
+            for index, answer in zip(moving, answers, strict=True):
+                labels[index] = self._classes.take(answer.labels)
         return labels
+
+    def _at(self, diversity: float) -> Problem:
+        return replace(self._problem, settings=replace(self._problem.settings, diversity=diversity))
 
     def _ladder(self, recipe: Recipe) -> tuple[Array, Array]:
         if recipe not in self._ladders:
-            leans = [_slope(one) for one in self._candidates if one.recipe == recipe]
-            stops = np.append(_STOPS, self._problem.settings.diversity)
-            slopes = np.unique(np.rint(np.outer(leans, stops)).astype(np.int32))
+            stops = [self._problem, *map(self._at, _STOPS)]
+            leans = [one.lean for one in self._candidates if one.recipe == recipe and one.lean]
+            slopes = np.unique([towards_one(stop, lean) for stop in stops for lean in leans])
             self._ladders[recipe] = slopes, ladder(self._problem.energy(recipe), slopes)
         return self._ladders[recipe]
-
-
-def _slope(candidate: Candidate) -> float:
-    return NAT * (-candidate.lean if candidate.rest else candidate.lean)

@@ -1,6 +1,7 @@
 """Nested dataclasses as named arrays, which can be stored with no pickle."""
 
 import json
+import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
@@ -23,19 +24,32 @@ def pack(root: object, version: int) -> dict[str, Array]:
         return {"$array": name}
 
     text = json.dumps(root, default=encode)
-    return {"version": np.array(version), "json": np.frombuffer(text.encode(), np.uint8), **arrays}
+    arrays["json"] = np.frombuffer(text.encode(), np.uint8)
+    return {"version": np.array(version), "checksum": np.array(_checksum(arrays)), **arrays}
 
 
 def unpack(arrays: Mapping[str, Array], types: Iterable[type]) -> Any:
     """Undo `pack`, making only dataclasses of the given types."""
+    contents = {name: arrays[name] for name in arrays if name not in ("version", "checksum")}
+    if _checksum(contents) != arrays["checksum"]:
+        raise ValueError("its checksum is wrong")
     named = {kind.__name__: kind for kind in types}
 
     def decode(entry: dict[str, Any]) -> Any:
         if "$array" in entry:
-            return np.array(arrays[entry["$array"]], order="C")
+            return np.array(contents[entry["$array"]], order="C")
         entry = {
             key: tuple(part) if isinstance(part, list) else part for key, part in entry.items()
         }
         return named[entry.pop("$type")](**entry) if "$type" in entry else entry
 
-    return json.loads(arrays["json"].tobytes(), object_hook=decode)
+    return json.loads(contents["json"].tobytes(), object_hook=decode)
+
+
+def _checksum(arrays: Mapping[str, Array]) -> int:
+    total = 0
+    for name, array in sorted(arrays.items()):
+        total = zlib.crc32(
+            f"{name} {array.dtype.str} {array.shape}".encode() + array.tobytes(), total
+        )
+    return total

@@ -1,0 +1,86 @@
+"""Learned features: a DINOv2 network's description of each patch of an image."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import product
+from threading import Event
+from typing import Any
+
+import numpy as np
+
+from ..cancellation import check_cancelled
+from .arrays import Array, Floats
+
+_TILE = 40  # patches along the side of one pass of the network
+_OVERLAP = 4  # patches of a tile that only give its neighbours their context
+_IMAGENET_MEAN = (0.485, 0.456, 0.406)
+_IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
+
+
+def patch_size(shape: Sequence[int], spacing: Sequence[float]) -> float:
+    """The side of a patch: one tile spans the image, unless that is too coarse or too fine."""
+    longest = max(np.multiply(shape, spacing)[-2:])
+    return float(np.clip(longest / _TILE, 4, 40))
+
+
+@lru_cache(maxsize=1)  # A batch asks once for every file.
+def load_network(name: str) -> Any:
+    """From the Hugging Face hub or a folder, on a GPU if there is one."""
+    try:
+        import torch
+        from transformers import Dinov2Model
+    except ImportError as error:
+        raise ValueError(
+            'deep features need more packages: pip install "napari-divmbest[deep]"'
+        ) from error
+    try:
+        model: Any = Dinov2Model.from_pretrained(name, use_safetensors=True)
+    except (OSError, ValueError) as error:
+        raise ValueError(f"cannot load the network {name!r}: {error}") from error
+    device = (
+        "cuda"
+        if torch.cuda.is_available()
+        else "mps"
+        if torch.backends.mps.is_available()
+        else "cpu"
+    )
+    return model.to(device).eval()
+
+
+def describe_patches(
+    rgb: Floats, spacing: Sequence[float], patch: float, network: str, cancel: Event | None
+) -> Array:
+    """Features (*slices, rows, columns, features) of `rgb`, (3, *slices, height, width) in 0..1."""
+    model = load_network(network)
+    import torch
+
+    side = model.config.patch_size
+    grid = [
+        math.ceil(round(length / patch, 3)) for length in np.multiply(rgb.shape[-2:], spacing[-2:])
+    ]
+    features = np.empty((*rgb.shape[1:-2], *grid, model.config.hidden_size), np.float16)
+    mean, deviation = torch.tensor([_IMAGENET_MEAN, _IMAGENET_DEVIATION])[..., None, None]
+    for index in np.ndindex(rgb.shape[1:-2]):
+        pixels = torch.nn.functional.interpolate(
+            torch.from_numpy(rgb[(slice(None), *index)])[None],
+            [side * count for count in grid],
+            mode="bilinear",
+            antialias=True,
+        )
+        pixels = (pixels - mean) / deviation
+        for (top, bottom, y), (left, right, x) in product(*map(_tiles, grid)):
+            check_cancelled(cancel)
+            tile = pixels[..., side * top : side * bottom, side * left : side * right]
+            with torch.inference_mode():
+                tokens = model(pixel_values=tile.to(model.device)).last_hidden_state[0, 1:]
+            patches = tokens.reshape(bottom - top, right - left, -1).cpu().numpy()
+            features[index][y:bottom, x:right] = patches[y - top :, x - left :]
+    return features
+
+
+def _tiles(count: int) -> Iterator[tuple[int, int, int]]:
+    """The start and the stop of each tile along an axis, and where it takes over from the last."""
+    tiles = max(1, math.ceil((count - 2 * _OVERLAP) / (_TILE - 2 * _OVERLAP)))
+    for start in np.linspace(0, max(count - _TILE, 0), tiles).astype(int).tolist():
+        yield start, min(start + _TILE, count), start + _OVERLAP if start else 0
