@@ -1,5 +1,6 @@
 """Which pixels are neighbours, and how dearly a boundary between them is paid for."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +9,6 @@ from ..threads import parallel_map
 from .arrays import Array, Floats, for_chunks, spread_indices
 
 OFFSETS = {2: ((0, 1), (1, 0), (1, 1), (1, -1)), 3: ((0, 0, 1), (0, 1, 0), (1, 0, 0))}
-_EDGES_PER_LENGTH = {2: 1 + 2**0.5, 3: 1.0}  # so that a flat boundary costs the same in 2D and 3D
 
 
 def ends(offset: Sequence[int]) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
@@ -20,6 +20,16 @@ def ends(offset: Sequence[int]) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
 def edge_lengths(spacing: Sequence[float]) -> Array:
     lengths: Array = np.linalg.norm(np.multiply(OFFSETS[len(spacing)], spacing), axis=1)
     return lengths
+
+
+def _edges_per_length(spacing: Sequence[float]) -> float:
+    """So that a price smooths away a disc and a ball of the same radius.
+
+    A ball has twice a disc's boundary for its size, unless the slices are too far apart to show it.
+    """
+    if len(spacing) == 2:
+        return 1 + math.sqrt(2)
+    return max(1, sum(min(spacing) / step for step in spacing) - 1)
 
 
 def squared_differences(colours: Floats, offset: Sequence[int]) -> Floats:
@@ -61,7 +71,7 @@ def boundary_weights(
     A higher `sharpness` lets fainter edges count as strong.
     """
     weights = np.empty(alike.shape, np.int32)
-    prices = price / _EDGES_PER_LENGTH[len(spacing)] / edge_lengths(spacing)
+    prices = price / _edges_per_length(spacing) / edge_lengths(spacing)
     shares = floor + (1 - floor) * np.linspace(0, 1, 256) ** sharpness
     tables = np.rint(np.outer(prices, shares)).astype(np.int32)
     source, target = alike.reshape(len(alike), -1), weights.reshape(len(alike), -1)

@@ -1,4 +1,4 @@
-"""A cue is one kind of evidence: a cost for each class at each pixel, (classes, *shape), in bytes."""
+"""A cue is one kind of evidence: a one-byte cost for each class and pixel, (classes, *shape)."""
 
 import numpy as np
 

@@ -13,7 +13,7 @@ _FLAT = 0.3
 
 
 def path_lengths(colours: Floats, spacing: Sequence[float]) -> Floats:
-    """Each edge's length: its change of colour, in units of the mean change, plus some of its way."""
+    """Each edge's length: its change of colour, in mean changes, plus some of its way."""
     offsets = OFFSETS[len(spacing)]
     changes = np.sqrt([squared_differences(colours, offset) for offset in offsets])
     ways = edge_lengths(spacing)
@@ -23,6 +23,13 @@ def path_lengths(colours: Floats, spacing: Sequence[float]) -> Floats:
         first, _ = ends(offset)
         lengths[k][first] = changes[k][first] + np.float32(_FLAT * ways[k])
     return lengths
+
+
+def frame(shape: Sequence[int]) -> Array:
+    """The border of an image, or of each slice of a stack, as a mask."""
+    mask = np.ones(shape, bool)
+    mask[..., 1:-1, 1:-1] = False
+    return mask
 
 
 def geodesic(sources: Array, lengths: Floats) -> Floats:

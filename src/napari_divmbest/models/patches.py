@@ -24,7 +24,7 @@ class PatchClassifier:
     def fit(
         cls, patches: Array, shape: Sequence[int], members: Sequence[Array]
     ) -> "PatchClassifier":
-        """`patches` (*grid, features) cover an image of `shape`, where `members` are flat indices."""
+        """`patches` (*grid, features) cover an image of `shape`; `members` are flat indices."""
         grid, rows = patches.shape[:-1], patches.reshape(-1, patches.shape[-1])
         others = rows[spread_indices(len(rows), _GUESSES)]
         centre = others.mean(axis=0, dtype=np.float32)

@@ -71,7 +71,7 @@ class Scene:
                     colour[:] = blur(colour, scale, spacing)
         self.fine = Grid(colours, spacing, usual)
         self.factors = tuple(
-            2 if size >= _FEWEST_TO_HALVE and step < 2 * finest else 1
+            2 if size >= _FEWEST_TO_HALVE and step < 2 else 1
             for size, step in zip(self.fine.shape, spacing, strict=True)
         )
 

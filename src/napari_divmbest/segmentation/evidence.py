@@ -9,7 +9,7 @@ import numpy as np
 from ..cancellation import check_cancelled
 from ..models.arrays import Array, block_means, enlarge, shrink
 from ..models.cues import STEPS_PER_NAT, as_cue
-from ..models.distance import geodesic
+from ..models.distance import frame, geodesic
 from ..models.features import fine_features
 from ..models.filters import blur
 from ..models.forest import Forest
@@ -89,16 +89,15 @@ def distance_cue(scene: Scene, strokes: Strokes, rest: int | None = None) -> tup
     Unless given, that is the class nearest to most of the image's frame. The frame then counts as
     a stroke of it that lies some way off, since objects are usually inside the picture.
     """
-    frame = np.ones(scene.coarse.shape, bool)
-    frame[..., 1:-1, 1:-1] = False
+    border = frame(scene.coarse.shape)
     sources = [
         shrink(strokes.marks == index + 1, scene.factors, np.logical_or)
         for index in range(len(strokes.classes))
     ]
     lengths = scene.coarse.path_lengths
-    *measured, to_frame = parallel_map(lambda mask: geodesic(mask, lengths), [*sources, frame])
+    *measured, to_frame = parallel_map(lambda mask: geodesic(mask, lengths), [*sources, border])
     distances = np.array(measured)
     if rest is None:
-        rest = int(np.bincount(distances[:, frame].argmin(axis=0)).argmax())
+        rest = int(np.bincount(distances[:, border].argmin(axis=0)).argmax())
     np.minimum(distances[rest], to_frame + distances.min(axis=0).mean(), out=distances[rest])
     return enlarge(as_cue(2 * np.log1p(distances)), scene.factors, scene.fine.shape), rest

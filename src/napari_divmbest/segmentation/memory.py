@@ -11,7 +11,7 @@ from .settings import Settings
 def estimate_memory(
     shape: Sequence[int], channels: int, classes: int, settings: Settings | None = None
 ) -> int:
-    """The bytes that segmenting an image takes at its peak, beside the image. `shape` is spatial."""
+    """The most bytes that segmenting takes, beside the image itself. `shape` is that of space."""
     settings = settings or Settings()
     components, edges = min(channels, 8), len(OFFSETS[max(len(shape), 2)])
     held = 6 * components + 3 * edges + 6 * classes + 2 * settings.m + 4

@@ -226,8 +226,8 @@ class Model:
         candidate = self.candidates[index]
         if not placed and not candidate.recipe.transfers:
             raise ValueError(
-                f"candidate {index + 1} ({candidate.name}) rests on distance from the strokes, so it "
-                "needs strokes of every class on this image; choose a candidate of look-alikes"
+                f"candidate {index + 1} ({candidate.name}) rests on distance from the strokes, "
+                "so it needs strokes of every class on this image; choose one of look-alikes"
             )
         return candidate
 

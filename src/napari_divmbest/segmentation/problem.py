@@ -22,7 +22,7 @@ from .readings import Recipe
 from .settings import Settings
 
 NAT = 1024  # in the energies' integer costs
-_COOPERATIVE_PRICE = 3  # Discounts only lower a boundary's price, so it starts higher.
+_COOPERATIVE_PRICE = 4  # Discounts only lower a boundary's price, so it starts higher.
 
 
 @dataclass(frozen=True, eq=False)

@@ -55,7 +55,7 @@ class Segmenter:
         self._scene: Scene | None = None
 
     def prepare(self, settings: Settings | None = None, *, cancel: Event | None = None) -> None:
-        """Do the work that needs no strokes now, so that the first solve is as quick as the rest."""
+        """Do the work that needs no strokes now, so that the first solve is quick too."""
         settings = settings or Settings()
         Looks.of(self._ready(2, settings), settings, cancel)
 

@@ -7,6 +7,7 @@ from threading import Event
 import numpy as np
 
 from ..models.arrays import Array, spread_indices
+from ..models.distance import frame
 from .candidates import Candidate, solve
 from .problem import Problem
 from .readings import RECIPES, Recipe
@@ -34,6 +35,8 @@ _MANY_OBJECTS = (
     ("thin", 0.0),
 )
 _GATHERED = 0.16  # the strokes' deviation, as a share of the image's diagonal
+_ON_THE_FRAME = 0.1  # the share of the frame that an object may take
+_COMPACT = 0.15  # that deviation squared, per share of the image; 0.08 for an evenly painted disc
 _NEAR = 0.03  # Candidates whose IoU is within this of 1 are near-duplicates.
 _VISIBLE = 0.3  # how far apart the extremes of one reading should be, as 1 - IoU
 _WITHERED = 0.2  # of the area that a class has in the reference
@@ -135,7 +138,7 @@ def _plan(problem: Problem) -> list[Candidate]:
         if problem.appearance is None and (recipe.reading == "paper" or not recipe.transfers):
             raise ValueError(f"the reading {recipe.reading!r} needs strokes of every class")
         return [Candidate(recipe)]
-    steps = _ONE_OBJECT if has_distance and _spread(problem) < _GATHERED else _MANY_OBJECTS
+    steps = _ONE_OBJECT if has_distance and _is_one_object(problem.coarse) else _MANY_OBJECTS
     plan = [Candidate(RECIPES[reading], lean * bool(settings.diversity)) for reading, lean in steps]
     if settings.thin:
         plan.sort(key=lambda candidate: not candidate.recipe.cooperative)
@@ -144,9 +147,13 @@ def _plan(problem: Problem) -> list[Candidate]:
     return [one for one in dict.fromkeys(plan) if has_distance or one.recipe.transfers]
 
 
-def _spread(problem: Problem) -> float:
-    """How scattered the strokes of the surrounded classes are, as a share of the diagonal."""
-    marks, spacing = problem.coarse.marks, np.array(problem.coarse.grid.spacing)
+def _is_one_object(problem: Problem) -> bool:
+    """Whether the strokes of each surrounded class seem to lie on one object.
+
+    They do if they gather in a small part of the image, or if the region nearest to them is clear
+    of the frame and large enough to hold them in one piece.
+    """
+    marks, spacing = problem.marks, np.array(problem.grid.spacing)
     painted = np.flatnonzero(marks != 0)
     deviations = []
     for index in range(problem.class_count):
@@ -154,7 +161,10 @@ def _spread(problem: Problem) -> float:
         if index != problem.rest and len(pixels):
             places = np.unravel_index(pixels[spread_indices(len(pixels), 2000)], marks.shape)
             deviations.append(np.linalg.norm(np.std(places, axis=1) * spacing))
-    return float(np.mean(deviations or [0]) / np.linalg.norm(marks.shape * spacing))
+    spread = np.mean(deviations or [0]) / np.linalg.norm(marks.shape * spacing)
+    inside = problem.cues["distance"][problem.rest] > 0
+    is_framed = inside[frame(marks.shape)].mean() < _ON_THE_FRAME
+    return bool(spread < _GATHERED or (is_framed and spread**2 < _COMPACT * inside.mean()))
 
 
 def _steepest_lean(problem: Problem, recipe: Recipe, cancel: Event | None) -> float:

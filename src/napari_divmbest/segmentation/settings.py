@@ -118,7 +118,7 @@ class Settings:
         step=1,
     )
     threshold: float = _setting(
-        0.01,
+        0.003,
         "Discount threshold",
         "For thin structures: the share of an edge group's weight that is paid in full.",
         min=0.0,
@@ -126,7 +126,7 @@ class Settings:
         step=0.001,
     )
     slope: float = _setting(
-        0.05,
+        0.02,
         "Discount slope",
         "For thin structures: the price of boundary past the threshold. 1 is no discount.",
         min=0.0,
