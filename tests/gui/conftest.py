@@ -30,6 +30,7 @@ def user(viewer, qtbot):
     from gui.user import User
 
     user = User(viewer)
+    user.widget.settings.controls["m"].value = 3  # making layers takes most of a test's time
     yield user
     user.close_widget()
     viewer.layers.clear()

@@ -234,6 +234,7 @@ def test_another_image_never_overwrites_accepted_labels(solved):
     kept = first.data.copy()
     solved.viewer.add_image(np.roll(cells()[0], 5, axis=1), name="other")
     strokes = solved.workspace.scribbles
+    solved.wait()
     solved.press("Start on the upper image")
     solved.paint(2, (20, 20), (20, 30))
     solved.paint(1, (40, 8), (40, 60))

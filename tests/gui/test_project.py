@@ -57,7 +57,7 @@ def test_save_change_everything_save_over_move_and_reload(user, saved, tmp_path)
     user.accept("as separate instances")
     user.accept("as classes")
     user.paint(2, (32, 31), (32, 35))
-    user.widget.settings.controls["m"].value = 3
+    user.widget.settings.controls["m"].value = 4
     painting.change_class(user.workspace, 2, name="=nuclé", colour="#123456")
     user.press("Add class")
     user.press("Next")

@@ -322,6 +322,7 @@ def test_instances_their_table_and_their_export(user, tmp_path):
 
 @pytest.mark.parametrize("name", ["micrograph", "photo"])
 def test_samples_come_with_scribbles(user, name):
+    user.press("Restore defaults")
     user.viewer.open_sample("napari-divmbest", name)
     user.segment()
     assert len(user.candidates) == 5
