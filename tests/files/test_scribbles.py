@@ -71,10 +71,17 @@ def test_soft_edges_add_no_classes(tmp_path, ground, name, pens, width):
 
 @pytest.mark.parametrize("ground", [WHITE, BLACK])
 @pytest.mark.parametrize("quality", [75, 95])
-@pytest.mark.parametrize("width", [3, 9])
+@pytest.mark.parametrize("width", [5, 9])
 def test_jpeg_artefacts_add_no_classes(tmp_path, ground, quality, width):
     paint(BRIGHT, ground, width, soft=True).convert("RGB").save(tmp_path / "a.jpg", quality=quality)
     check_close(read_scribbles(tmp_path / "a.jpg").labels, drawn(3, width))
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_a_jpeg_that_lost_its_classes_is_refused(tmp_path, mode):
+    paint(BRIGHT, WHITE, width=1).convert(mode).save(tmp_path / "a.jpg")
+    with pytest.raises(ValueError, match="as PNG"):
+        read_scribbles(tmp_path / "a.jpg")
 
 
 @pytest.mark.parametrize("soft", [False, True])

@@ -16,6 +16,7 @@ from .images import PICTURE_SUFFIXES, as_image, read_contents
 
 _DARKEST_PAINT = 32  # Colours that all stay below this are class numbers.
 _MOST_GREY_CLASSES = 8
+_LOSSY = (".jpg", ".jpeg", ".webp")
 _WHITE_NOTE = (
     "Most of the scribbles are white (255), which was taken as unmarked. "
     "If it is a class, give it another value or save 16 bits."
@@ -39,21 +40,24 @@ def read_scribbles(path: StrPath, like: Sequence[int] = ()) -> Scribbles:
     contents = read_contents(path)
     matching = (level for level in contents.levels if level.shape[-2:] == tuple(like[-2:]))
     pixels = next(matching, contents.levels[0])
+    suffix = Path(path).suffix.lower()
     try:
         if contents.palette is not None:
             return _from_palette(load(pixels), contents.palette)
         if contents.rgb or contents.has_alpha:
-            return _from_colours(load(pixels), contents.has_alpha)
-        is_picture = Path(path).suffix.lower() in PICTURE_SUFFIXES
+            return _from_colours(load(pixels), contents.has_alpha, suffix in _LOSSY)
+        if suffix in _LOSSY:
+            raise ValueError("lossy compression changes the values of classes. Save them as PNG.")
+        is_picture = suffix in PICTURE_SUFFIXES
         return _from_greys(pixels, is_picture) if pixels.ndim == 2 else Scribbles(pixels)
     except ValueError as error:
         raise ValueError(f"Cannot use {path} as scribbles: {error}") from error
 
 
-def _painted(rgba: NDArray[np.uint8]) -> Scribbles:
+def _painted(rgba: NDArray[np.uint8], is_lossy: bool = False) -> Scribbles:
     from .strokes import decode_strokes
 
-    return Scribbles(*decode_strokes(rgba))
+    return Scribbles(*decode_strokes(rgba, is_lossy))
 
 
 def _from_palette(indices: NDArray[Any], palette: NDArray[np.uint8]) -> Scribbles:
@@ -72,20 +76,21 @@ def _from_palette(indices: NDArray[Any], palette: NDArray[np.uint8]) -> Scribble
     return painted
 
 
-def _from_colours(pixels: NDArray[Any], has_alpha: bool) -> Scribbles:
+def _from_colours(pixels: NDArray[Any], has_alpha: bool, is_lossy: bool) -> Scribbles:
     colours = pixels[..., :-1] if has_alpha else pixels[..., :3]
     is_opaque = not has_alpha or pixels[..., -1].min() > 0
-    if (colours == colours[..., :1]).all() and (is_opaque or 0 < colours.max() < _DARKEST_PAINT):
+    is_grey = not is_lossy and (colours == colours[..., :1]).all()
+    if is_grey and (is_opaque or 0 < colours.max() < _DARKEST_PAINT):
         visible = colours[..., 0] * (pixels[..., -1] > 0) if has_alpha else colours[..., 0]
         if is_opaque or np.array_equal(visible > 0, pixels[..., -1] > 0):
             return _from_greys(visible, is_picture=True)
-    if pixels.max() < _DARKEST_PAINT and pixels.dtype.kind != "f":
+    if pixels.max() < _DARKEST_PAINT and pixels.dtype.kind != "f" and not is_lossy:
         return Scribbles(pixels)  # A volume three or four pixels wide, stored as colours.
     rgba = np.full((*pixels.shape[:-1], 4), 255, np.uint8)
     rgba[..., :3] = _eight_bits(colours)
     if has_alpha:
         rgba[..., 3] = _eight_bits(pixels[..., -1])
-    return _painted(rgba)
+    return _painted(rgba, is_lossy)
 
 
 def _from_greys(pixels: Any, is_picture: bool) -> Scribbles:

@@ -15,12 +15,14 @@ _SAME_COLOUR = 40  # largest difference in any of red, green and blue
 _SAME_HUE = np.radians(22)
 _FAINTEST = 32
 _JPEG_NOISE = 10
+_JPEG_BLOCK = 16  # pixels, over which a stroke leaves faint echoes
+_MOST_LOST = 0.1
 _SMALLEST_DOT = 3  # pixels
 
 Colours = NDArray[np.int64]
 
 
-def decode_strokes(rgba: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], list[str]]:
+def decode_strokes(rgba: NDArray[np.uint8], is_lossy: bool) -> tuple[NDArray[np.uint8], list[str]]:
     """Classes 1, 2, ... in the order of the rainbow, greys last, and each one's colour."""
     codes = _pack(rgba)
     strength = _ink_strength(rgba)
@@ -33,16 +35,14 @@ def decode_strokes(rgba: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], list[str
         labels = _nearest_pens(codes, inked & (strength >= nearby // 2 * is_clear_ground), pens)
     else:
         marked = strength >= np.maximum(_largest_nearby(strength, 9) // 2, _FAINTEST)
+        marked &= strength >= _largest_nearby(strength, 2 * _JPEG_BLOCK + 1) // 3
         is_flat = _largest_nearby(codes, 3) == ~_largest_nearby(~codes, 3)
         pens = _in_rainbow_order(_find_pens(codes[marked & is_flat], codes[marked & is_crest]))
         if (_share_hue(pens, pens).sum(axis=1) > 1).any():  # A dark pen's rim is a pale pen.
             marked &= is_flat | is_crest
-        labels = _nearest_pens(codes, marked, pens)
-        # A colour that is only found right beside others arose where two strokes meet.
-        is_alone = marked & (_largest_nearby(labels, 5) == -_largest_nearby(-labels, 5))
-        is_pen = np.bincount(labels[is_alone], minlength=len(pens) + 1)[1:] >= _SMALLEST_DOT
-        labels = np.r_[0, np.cumsum(is_pen) * is_pen].astype(np.uint8)[labels]
-        pens = pens[is_pen]
+        labels, pens = _without_blends(codes, marked, pens, is_lossy)
+        if is_lossy:
+            labels = _thick_parts(labels, marked)
     return labels, [f"#{red:02x}{green:02x}{blue:02x}" for red, green, blue in pens]
 
 
@@ -50,6 +50,40 @@ def has_soft_edges(greys: NDArray[np.uint8]) -> bool:
     """Whether many values are found only on the flanks of brighter ones, or all are in use."""
     crests = np.unique(greys[greys == _largest_nearby(greys, 3)])
     return len(crests) < 0.9 * len(np.unique(greys)) or len(crests) > 2 * _MOST_PENS
+
+
+def _without_blends(
+    codes: NDArray[Any], marked: NDArray[Any], pens: Colours, is_lossy: bool
+) -> tuple[NDArray[np.uint8], Colours]:
+    """Labels and pens, less the colours that are found mostly right beside others.
+
+    Those arise where two strokes meet, or where compression shifts a stroke's hue.
+    """
+    while True:
+        labels = _nearest_pens(codes, marked, pens, _SAME_HUE * (1 + is_lossy))
+        is_alone = _largest_nearby(labels, 5) == -_largest_nearby(-labels, 5)
+        alone, painted = (
+            np.bincount(labels[part], minlength=len(pens) + 1)[1:]
+            for part in (marked & is_alone, marked)
+        )
+        is_blend = alone < np.maximum(painted * is_lossy // 2, _SMALLEST_DOT)
+        if not is_blend.any():
+            return labels, pens
+        pens = np.delete(pens, np.where(is_blend, painted, np.inf).argmin(), axis=0)
+
+
+def _thick_parts(labels: NDArray[np.uint8], marked: NDArray[Any]) -> NDArray[np.uint8]:
+    """Lossy formats store colour at half the resolution, which leaves thin strokes none."""
+    inside = labels * (_largest_nearby(labels, 3) == ~_largest_nearby(~labels, 3))
+    thick: NDArray[np.uint8] = labels * (labels == _largest_nearby(inside, 3))
+    lost = np.count_nonzero(marked[_largest_nearby(thick, _JPEG_BLOCK // 2 + 1) == 0])
+    is_a_pen_lost = len(np.unique(thick[thick > 0])) < labels.max()
+    if is_a_pen_lost or lost > _MOST_LOST * np.count_nonzero(thick):
+        raise ValueError(
+            "its lossy compression has blurred the strokes' colours. Save them as PNG, "
+            "or paint with a wider brush."
+        )
+    return thick
 
 
 def _ink_strength(rgba: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -89,12 +123,14 @@ def _find_pens(flat: NDArray[Any], crests: NDArray[Any]) -> Colours:
     return pens
 
 
-def _nearest_pens(codes: NDArray[Any], marked: NDArray[Any], pens: Colours) -> NDArray[np.uint8]:
+def _nearest_pens(
+    codes: NDArray[Any], marked: NDArray[Any], pens: Colours, angle: float = _SAME_HUE
+) -> NDArray[np.uint8]:
     labels = np.zeros(codes.shape, np.uint8)
     if len(pens):
         found, inverse = np.unique(codes[marked], return_inverse=True)
         colours = _unpack(found)
-        distances = np.where(_share_hue(colours, pens), _distances(colours, pens), np.inf)
+        distances = np.where(_share_hue(colours, pens, angle), _distances(colours, pens), np.inf)
         nearest = np.where(np.isfinite(distances.min(axis=1)), distances.argmin(axis=1) + 1, 0)
         labels[marked] = nearest[inverse]
     return labels
@@ -134,10 +170,10 @@ def _hues(colours: Colours) -> NDArray[np.float64]:
     return np.where(np.ptp(colours, axis=1) < _FAINTEST, np.nan, angles)
 
 
-def _share_hue(colours: Colours, pens: Colours) -> NDArray[np.bool_]:
+def _share_hue(colours: Colours, pens: Colours, angle: float = _SAME_HUE) -> NDArray[np.bool_]:
     first, second = _hues(colours)[:, None], _hues(pens)[None]
     return np.asarray(
-        (np.cos(first - second) >= np.cos(_SAME_HUE)) | (np.isnan(first) & np.isnan(second))
+        (np.cos(first - second) >= np.cos(angle)) | (np.isnan(first) & np.isnan(second))
     )
 
 

@@ -9,6 +9,7 @@ from threading import Event
 from typing import Any
 
 from ..cancellation import Cancelled, check_cancelled
+from ..memory import free_memory
 from ..threads import parallel_map, thread_count
 
 # A task takes `cancel=`. Running it twice does no harm, because a cluster repeats lost work.
@@ -59,9 +60,7 @@ def connected(client: Any) -> Iterator[Any]:
 
 def usable_memory(limit: float | None = None) -> float:
     """The bytes that a job may plan with: most of what is free, and no more than `limit`."""
-    import psutil
-
-    return min(0.9 * float(psutil.virtual_memory().available), limit or float("inf"))
+    return min(0.9 * free_memory(), limit or float("inf"))
 
 
 def describe(error: BaseException) -> str:

@@ -53,37 +53,43 @@ def survey(
     cancel: Event | None = None,
 ) -> Survey:
     """Survey one time point, whose pixels have that spacing."""
-    shape = frame.space_shape
-    pixels = _coarse_copy(frame, spacing, cancel)
+    pixels, zooms = _coarse_copy(frame, spacing, cancel)
     coarse = pixels.shape[1:]
     context = model.survey(
         pixels,
         marks.dense(coarse) if marks else None,
         channel_axis=0,
-        spacing=(np.divide(shape, coarse) * spacing).tolist(),
+        spacing=(zooms * spacing).tolist(),
         cancel=cancel,
     )
-    places = (
-        np.clip((np.arange(length) + 0.5) * (few / length) - 0.5, 0, few - 1)
-        for length, few in zip(shape, coarse, strict=True)
-    )
+    places = []
+    for length, few, zoom, step in zip(frame.space_shape, coarse, zooms, spacing, strict=True):
+        # A solve in one piece holds one distance for each pair of fine pixels. So do the blocks.
+        cell = 2 if step < 2 * model.unit else 1
+        centres = (np.arange(length) // cell + 0.5) * cell
+        places.append(np.clip(centres / zoom - 0.5, 0, few - 1))
     return Survey(context, tuple(places))
 
 
-def _coarse_copy(frame: Stack, spacing: tuple[float, ...], cancel: Event | None) -> NDArray[Any]:
-    """Channels first: block means of the coarsest pyramid level that is not too coarse."""
+def _coarse_copy(
+    frame: Stack, spacing: tuple[float, ...], cancel: Event | None
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Block means, channels first, and how many pixels of `frame` each spans along each axis.
+
+    They are taken from the coarsest pyramid level that is not too coarse.
+    """
     channels = frame.length("C")
     most = _MOST_VALUES // max(1, channels // 4)
     levels = [frame.at_level(level) for level in range(len(frame.levels))]
     level = ([one for one in levels if prod(one.space_shape) > most / 2] or levels[:1])[-1]
     shape = np.array(level.space_shape)
-    steps = frame.space_shape / shape * spacing
+    zooms = frame.space_shape / shape
     factors = np.ones(len(shape), int)
     while prod(-(-shape // factors)) > most:
-        sizes = np.where(factors < shape, steps * factors, np.inf)
+        sizes = np.where(factors < shape, zooms * spacing * factors, np.inf)
         factors[sizes < 2 * sizes.min()] *= 2
     if factors.max() == 1:
-        return np.moveaxis(level.read(), -1, 0)
+        return np.moveaxis(level.read(), -1, 0), zooms
     copy = np.empty((channels, *-(-shape // factors)), np.float32)
     side = (_READ_AT_ONCE / channels) ** (1 / len(shape))
     for window in tiles(shape.tolist(), (np.ceil(side / factors).astype(int) * factors).tolist()):
@@ -91,4 +97,4 @@ def _coarse_copy(frame: Stack, spacing: tuple[float, ...], cancel: Event | None)
         means = block_means(np.moveaxis(level.crop(window).read(), -1, 0), factors.tolist())
         corner = np.array([side.start for side in window]) // factors
         copy[:, *map(slice, corner, corner + means.shape[1:])] = means
-    return copy
+    return copy, zooms * factors
