@@ -132,12 +132,15 @@ cdef inline cost_t* data(const cost_t[::1] array) noexcept nogil:
 
 def shift_excess(
     cost_t[::1] excess, label_t[::1] rank, const uint8_t[::1] side, label_t stride,
-    const cost_t[::1] shifts,
+    const cost_t[:, ::1] shifts,
 ):
-    """Raise the rank of the source side by `stride`, then add each rank's shift to the excess."""
-    cdef Py_ssize_t node
+    """Raise the rank of the source side by `stride`, then add each rank's shift to the excess.
+
+    `shifts` is (ranks, 1), or (ranks, nodes) to differ from node to node.
+    """
+    cdef Py_ssize_t node, per_node = shifts.shape[1] > 1
     with nogil:
         for node in range(excess.shape[0]):
             rank[node] += stride * (1 - side[node])
         for node in range(excess.shape[0]):
-            excess[node] += shifts[rank[node]]
+            excess[node] += shifts[rank[node], node * per_node]

@@ -11,7 +11,7 @@
 from libc.stdint cimport int32_t, uint64_t
 
 from topology cimport (
-    Topology, arc_back, arc_out, cost_t, first_slot, neighbour, node_t, stop_slot,
+    Grid, Topology, arc_back, arc_out, cost_t, first_slot, neighbour, node_t, stop_slot,
 )
 
 cdef enum:
@@ -161,14 +161,15 @@ cdef inline int maximise_flow(
     The band needs room for one more than the nodes, and the queue for all of them.
     """
     cdef Py_ssize_t place, node, relabels_left
-    cdef int32_t depth = 4
+    # A graph's nodes are few steps apart, so even a thin band holds many of them.
+    cdef int32_t depth = 4 if Topology is Grid else 1
     while True:
         shrink_to_shore(t, residual, s)
         if not grow_band(t, residual, excess, s, depth, poll):
             return 0
         s.queue_front = s.queued = 0
         # Stale distances send excess in circles, so a phase ends after this many relabels.
-        relabels_left = s.band_size // 2 + 64
+        relabels_left = s.band_size // 2 + 4
         # Farthest first, so that excess gathers on its way down and travels in bulk.
         for place in range(s.band_size - 1, -1, -1):
             node = s.band[place]

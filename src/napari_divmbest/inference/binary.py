@@ -1,5 +1,6 @@
 """Two labels: one exact cut, and the cuts of a whole ladder of slopes."""
 
+from dataclasses import replace
 from threading import Event
 
 import numpy as np
@@ -12,7 +13,7 @@ from .cutter import Cutter, WarmStart
 from .integer import IntegerEnergy, to_integers
 
 MOST_SLOPES = 2**15 - 1
-_RUNG_SWEEPS = 6
+_RUNG_SWEEPS = 4
 
 
 def cut(energy: IntegerEnergy, cutter: Cutter, slope: int = 0) -> Array:
@@ -27,6 +28,8 @@ def cut(energy: IntegerEnergy, cutter: Cutter, slope: int = 0) -> Array:
 def climb(energy: IntegerEnergy, cutter: Cutter, slopes: Array) -> Array:
     """For each node, the first of the ascending `slopes` at which `cut` would give it label 1.
 
+    `slopes` is (count, 1), or (count, nodes) to give each node its own.
+
     Those cuts are nested, so this is a binary search at all nodes at once. Each cut splits the
     network, and the parts go on from the flow that they have, each at its own next slope.
     """
@@ -35,11 +38,16 @@ def climb(energy: IntegerEnergy, cutter: Cutter, slopes: Array) -> Array:
     ranks = np.arange(2 * stride)
     rank = np.zeros(energy.neighbours.nodes, np.uint16)
     tried = slopes[np.full(len(ranks), stride - 1)]
-    side = cut(energy, cutter, slopes[stride - 1])
+    if slopes.shape[1] == 1:
+        side = cut(energy, cutter, tried[0, 0])
+    else:
+        side = cut(
+            replace(energy, unary=energy.unary - np.outer(tried[0], np.int8([0, 1]))), cutter
+        )
     while stride > 1:
         direction, edge = np.divmod(energy.neighbours.boundary(side), network.residual.shape[2])
         network.residual[:, direction, edge] = 0
-        following = slopes.take(ranks // stride * stride + stride // 2 - 1, mode="clip")
+        following = slopes.take(ranks // stride * stride + stride // 2 - 1, axis=0, mode="clip")
         loading.shift_excess(network.excess, rank, side, stride, tried - following)
         side = cutter.cut(_RUNG_SWEEPS)
         tried, stride = following, stride // 2
@@ -59,7 +67,8 @@ def ladder(
     Returns
     -------
     For each node the index of the first slope at which it takes label 1, or `len(slopes)`. So
-    `ladder(energy, slopes) <= i` is the labeling at `slopes[i]`. Twice the slopes cost one more cut.
+    `ladder(energy, slopes) <= i` is the labeling at `slopes[i]`.
+    Twice the slopes cost one more cut.
     """
     rungs = as_numbers(slopes, "slopes")
     if energy.label_count != 2:
@@ -71,4 +80,4 @@ def ladder(
     steepest = max(-rungs[0].item(), rungs[-1].item())
     integers = to_integers(energy, bias=steepest, whole=bool((rungs == np.rint(rungs)).all()))
     cutter = Cutter(energy.neighbours, integers.unary.dtype, cancel, warm)
-    return climb(integers, cutter, integers.scaled(rungs)).reshape(energy.shape)
+    return climb(integers, cutter, integers.scaled(rungs[:, None])).reshape(energy.shape)

@@ -37,17 +37,15 @@ class IntegerEnergy:
     def label_count(self) -> int:
         return int(self.unary.shape[1])
 
+    @property
+    def distances(self) -> Array:
+        """The metric as a table, Potts included."""
+        return 1 - np.eye(self.label_count, dtype=np.int64) if self.metric is None else self.metric
+
     def scaled(self, costs: ArrayLike) -> Array:
         """Costs in the energy's own units, in these."""
         scaled = np.rint(np.multiply(costs, self.scale)) if self.is_rounded else costs
         return np.asarray(scaled).astype(self.unary.dtype)
-
-    def as_energy(self) -> Energy:
-        neighbours = self.neighbours
-        unary = self.unary.reshape(*neighbours.shape, -1)
-        return Energy(
-            neighbours, unary, self.weights.reshape(neighbours.weights_shape), self.metric
-        )
 
 
 def to_integers(
@@ -67,19 +65,21 @@ def to_integers(
     whole
         Whether all that it adds are whole numbers, so that integer costs can stay as they are.
     copies
-        How many nodes' costs it sums at once.
+        How many nodes' costs it sums at once, which it does in int64.
     ceiling
-        No good labeling pays a single cost this large.
+        No good labeling pays this much for one edge.
     """
+    if energy.cooperation is not None:
+        raise ValueError("this solver cannot handle cooperative edges; use minimize or diverse")
     metric, factor = _plain_metric(energy.metric)
     triangles = metric is None or is_metric(metric)
     neighbours, extent = energy.neighbours, energy.extent
     unary, weights = energy.unary.reshape(neighbours.nodes, -1), energy.weights.reshape(-1)
     if whole and unary.dtype.kind == weights.dtype.kind == "i":
         edge = max(extent.weight, 1) * max(extent.metric, 1)
-        largest = 2 * copies * (extent.unary + bias + max(neighbours.degree, 1) * edge)
+        largest = 2 * (extent.unary + bias + max(neighbours.degree, 1) * edge)
         # Half the range, since the kernels subtract one node's excess from another's.
-        if largest >= 2**62:
+        if largest * copies >= 2**62:
             raise OverflowError(
                 "the costs, or lambda times M, would overflow 64-bit integers; scale them down"
             )
@@ -108,7 +108,7 @@ def to_integers(
         widest, narrowest = float(metric.max()), float(metric[metric > 0].min(initial=2**62))
     heaviest = min(extent.weight * factor, ceiling / narrowest)
     # Past this cost a label is never worth taking, so inf and huge costs can be clipped to it.
-    hard = min(4 * (neighbours.degree * heaviest * widest + bias), ceiling) or 1.0
+    hard = 4 * (neighbours.degree * heaviest * widest + bias) or 1.0
     largest = 2 * copies * (hard + bias + neighbours.degree * heaviest * widest)
     if not math.isfinite(largest):
         raise OverflowError("the costs, or lambda times M, overflow; scale them down")
@@ -135,13 +135,16 @@ def solve_in_integers(
     """The raveled labelings, (m, nodes), that `solve` finds, and their energies.
 
     When weights that are never cut dwarf the costs that matter, rounding loses those. Then the
-    large costs are clipped to what the answer paid in all, and it is solved again.
+    large weights are clipped to what the answer paid in all, and it is solved again.
     """
     ceiling = math.inf
+    earlier: tuple[Array, list[float]] | None = None
     while True:
         integers = to_integers(energy, bias=bias, whole=whole, copies=copies, ceiling=ceiling)
         labelings = solve(integers).astype(energy.label_dtype, copy=False)
         values = energy.values(labelings)
+        if earlier is not None and sum(values) > sum(earlier[1]) + 2 * bias * labelings.size:
+            return earlier  # a local search went astray among the clipped weights
         rounding = (integers.neighbours.nodes + integers.weights.size) / integers.scale
         if not integers.is_rounded or rounding <= _ROUNDING_SHARE * min(map(abs, values)):
             return labelings, values
@@ -153,7 +156,7 @@ def solve_in_integers(
         lower = 4 * (paid + bias * labelings.size)
         if not 0 < lower < min(ceiling, energy.extent.weight * energy.extent.metric) / 16:
             return labelings, values
-        ceiling = lower
+        ceiling, earlier = lower, (labelings, values)
 
 
 def _above_least(unary: Array) -> Array:

@@ -1,7 +1,9 @@
 """More than two labels: alpha-expansion for metrics, and alpha-beta swap for semi-metrics."""
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from itertools import combinations, cycle
+from operator import call
 from typing import TypeVar
 
 import numpy as np
@@ -37,41 +39,44 @@ def until_stationary(moves: Sequence[Move], improves: Callable[[Move], bool]) ->
         untried = len(moves) - 1 if improves(move) else untried - 1
 
 
-def expand(energy: IntegerEnergy, cutter: Cutter, labels: Array) -> None:
-    """Lower the energy of `labels`, in place, until no expansion can."""
-
-    def improves(alpha: int) -> bool:
-        if labels[0] == alpha and (labels == alpha).all():
-            return False
-        taken = fuse(energy, cutter, labels, np.full_like(labels, alpha), alpha)
-        np.putmask(labels, taken, alpha)
-        return bool(taken.any())
-
-    until_stationary(range(energy.label_count), improves)
+def expand(energy: IntegerEnergy, cutter: Cutter, labels: Array, alpha: int) -> bool:
+    """Make the best expansion of `alpha` in `labels`, and return whether it changed them."""
+    if labels[0] == alpha and (labels == alpha).all():
+        return False
+    taken = fuse(energy, cutter, labels, np.full_like(labels, alpha), alpha)
+    np.putmask(labels, taken, alpha)
+    return bool(taken.any())
 
 
-def swap(energy: IntegerEnergy, cutter: Cutter, labels: Array) -> None:
-    """Lower the energy of `labels`, in place, until no swap can."""
+def swap(energy: IntegerEnergy, cutter: Cutter, labels: Array, pair: tuple[int, int]) -> bool:
+    """Share out anew the nodes of two labels, and return whether that changed `labels`.
 
-    def improves(pair: tuple[int, int]) -> bool:
-        # The cut's answer depends only on which nodes take part. It is never worse, and of equals
-        # it has the most of the lower label, so labels cannot change in circles.
-        either = (labels == pair[0]) | (labels == pair[1])
-        if not either.any():
-            return False
-        lower, higher = (np.where(either, label, labels) for label in pair)
-        swapped = np.where(fuse(energy, cutter, lower, higher, pair), higher, lower)
-        changed = not np.array_equal(swapped, labels)
-        labels[:] = swapped
-        return changed
+    Of equal answers it has the most of the lower label, so labels cannot change in circles.
+    """
+    either = (labels == pair[0]) | (labels == pair[1])
+    if not either.any():
+        return False
+    lower, higher = (np.where(either, label, labels) for label in pair)
+    swapped = np.where(fuse(energy, cutter, lower, higher, pair), higher, lower)
+    changed = not np.array_equal(swapped, labels)
+    labels[:] = swapped
+    return changed
 
-    until_stationary(list(combinations(range(energy.label_count), 2)), improves)
+
+def all_moves(energy: IntegerEnergy, cutter: Cutter, labels: Array) -> list[Callable[[], bool]]:
+    """Every expansion for a metric, or else every swap, ready to be made in `labels`."""
+    choices = range(energy.label_count)
+    if energy.is_metric:
+        # The order decides which local minimum is reached. This one reproduces published results.
+        order = [*choices[1:][-1:], *choices[1:-1], 0]
+        return [partial(expand, energy, cutter, labels, alpha) for alpha in order]
+    return [partial(swap, energy, cutter, labels, pair) for pair in combinations(choices, 2)]
 
 
 def descend(energy: IntegerEnergy, cutter: Cutter, start: Array | None = None) -> Array:
     """The minimum for two labels. For more, a labeling that no move improves, from `start`."""
     if energy.label_count == 2:
         return cut(energy, cutter)
-    labels = (energy.unary.argmin(axis=1) if start is None else start).astype(np.uint16)
-    (expand if energy.is_metric else swap)(energy, cutter, labels)
+    labels = np.zeros(len(energy.unary), np.uint16) if start is None else start.astype(np.uint16)
+    until_stationary(all_moves(energy, cutter, labels), call)
     return labels

@@ -1,0 +1,63 @@
+"""The clique encoding of some labelings, as `_ext.tuples` changes them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .._ext.network import Network
+from .._ext.tuples import TupleMoves
+from ..energy.costs import Array
+from ..memory import require_memory
+from .growing import Fixed
+from .rewards import PairRewards
+
+
+class Encoding:
+    """Each node's tuple of labels, (nodes, m), beside labelings that stay fixed."""
+
+    def __init__(self, fixed: Fixed, labelings: Array, poll: Callable[[], None]) -> None:
+        energy, nodes = fixed.energy, fixed.energy.neighbours.nodes
+        joining = np.flatnonzero(energy.weights)
+        require_memory(110 * len(joining) + nodes * (90 + 8 * energy.label_count))
+        self.edges = np.stack(energy.neighbours.ends(joining), axis=1).astype(np.int32)
+        self.tuples = np.array(labelings.T, np.uint16, order="C")
+        self._earlier = fixed.labelings
+        if isinstance(fixed.rewards, PairRewards):
+            self._function, steps, table = None, fixed.rewards.steps, fixed.rewards.table
+        else:
+            self._function, steps, table = fixed.rewards, np.zeros(1), energy.distances[None]
+        self.moves = TupleMoves(
+            Network(nodes, np.int64, edges=self.edges),
+            energy.unary,
+            energy.weights[joining].astype(np.int64),
+            energy.distances.astype(np.int64),
+            np.full(nodes, steps, np.int64),
+            np.ascontiguousarray(table, np.int64),
+            self.tuples,
+            poll,
+        )
+
+    def expand(self, moves: Array, tried: Array, thrift: int = 0, rings: int = -1) -> bool:
+        """`TupleMoves.expand`, a move at a time if the caller's function must price each."""
+        if self._function is None:
+            return self.moves.expand(moves, tried, thrift, rings)
+        changed = False
+        for index, move in enumerate(moves):
+            now = self.tuples.T
+            bonus = self._bonus(now, np.where(move[:, None] < 0, now, move[:, None]))
+            changed |= self.moves.expand(move[None], tried[index:], thrift, rings, bonus)
+        return changed
+
+    def swap(self, pairs: Array) -> bool:
+        """`TupleMoves.swap`, likewise."""
+        if self._function is None:
+            return self.moves.swap(pairs)
+        changed = False
+        for pair in pairs:
+            changed |= self.moves.swap(pair[None], self._bonus(*pair[..., None]))
+        return changed
+
+    def _bonus(self, before: Array, after: Array) -> Array:
+        assert self._function is not None
+        earned = self._function.earned
+        return earned(self._earlier, after) - earned(self._earlier, before)  # type: ignore[no-any-return]
