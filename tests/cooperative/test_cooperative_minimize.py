@@ -1,3 +1,4 @@
+from itertools import product
 from threading import Event
 
 import numpy as np
@@ -6,6 +7,7 @@ from cooperative.reference import noisy_image_energy, random_problem
 
 from napari_divmbest import Cancelled, Energy, minimize
 from napari_divmbest.inference import WarmStart
+from napari_divmbest.inference.cooperative import freeze
 from napari_divmbest.inference.cooperative.network import PricedNetwork
 from napari_divmbest.inference.cooperative.search import Search
 
@@ -187,3 +189,14 @@ def test_message_passing_tightens_the_bound_of_more_labels():
         plain = minimize(problem.plain, bound=True)
         assert plain.bound <= min(problem.plain.values(problem.labelings())) + SLACK
     assert tighter > 15
+
+
+@pytest.mark.parametrize(("shape", "scale"), [((96, 400), 1), ((20, 30), 10**7), ((20, 30), 0.37)])
+def test_the_proof_agrees_with_a_fresh_cut_for_every_choice_of_pieces(shape, scale):
+    model = noisy_image_energy(3, shape=shape, count=4)
+    plain = Energy.grid(model.unary * scale, model.weights * scale, model.neighbours.offsets)
+    groups = model.cooperation.groups.reshape(*plain.weights.shape, 2)
+    energy = plain.cooperative(groups, model.cooperation.costs.starts[:, 0, 1] * scale * 12, 0.25)
+    cuts = (freeze(plain, groups, np.c_[list(slopes)]) for slopes in product([1, 0.25], repeat=4))
+    least = min(energy(minimize(cut).labels) for cut in cuts)
+    assert minimize(energy).energy == pytest.approx(least, rel=1e-12)
