@@ -108,14 +108,13 @@ class Problem:
             for name, share in recipe.shares(self.cues).items()
         ]
         # Subtracted cues are offset, so that no cost is negative.
-        offset = round(NAT * abs(recipe.bias)) + sum(255 * max(-int(w), 0) for _, w in terms)
+        offset = sum(255 * max(-int(w), 0) for _, w in terms)
         unary = np.empty((marks.size, count), np.int32)
 
         def combine(run: slice) -> None:
             painted = np.flatnonzero(marks[run] != 0)
             for index in range(count):
-                start = offset + round(NAT * recipe.bias) * (index == self.rest)
-                costs = np.full(run.stop - run.start, start, np.int32)
+                costs = np.full(run.stop - run.start, offset, np.int32)
                 for cue, share in terms:
                     costs += cue[index, run] * share
                 costs[painted] = hard * (marks[run][painted] != index + 1)

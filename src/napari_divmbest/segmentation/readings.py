@@ -19,7 +19,6 @@ class Recipe:
     floor: float  # the share of that which is left along a strong edge
     sharpness: float  # the higher, the fainter the edges that count as strong
     deep: float  # the share of the evidence that deep features take over, when there are any
-    bias: float = 0.0  # nats a pixel against the surrounding class
     cooperative: bool = False
 
     @property
@@ -35,56 +34,25 @@ class Recipe:
         return {cue: share for cue, share in shares.items() if share and cue in available}
 
 
-def _recipe(
-    reading: str,
-    name: str,
-    boundary: tuple[float, float, float],
-    deep: float,
-    bias: float = 0,
-    **cues: float,
-) -> tuple[str, Recipe]:
-    return reading, Recipe(reading, name, cues, *boundary, deep, bias, reading in ("thin", "paper"))
+def _cues(**shares: float) -> dict[str, float]:
+    return shares
 
 
-RECIPES = dict(
-    [
-        _recipe(
-            "similar",
-            "look-alikes",
-            (25, 0.09, 4),
-            0.5,
-            colour=0.2,
-            texture=0.5,
-            detail=0.4,
-            surroundings=-0.5,
-        ),
-        _recipe(
-            "smooth", "smoother", (30, 0.01, 2), 0.8, colour=0.3, texture=0.7, surroundings=-0.3
-        ),
-        _recipe("detail", "finest detail", (3, 1, 1), 0.0, colour=1.0, detail=0.4),
-        _recipe(
-            "touched",
-            "only touched",
-            (40, 0.03, 2),
-            0.5,
-            colour=0.25,
-            texture=0.4,
-            distance=0.6,
-            surroundings=-0.1,
-        ),
-        _recipe("nearest", "by distance", (40, 0.03, 2), 0.5, texture=0.25, distance=1.0),
-        _recipe(
-            "thin",
-            "thin parts",
-            (6, 0.01, 1),
-            0.1,
-            -0.4,
-            colour=0.4,
-            texture=0.6,
-            detail=0.2,
-            surroundings=-0.6,
-        ),
-        _recipe("colour", "colour alone", (20, 0.05, 1), 0.0, colour=1.0),
-        _recipe("paper", "paper's model", (0, 0, 1), 0.0),
-    ]
-)
+_SIMILAR = _cues(colour=0.4, texture=0.5, detail=0.4, surroundings=-0.7)
+_TOUCHED = _cues(colour=0.25, texture=0.4, detail=0.2, surroundings=-0.3, distance=0.6)
+_THIN = _cues(colour=0.4, texture=0.6, detail=0.2, surroundings=-0.6)
+
+RECIPES = {
+    recipe.reading: recipe
+    for recipe in (
+        Recipe("similar", "look-alikes", _SIMILAR, 36, 0.04, 4, deep=0.3),
+        Recipe("touched", "only touched", _TOUCHED, 18, 0.03, 1, deep=0.35),
+        Recipe("nearest", "by distance", _cues(texture=0.25, distance=1), 40, 0.03, 2, deep=0.55),
+        Recipe("thin", "thin parts", _THIN, 6, 0.05, 1, deep=0.1, cooperative=True),
+        Recipe("smooth", "smoother", _cues(colour=0.5, texture=0.7), 45, 0.07, 4, deep=0.75),
+        Recipe("detail", "finest detail", _cues(colour=0.9, detail=0.6), 3, 1, 1, deep=0.1),
+        Recipe("colour", "colour alone", _cues(colour=1), 10, 0.05, 1, deep=0),
+        # Its energy is that of `models.paper`.
+        Recipe("paper", "paper's model", {}, 0, 0, 0, deep=0, cooperative=True),
+    )
+}

@@ -148,8 +148,8 @@ class Segmenter:
         elif scores is None:
             unseen = strokes.classes[np.argmin(list(map(len, members)))]
             raise ValueError(
-                f"class {unseen} is painted only on pixels that are NaN or infinite: paint it where "
-                "the image has values"
+                f"class {unseen} is painted only on pixels that are NaN or infinite: paint it "
+                "where the image has values"
             )
         else:
             appearance = None

@@ -16,11 +16,11 @@ from .readings import RECIPES, Recipe
 # scattered over many.
 _ONE_OBJECT = (
     ("touched", 0.0),
-    ("nearest", 0.8),
-    ("thin", 0.0),
-    ("nearest", -0.4),
-    ("similar", 0.0),
     ("nearest", 0.0),
+    ("thin", 0.0),
+    ("nearest", 1.0),
+    ("similar", 0.0),
+    ("nearest", -0.5),
     ("smooth", 0.0),
     ("detail", 0.0),
 )
@@ -28,9 +28,9 @@ _MANY_OBJECTS = (
     ("similar", 0.0),
     ("detail", 0.0),
     ("smooth", 0.4),
-    ("similar", -0.3),
     ("touched", 0.0),
-    ("similar", 0.3),
+    ("similar", -0.4),
+    ("similar", 0.4),
     ("smooth", 0.0),
     ("thin", 0.0),
 )

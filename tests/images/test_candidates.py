@@ -1,0 +1,168 @@
+"""What the candidates promise: they differ, obey the strokes and come out the same every time."""
+
+import threading
+from itertools import combinations, pairwise
+
+import numpy as np
+import pytest
+from images.synthetic import bands, best_iou, discs, iou
+
+from napari_divmbest import Cancelled, Segmenter, Settings, samples, segment
+
+READINGS = Settings.__dataclass_fields__["reading"].metadata["choices"]
+MEASURES = Settings.__dataclass_fields__["measure"].metadata["choices"]
+
+
+def assert_sound(result, scribbles):
+    assert (result.labels == scribbles)[:, scribbles > 0].all()
+    assert not any(np.array_equal(a, b) for a, b in combinations(result.labels, 2))
+    assert len(set(result.names)) == len(result.labels) == len(result.energies)
+    assert bool(result.notes) == (len(result.labels) < result.model.settings.m)
+
+
+@pytest.mark.parametrize("sample", [samples.micrograph, samples.photo])
+def test_the_samples_give_five_visibly_different_candidates(sample):
+    image, scribbles = sample()
+    result = segment(image, scribbles)
+    assert_sound(result, scribbles)
+    assert len(result.labels) == 5
+    assert all(iou(a, b) < 0.99 for a, b in combinations(result.labels, 2))
+    assert all(0.1 < (labels == 2).mean() < 0.9 for labels in result.labels)
+
+
+def test_both_meanings_of_a_stroke_on_one_of_several_objects_are_offered():
+    image, scribbles, truth = discs(painted=1)
+    result = segment(image, scribbles)
+    touched = truth.copy()
+    touched[45:] = touched[:, 45:] = 1
+    assert best_iou(result, touched) > 0.85
+    assert best_iou(result, truth) > 0.85
+
+
+def test_strokes_on_several_objects_put_the_look_alikes_first():
+    image, scribbles, truth = discs(painted=3)
+    result = segment(image, scribbles)
+    assert result.readings[0] == "similar"
+    assert iou(result.labels[0], truth) > 0.85
+
+
+def test_a_class_gains_nothing_by_the_length_of_its_strokes():
+    image = np.random.default_rng(0).random((128, 128))
+    scribbles = np.zeros(image.shape, int)
+    scribbles[:40], scribbles[-6:] = 1, 2
+    labels = segment(image, scribbles, 1, reading="colour", smoothness=0).labels[0]
+    assert 0.25 < (labels[40:-6] == 2).mean() < 0.75
+
+
+@pytest.mark.parametrize("example", [discs, bands])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({"reading": reading} for reading in READINGS),
+        *({"method": "greedy", "measure": measure} for measure in MEASURES),
+        {"method": "clique", "m": 3},
+        {"method": "clique", "k": 2},
+        {"reading": "similar", "m": 4, "keep_map": True},
+        {"thin": True},
+        {"superpixels": 150},
+        {"superpixels": 150, "method": "greedy"},
+        {"m": 1},
+        {"m": 12},
+        {"diversity": 0},
+        {"diversity": 4, "smoothness": 8},
+        {"smoothness": 0},
+    ],
+    ids=str,
+)
+def test_every_setting_gives_sound_candidates_that_the_model_reproduces(example, settings):
+    image, scribbles, _ = example()
+    result = segment(image, scribbles, **settings)
+    assert_sound(result, scribbles)
+    assert np.array_equal(result.model.apply(image, scribbles=scribbles), result.labels)
+
+
+def test_one_reading_gives_nested_labelings_with_the_best_fit_first():
+    image, scribbles, _ = discs(noise=30, painted=4)
+    result = segment(image, scribbles, reading="similar")
+    assert result.readings == ["similar"] * 5
+    assert (np.diff(result.energies) >= 0).all()
+    assert np.array_equal(
+        result.labels[0], segment(image, scribbles, 1, reading="similar").labels[0]
+    )
+    assert all((a <= b).all() for a, b in pairwise(sorted(result.labels, key=np.sum)))
+
+
+def test_keep_map_keeps_the_best_fit_in_an_even_set():
+    image, scribbles, _ = discs(noise=30, painted=4)
+    best = segment(image, scribbles, 1, reading="similar").labels[0]
+    assert np.array_equal(
+        segment(image, scribbles, 4, reading="similar", keep_map=True).labels[0], best
+    )
+
+
+@pytest.mark.parametrize("example", [discs, bands])
+def test_the_slider_gives_what_a_new_solve_gives(example):
+    image, scribbles, _ = example(noise=40)
+    result = segment(image, scribbles, reading="detail")
+    assert np.array_equal(result.with_diversity(1.0), result.labels)
+    fresh = segment(image, scribbles, reading="detail", diversity=0.6)
+    assert {a.tobytes() for a in result.with_diversity(0.6)} == {a.tobytes() for a in fresh.labels}
+
+
+def test_smoothness_shortens_the_outline():
+    image, scribbles, _ = discs(noise=50, painted=4)
+    rough, smooth = (segment(image, scribbles, 1, smoothness=value).labels[0] for value in (0, 1))
+    assert np.count_nonzero(np.diff(smooth)) < 0.8 * np.count_nonzero(np.diff(rough))
+
+
+def test_discounts_keep_a_thin_leg_that_the_plain_energy_drops():
+    inside = np.zeros((96, 96), bool)
+    inside[10:40, 30:66] = inside[40:90, 34:62:9] = True
+    image = inside + np.random.default_rng(0).normal(0, 0.03, inside.shape)
+    scribbles = np.zeros(inside.shape, int)
+    scribbles[12:38, 32:64], scribbles[5:90, 5:25] = 2, 1
+    settings = {"m": 1, "reading": "paper", "smoothness": 8}
+    kept, plain = (segment(image, scribbles, **settings, slope=s).labels[0] for s in (0.02, 1))
+    assert (kept[40:90, 34:62:9] == 2).mean() > 0.9 > (plain[40:90, 34:62:9] == 2).mean()
+
+
+def test_the_next_stroke_lies_where_the_candidates_disagree():
+    result = segment(*discs()[:2])
+    differing = (result.labels != result.labels[0]).any(axis=0)
+    assert np.array_equal(result.disagreement > 0, differing)
+    assert result.disagreement[result.next_stroke] >= 0.4
+    assert discs()[2][result.next_stroke] == 2
+
+
+def test_an_erased_stroke_leaves_no_trace():
+    image, scribbles, _ = discs(painted=2)
+    segmenter = Segmenter(image)
+    painted = discs(painted=4)[1]
+    segmenter.preview(painted)
+    segmenter.segment(painted, thin=True)
+    painted[:] = scribbles
+    assert np.array_equal(segmenter.segment(painted).labels, segment(image, scribbles).labels)
+
+
+def test_the_preview_resembles_the_first_candidate():
+    image, scribbles, _ = discs(painted=4)
+    segmenter = Segmenter(image)
+    preview = segmenter.preview(scribbles)
+    assert (preview == scribbles)[scribbles > 0].all()
+    assert iou(preview, segmenter.segment(scribbles).labels[0]) > 0.85
+
+
+def test_the_thread_count_does_not_matter(monkeypatch):
+    results = []
+    for threads in "1", "3":
+        monkeypatch.setenv("DIVMBEST_THREADS", threads)
+        results.append(segment(*samples.photo()).labels)
+    assert np.array_equal(*results)
+
+
+def test_a_cancelled_solve_leaves_the_segmenter_usable():
+    image, scribbles, _ = discs()
+    segmenter, cancel = Segmenter(image), threading.Event()
+    with pytest.raises(Cancelled):
+        segmenter.segment(scribbles, cancel=cancel, progress=lambda done, _: done and cancel.set())
+    assert np.array_equal(segmenter.segment(scribbles).labels, segment(image, scribbles).labels)

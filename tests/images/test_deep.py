@@ -1,0 +1,58 @@
+"""Deep features, with the real network. It is downloaded on the first run."""
+
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from images.synthetic import ball, discs, iou
+
+from napari_divmbest import Model, Segmenter, segment
+from napari_divmbest.models import deep
+
+needs_extra = pytest.mark.skipif(not find_spec("transformers"), reason="needs the deep extra")
+
+
+def test_without_the_extra_the_install_command_is_given(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(ValueError, match=r"pip install \"napari-divmbest\[deep\]\""):
+        segment(*discs()[:2], features="deep", network="never loaded")
+
+
+@needs_extra
+def test_the_network_runs_once_an_image_and_its_model_transfers():
+    image, scribbles, truth = discs(painted=3)
+    passes = []
+    network = deep.load_network("facebook/dinov2-small")
+    with network.register_forward_hook(lambda *_: passes.append(1)):
+        segmenter = Segmenter(image)
+        segmenter.segment(scribbles)
+        assert not passes
+        segmenter.segment(discs(painted=2)[1], features="deep")
+        result = segmenter.segment(scribbles, features="deep")
+        assert len(passes) == 1
+    assert iou(result.labels[0], truth) > 0.8
+    assert not np.array_equal(result.labels, segmenter.segment(scribbles).labels)
+    model = Model.from_arrays(result.model.to_arrays())
+    assert iou(model.apply(image.T)[0], truth.T) > 0.8
+
+
+@needs_extra
+def test_tiles_cover_an_image_that_one_pass_does_not(monkeypatch):
+    monkeypatch.setattr(deep, "_TILE", 14)
+    image, scribbles, truth = discs(painted=3)
+    assert iou(segment(image, scribbles, features="deep").labels[0], truth) > 0.75
+
+
+@needs_extra
+def test_a_volume_with_a_network_from_a_folder(tmp_path):
+    deep.load_network("facebook/dinov2-small").save_pretrained(tmp_path)
+    image, scribbles, truth = ball(5)
+    result = segment(image, scribbles, features="deep", network=tmp_path)
+    assert iou(result.labels[0], truth) > 0.8
+
+
+@needs_extra
+def test_a_folder_without_a_network_is_named(tmp_path):
+    with pytest.raises(ValueError, match="cannot load the network"):
+        segment(*discs()[:2], features="deep", network=tmp_path)

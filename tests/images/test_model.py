@@ -1,0 +1,70 @@
+"""Saving what the strokes taught, and using it on other images."""
+
+import pickle
+
+import numpy as np
+import pytest
+from images.synthetic import discs, iou
+
+from napari_divmbest import Model, segment
+
+IMAGE, SCRIBBLES, TRUTH = discs(painted=4)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return segment(IMAGE, SCRIBBLES, spacing=(2, 2), thin=True).model
+
+
+def test_a_model_segments_an_image_without_strokes(model):
+    labels = model.apply(discs(seed=1)[0].T)
+    assert len(labels) == sum(model.transfers)
+    assert iou(labels[0], TRUTH.T) > 0.8
+
+
+def test_an_empty_field_stays_empty(model):
+    """It would not if the model normalised each image anew."""
+    field = np.random.default_rng(0).normal(70, 14, (64, 64))
+    assert (model.apply(field)[0] == 1).all()
+
+
+def test_finer_pixels_give_the_same_objects(model):
+    labels = model.apply(IMAGE.repeat(2, 0).repeat(2, 1), spacing=(1, 1))
+    assert iou(labels[0, ::2, ::2], TRUTH) > 0.8
+
+
+def test_saving_and_pickling_keep_everything(model, tmp_path):
+    model.save(tmp_path / "model.npz")
+    for copy in Model.load(tmp_path / "model.npz"), pickle.loads(pickle.dumps(model)):
+        assert (copy.candidates, copy.settings) == (model.candidates, model.settings)
+        assert np.array_equal(
+            copy.apply(IMAGE, scribbles=SCRIBBLES), model.apply(IMAGE, scribbles=SCRIBBLES)
+        )
+
+
+def test_a_damaged_or_newer_model_is_refused(model, tmp_path):
+    arrays = model.to_arrays()
+    with pytest.raises(ValueError, match="format 2"):
+        Model.from_arrays(arrays | {"version": np.array(2)})
+    with pytest.raises(ValueError, match="damaged"):
+        Model.from_arrays(arrays | {"array1": arrays["array1"][:0]})
+    (tmp_path / "model.npz").write_text("not a model")
+    with pytest.raises(ValueError, match="not a saved model"):
+        Model.load(tmp_path / "model.npz")
+
+
+def test_distance_does_not_transfer_but_a_stand_in_does():
+    result = segment(IMAGE, SCRIBBLES, 1, reading="touched")
+    model = result.model
+    assert model.transfers == [False]
+    with pytest.raises(ValueError, match="rests on distance"):
+        model.apply(IMAGE, candidates=[0])
+    assert model.transferable().names == ["look-alikes"]
+    assert iou(model.apply(IMAGE)[0], TRUTH) > 0.8
+    context = model.survey(IMAGE, SCRIBBLES)
+    assert np.array_equal(model.apply(IMAGE, scribbles=SCRIBBLES, context=context), result.labels)
+
+
+def test_an_image_of_another_kind_is_refused(model):
+    with pytest.raises(ValueError, match="2D image with 1 channel"):
+        model.apply(np.zeros((8, 8, 3)), channel_axis=-1)
