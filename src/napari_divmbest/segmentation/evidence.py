@@ -83,11 +83,12 @@ def _surroundings(scene: Scene, cues: Sequence[Array]) -> Array:
     return enlarge(as_cue(costs), scene.factors, scene.fine.shape)
 
 
-def distance_cue(scene: Scene, strokes: Strokes, rest: int | None = None) -> tuple[Array, int]:
-    """The log ratio of geodesic distances to each class's strokes, and the surrounding class.
+def distance_cue(scene: Scene, strokes: Strokes, rest: int | None = None) -> tuple[Array, Array]:
+    """The log ratio of geodesic distances to each class's strokes, and their shares of the frame.
 
-    Unless given, that is the class nearest to most of the image's frame. The frame then counts as
-    a stroke of it that lies some way off, since objects are usually inside the picture.
+    A class's share is that of the image's frame to which it is nearest. The surrounding class,
+    `rest`, is by default the one with most. The frame counts as a stroke of that class that lies
+    some way off, since objects are usually inside the picture.
     """
     border = frame(scene.coarse.shape)
     sources = [
@@ -97,7 +98,7 @@ def distance_cue(scene: Scene, strokes: Strokes, rest: int | None = None) -> tup
     lengths = scene.coarse.path_lengths
     *measured, to_frame = parallel_map(lambda mask: geodesic(mask, lengths), [*sources, border])
     distances = np.array(measured)
-    if rest is None:
-        rest = int(np.bincount(distances[:, border].argmin(axis=0)).argmax())
+    shares = np.bincount(distances[:, border].argmin(axis=0), minlength=len(sources)) / border.sum()
+    rest = int(shares.argmax()) if rest is None else rest
     np.minimum(distances[rest], to_frame + distances.min(axis=0).mean(), out=distances[rest])
-    return enlarge(as_cue(2 * np.log1p(distances)), scene.factors, scene.fine.shape), rest
+    return enlarge(as_cue(2 * np.log1p(distances)), scene.factors, scene.fine.shape), shares

@@ -36,6 +36,7 @@ class Problem:
     rest: int  # the class that surrounds the others
     settings: Settings
     discounts: dict[str, Array] = field(default_factory=dict)  # by reading: each edge group's slope
+    enclosure: float = 0.0  # the share of the image's frame that is nearest to `rest`
     is_coarse: bool = False
 
     @property

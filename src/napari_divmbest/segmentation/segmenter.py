@@ -144,7 +144,8 @@ class Segmenter:
             looks = Looks.of(scene, settings, cancel)
             appearance = Appearance.fit(scene, looks, members)
             cues |= appearance.cues(scene, looks, cancel)
-            cues["distance"], rest = distance_cue(scene, strokes)
+            cues["distance"], shares = distance_cue(scene, strokes)
+            rest, enclosure = int(shares.argmax()), shares.max()
         elif scores is None:
             unseen = strokes.classes[np.argmin(list(map(len, members)))]
             raise ValueError(
@@ -152,9 +153,12 @@ class Segmenter:
                 "where the image has values"
             )
         else:
-            appearance = None
+            appearance, enclosure = None, 0.0
             rest = int(cues["scores"].reshape(len(members), -1).sum(axis=1).argmin())
-        return strokes.classes, Problem(scene, appearance, cues, strokes.marks, rest, settings)
+        problem = Problem(
+            scene, appearance, cues, strokes.marks, rest, settings, enclosure=enclosure
+        )
+        return strokes.classes, problem
 
     def _finish(self, classes: Array, problem: Problem, answers: list[Answer]) -> Segmentation:
         scene, settings = problem.scene, problem.settings

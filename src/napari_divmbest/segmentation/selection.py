@@ -7,7 +7,6 @@ from threading import Event
 import numpy as np
 
 from ..models.arrays import Array, spread_indices
-from ..models.distance import frame
 from .candidates import Candidate, solve
 from .problem import Problem
 from .readings import RECIPES, Recipe
@@ -35,7 +34,7 @@ _MANY_OBJECTS = (
     ("thin", 0.0),
 )
 _GATHERED = 0.16  # the strokes' deviation, as a share of the image's diagonal
-_ON_THE_FRAME = 0.1  # the share of the frame that an object may take
+_ENCLOSED = 0.9  # the share of the frame that one object leaves to its surroundings
 _COMPACT = 0.15  # that deviation squared, per share of the image; 0.08 for an evenly painted disc
 _NEAR = 0.03  # Candidates whose IoU is within this of 1 are near-duplicates.
 _VISIBLE = 0.3  # how far apart the extremes of one reading should be, as 1 - IoU
@@ -163,7 +162,7 @@ def _is_one_object(problem: Problem) -> bool:
             deviations.append(np.linalg.norm(np.std(places, axis=1) * spacing))
     spread = np.mean(deviations or [0]) / np.linalg.norm(marks.shape * spacing)
     inside = problem.cues["distance"][problem.rest] > 0
-    is_framed = inside[frame(marks.shape)].mean() < _ON_THE_FRAME
+    is_framed = problem.enclosure > _ENCLOSED
     return bool(spread < _GATHERED or (is_framed and spread**2 < _COMPACT * inside.mean()))
 
 
