@@ -76,6 +76,17 @@ def test_names_never_collide_and_inputs_are_never_replaced(tmp_path, model):
     assert is_right(folder / "0.png_labels.tif", 5)
 
 
+@pytest.mark.parametrize("format", ["tif", "png"])
+def test_only_our_own_labels_are_replaced(tmp_path, model, format):
+    job = model, fill(tmp_path / "in", 2), tmp_path / "out"
+    apply_batch(*job, format=format)
+    edited = tmp_path / f"out/0_labels.{format}"
+    Image.new("L", (3, 3), 9).save(edited)
+    report = apply_batch(*job, format=format)
+    assert [file.status for file in report.files] == ["failed", "done"]
+    assert read_image(edited).shape == (3, 3)
+
+
 def test_a_time_series_with_unnamed_axes_is_read_to_suit_the_model(tmp_path, model):
     images, truths, _ = zip(*(balls(SHAPE, seed) for seed in range(5)), strict=True)
     tifffile.imwrite(tmp_path / "movie.tif", np.stack(images))

@@ -123,6 +123,23 @@ def test_a_damaged_file_is_named(tmp_path, name, content):
         read_image(tmp_path / name)
 
 
+@pytest.mark.parametrize("kind", ["imagej", "ome", "shaped"])
+@pytest.mark.parametrize("compression", [None, "zlib"])
+def test_a_stack_that_was_cut_short_is_refused(tmp_path, kind, compression):
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(path, DEEP, metadata={"axes": "TZYX"}, compression=compression, **{kind: True})
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(ValueError, match="Cannot read"):
+        read_image(path)
+
+
+def test_a_damaged_chunk_is_a_message(tmp_path):
+    zarr.create_array(tmp_path / "a.zarr", data=DEEP[0, 0])
+    (tmp_path / "a.zarr/c/0/0").write_bytes(b"damaged")
+    with pytest.raises(ValueError, match="cannot be read"):
+        read_image(tmp_path / "a.zarr").read()
+
+
 def test_the_rotated_photo_matches_the_upright_one(data):
     one, six = (read_image(data / f"files/exif_orientation_{n}.jpg").pixels for n in (1, 6))
     assert np.median(np.abs(one.astype(int) - six)) <= 2

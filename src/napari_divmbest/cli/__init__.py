@@ -1,6 +1,5 @@
 """The `divmbest` command. Nothing heavy is imported until a command has been chosen."""
 
-import logging
 import os
 import signal
 import sys
@@ -19,8 +18,6 @@ INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     arguments = build_parser().parse_args(argv)
-    # tifffile logs each oddity of a file; what matters reaches the user as an error or a note.
-    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
     try:
         command = import_module(f".{arguments.command}", __name__)
         if arguments.command == "gui":  # Qt's event loop has its own way with signals.

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import asdict
 from threading import Event
 
-from ..io.atomic import check_spares_inputs
+from ..io.atomic import check_spares_inputs, check_writable
 from ..io.images import is_image
 from ..jobs.batch import apply_batch
 from ..segmentation.model import Model
@@ -23,6 +23,7 @@ def run(arguments: Namespace, cancel: Event) -> int:
         check_spares_inputs(
             console.summary_file, [arguments.model, *filter(is_image, arguments.inputs)]
         )
+        check_writable(console.summary_file)
     model = Model.load(arguments.model)
     with console.progress() as progress:
         report = apply_batch(

@@ -104,6 +104,8 @@ def _read_scores(path: Path, image: Stack) -> Stack:
     if contents.palette is not None:
         raise ValueError(f"{path} is a palette image: give it as scribbles, not as scores.")
     pixels, wanted = contents.levels[0], without_ones(image.label_shape)
+    if contents.has_alpha:
+        pixels = pixels[..., :-1]
     stated = contents.labels.find("C")
     for axis in sorted(range(pixels.ndim), key=lambda axis: axis != stated):
         if without_ones(pixels.shape[:axis] + pixels.shape[axis + 1 :]) == wanted:

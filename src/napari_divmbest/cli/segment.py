@@ -47,6 +47,8 @@ def run(arguments: Namespace, cancel: Event) -> int:
     _check_outputs(arguments, settings, console.summary_file)
     inputs = read_inputs(arguments, cancel)
     console.note(inputs.notes)
+    if arguments.output.suffix.lower() == ".png" and len(inputs.image.label_axes) > 2:
+        raise ValueError(f"A PNG holds one plane, not {inputs.image.label_axes}: write a .tif.")
     in_blocks = _needs_blocks(arguments, inputs.image, settings, classes=2)
     classes = np.unique(inputs.marks.values)
     if len(classes) > MOST_CLASSES:

@@ -10,6 +10,7 @@ import numpy as np
 from ..segmentation.axes import shape_text
 from ..segmentation.stack import Stack, load
 from .atomic import StrPath, atomic_path
+from .contents import WRITER
 
 LABEL_SUFFIXES = (".tif", ".tiff", ".zarr", ".png", ".npy")
 
@@ -25,6 +26,21 @@ def check_label_path(path: StrPath) -> None:
         check_replaceable(path)
     elif path.is_dir():
         raise ValueError(f"Cannot write {path}: it is a folder.")
+
+
+def is_earlier_result(path: Path) -> bool:
+    """Whether this TIFF or PNG is as `write_labels` left it: other programs sign their own."""
+    import tifffile
+    from PIL import Image
+
+    try:
+        if path.suffix.lower() == ".png":
+            with Image.open(path) as picture:
+                return picture.info.get("Software") == WRITER
+        with tifffile.TiffFile(path) as file:
+            return file.pages.first.software == WRITER
+    except (OSError, ValueError):
+        return False
 
 
 def label_dtype(lowest: int, highest: int) -> np.dtype[Any]:
@@ -63,7 +79,7 @@ def write_labels(
 
 
 def _write_png(path: Path, labels: Stack) -> None:
-    from PIL import Image
+    from PIL import Image, PngImagePlugin
 
     plane = (labels.length("Y"), labels.length("X"))
     if labels.pixels.size != plane[0] * plane[1] or labels.pixels.itemsize > 2:
@@ -71,4 +87,6 @@ def _write_png(path: Path, labels: Stack) -> None:
             f"A PNG holds one plane of labels up to 65535, not {shape_text(labels.shape)} of "
             f"{labels.pixels.dtype}: write a .tif."
         )
-    Image.fromarray(labels.pixels.reshape(labels.shape[-2:])).save(path, "PNG")
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Software", WRITER)
+    Image.fromarray(labels.pixels.reshape(labels.shape[-2:])).save(path, "PNG", pnginfo=text)

@@ -12,10 +12,9 @@ from numpy.typing import DTypeLike
 from ..cancellation import check_cancelled
 from ..segmentation.axes import MICROMETERS
 from ..segmentation.stack import Stack, load, sliceable, tiles
-from .contents import Contents
+from .contents import WRITER, Contents
 
 _KINDS = {"T": "time", "C": "channel", "Z": "space", "Y": "space", "X": "space"}
-_OURS = "napari-divmbest"
 _FORMAT_VERSION = 1
 _COARSEST_SIDE = 1024
 
@@ -79,7 +78,7 @@ def check_replaceable(path: Path) -> None:
     """Refuse to replace a folder unless it is empty or holds labels that we wrote."""
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return
-    if not (path / ".zgroup").is_file() or _OURS not in zarr.open_group(path, mode="r").attrs:
+    if not (path / ".zgroup").is_file() or WRITER not in zarr.open_group(path, mode="r").attrs:
         raise ValueError(f"{path} exists and is not an earlier result: name another path.")
 
 
@@ -96,7 +95,7 @@ def open_labels(
     shape = tuple(sizes[role] for role in axes)
     chunk = tuple(min(chunks.get(role, 1), sizes[role]) for role in axes)
     group = zarr.open_group(path, mode="a", zarr_format=2)
-    group.attrs[_OURS] = {"version": _FORMAT_VERSION}
+    group.attrs[WRITER] = {"version": _FORMAT_VERSION}
     kept: Any = group.get("0")
     if kept is not None and (kept.shape, kept.chunks, kept.dtype) == (shape, chunk, dtype):
         return kept, False
@@ -165,7 +164,7 @@ def finish_labels(
         ],
     }
     ours: Any = {"version": _FORMAT_VERSION, "candidates": list(names), "notes": list(notes)}
-    group.attrs.update({"multiscales": [pyramid], "image-label": {"version": "0.4"}, _OURS: ours})
+    group.attrs.update({"multiscales": [pyramid], "image-label": {"version": "0.4"}, WRITER: ours})
 
 
 def write_zarr(path: Path, labels: Stack) -> None:

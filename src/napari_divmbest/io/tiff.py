@@ -1,6 +1,9 @@
 """TIFF files, plain, ImageJ's and OME's, read and written with tifffile."""
 
+import logging
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,13 +15,14 @@ import tifffile
 
 from ..segmentation.axes import MICROMETERS, SECONDS
 from ..segmentation.stack import Stack, load, sliceable
-from .contents import Contents
+from .contents import WRITER, Contents
 from .pictures import upright
 
 LAZY_BYTES = 256 * 2**20
 
 _RESOLUTION_UNITS = {2: "inch", 3: "centimeter", 4: "millimeter", 5: "micrometer"}
 _SCREEN_RESOLUTIONS = (1, 72, 96)  # written by programs that know no pixel size
+_SIGNS_OF_LOSS = ("invalid page offset", "corrupted tag list", "are zeroed")
 
 Sizes = dict[str, tuple[float, str | None]]
 
@@ -50,7 +54,7 @@ class _LazyLevel:
 
 
 def read_tiff(path: Path) -> Contents:
-    with tifffile.TiffFile(path) as file:
+    with _opened_whole(path) as file:
         series = file.series[0]
         page = series.keyframe
         if series.nbytes > LAZY_BYTES:
@@ -88,6 +92,26 @@ def read_tiff(path: Path) -> Contents:
         notes.append(f"{path.name} gives no slice spacing; the default is its pixel width.")
     scale, units = zip(*(sizes.get(letter, (1.0, None)) for letter in stored), strict=True)
     return replace(contents, scale=scale, units=units, notes=notes)
+
+
+@contextmanager
+def _opened_whole(path: Path) -> Iterator[tifffile.TiffFile]:
+    """The file, refused if planes are missing, which tifffile only logs among harmless oddities."""
+    reader, complaints = threading.get_ident(), []
+
+    def listen(record: logging.LogRecord) -> bool:
+        if record.thread == reader:
+            complaints.append(record.getMessage())
+        return record.thread != reader
+
+    tifffile.logger().addFilter(listen)
+    try:
+        with tifffile.TiffFile(path) as file:
+            yield file
+    finally:
+        tifffile.logger().removeFilter(listen)
+    if any(sign in complaint for complaint in complaints for sign in _SIGNS_OF_LOSS):
+        raise ValueError("some of its planes are missing, as after an unfinished copy")
 
 
 def _labels(series: tifffile.TiffPageSeries) -> str:
@@ -182,6 +206,7 @@ def write_tiff(path: Path, labels: Stack) -> None:
         path,
         pixels,
         ome=False,
+        software=WRITER,
         bigtiff=pixels.nbytes > 2**32,
         photometric="minisblack",
         compression="zlib",

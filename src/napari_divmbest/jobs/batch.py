@@ -18,7 +18,7 @@ from ..io.atomic import StrPath, check_writable, remove_unfinished
 from ..io.contents import Contents
 from ..io.finding import find_images
 from ..io.images import as_image, read_contents
-from ..io.labels import write_labels
+from ..io.labels import is_earlier_result, write_labels
 from ..segmentation.axes import possible_axes
 from ..segmentation.model import Model
 from ..segmentation.series import frame_memory
@@ -133,6 +133,11 @@ def apply_batch(
             reports[source] = FileReport(source, None, "failed", message)
         elif resume and (finished := [target for target in targets if target.exists()]):
             reports[source] = FileReport(source, finished[0], "skipped")
+        elif targets[0].is_file() and not is_earlier_result(targets[0]):
+            message = (
+                f"{targets[0]} was saved by another program: move it, or choose another folder."
+            )
+            reports[source] = FileReport(source, None, "failed", message)
 
     def report(fraction: float, text: str) -> None:
         if progress:

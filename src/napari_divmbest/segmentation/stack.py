@@ -104,7 +104,8 @@ class Stack:
         scale, units = list(self.scale), list(self.units)
         for role, size in zip(self.space_axes, spacing, strict=True):
             scale[self.axes.index(role)], units[self.axes.index(role)] = size, unit
-        return replace(self, scale=scale, units=units)
+        translate = np.multiply(self.translate, np.divide(scale, self.scale)).tolist()
+        return replace(self, scale=scale, units=units, translate=translate)
 
     def at_level(self, level: int) -> "Stack":
         """The pyramid from that level down, covering the same physical extent."""
@@ -205,7 +206,12 @@ def sliceable(array: Any) -> Any:
 def load(array: Any) -> NDArray[Any]:
     """The array in memory. Dask reads it in this thread, even beside or on a cluster."""
     if hasattr(array, "dask"):
-        array = array.compute(scheduler="synchronous")
+        try:
+            array = array.compute(scheduler="synchronous")
+        except (MemoryError, OSError):
+            raise
+        except Exception as error:  # Each codec has its own exception for a damaged chunk.
+            raise ValueError(f"Part of the image or labels cannot be read: {error}") from error
     return np.asarray(array)
 
 
