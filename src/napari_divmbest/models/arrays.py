@@ -51,6 +51,20 @@ def block_means(array: Array, factors: Sequence[int]) -> Floats:
     return means
 
 
+def interior(labels: Array, reach: Sequence[int]) -> Array:
+    """Each label plus one, or 0 within `reach` pixels along each axis of another label."""
+    lowest, highest = labels.copy(), labels.copy()
+    for axis, steps in enumerate(reach):
+        for array, extreme in (lowest, np.minimum), (highest, np.maximum):
+            line = array.swapaxes(0, axis)
+            for _ in range(steps):
+                pairs = extreme(line[1:], line[:-1])
+                line[1:] = pairs
+                extreme(line[:-1], pairs, out=line[:-1])
+    inner: Array = (labels + 1) * (lowest == highest)
+    return inner
+
+
 def enlarge(array: Array, factors: Sequence[int], shape: Sequence[int]) -> Array:
     """Undo `shrink` by repeating each value over its block."""
     for axis in range(-1, -len(factors) - 1, -1):

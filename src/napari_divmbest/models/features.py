@@ -15,7 +15,7 @@ SCALES = (1, 2, 4, 8, 16)
 _SHAPE_SCALES = 4  # how many of them have derivatives
 _POOLED_SCALES = 2  # how many of those have their derivatives averaged over the larger scales
 _FINE_SCALE = 4
-REACH = 2 * sum(SCALES) + 1
+REACH = 2 * sum(SCALES) + 2
 
 
 def feature_count(components: int) -> int:

@@ -26,7 +26,7 @@ class Calibration:
     """What was estimated from a whole image. Another image, or a block of it, uses the same."""
 
     colour_space: ColourSpace
-    usual_differences: Array
+    usual_differences: Array  # (2, offsets): on the fine grid and on the coarse one
     patch_size: float
     feature_ranges: Array | None
     edge_centres: Array | None
@@ -58,38 +58,35 @@ class Scene:
         self._features: Array | None = None
         self._kept: dict[str, tuple[Hashable, Array]] = {}
         colours, self.missing = self._colour_space(image)
-        usual = taught.usual_differences if taught else None
+        usual = taught.usual_differences if taught else (None, None)
         finest = min(
             (step for step, size in zip(spacing, image.shape[1:], strict=True) if size > 1),
             default=1,
         )
-        if usual is not None and finest <= 0.5:
+        if taught and finest <= 0.5:
             # Finer pixels than those taught on: show the model the sharpness that it knows.
-            usual = usual * finest**2
+            usual = taught.usual_differences * finest**2
             for scale in 0.0625, 0.125, 0.25, 0.5:
                 for colour in colours:
                     colour[:] = blur(colour, scale, spacing)
-        self.fine = Grid(colours, spacing, usual)
+        self.fine = Grid(colours, spacing, usual[0])
         self.factors = tuple(
             2 if size >= _FEWEST_TO_HALVE and step < 2 else 1
             for size, step in zip(self.fine.shape, spacing, strict=True)
         )
+        # Half the resolution, on which distances are measured and readings are tried.
+        wider = tuple(step * factor for step, factor in zip(spacing, self.factors, strict=True))
+        self.coarse = Grid(block_means(colours, self.factors), wider, usual[1])
 
     def calibration(self, groups: int | None) -> Calibration:
         """With the centres of this many edge groups, if any."""
         return Calibration(
             self._colour_space,
-            self.fine.usual_differences,
+            np.array([self.fine.usual_differences, self.coarse.usual_differences]),
             self._patch_size,
             self._ranges,
             self._edge_centres(groups) if groups else None,
         )
-
-    @cached_property
-    def coarse(self) -> Grid:
-        """Half the resolution, on which distances are measured and readings are tried."""
-        spacing = tuple(a * b for a, b in zip(self.fine.spacing, self.factors, strict=True))
-        return Grid(block_means(self.fine.colours, self.factors), spacing, None)
 
     def features(self, cancel: Event | None = None) -> Array:
         """Texture features. Those of a large image are not kept: its cuts need the room."""

@@ -9,12 +9,13 @@ import numpy as np
 from ..energy import Energy
 from ..energy.measure_names import per_node
 from ..inference import diverse, ladder, minimize
-from ..models.arrays import Array
+from ..models.arrays import Array, enlarge, interior
 from ..models.superpixels import on_regions
 from ..threads import parallel_map
-from .problem import NAT, Problem
+from .problem import NAT, Guide, Problem
 from .readings import Recipe
 
+_FREE_CELLS = 2  # how far an outline may move from that of the coarse answer
 _MOST_PIXELS_SIDE_BY_SIDE = 2**23  # Larger images solve one energy at a time, to save memory.
 
 
@@ -41,31 +42,36 @@ class Answer:
 
 
 def solve(problem: Problem, candidates: Sequence[Candidate], cancel: Event | None) -> list[Answer]:
+    """The labelings of one pinned reading are exact. Those of several are guided by coarse ones."""
+    is_guided = not (
+        problem.is_coarse or problem.settings.pins_reading or problem.regions is not None
+    )
+    fresh = [one for one in dict.fromkeys(candidates) if one not in problem.solved]
+    if is_guided := is_guided and max(problem.scene.factors) > 1:
+        solve(problem.coarse, fresh, cancel)
     families: dict[object, list[Candidate]] = {}
-    for candidate in candidates:
-        shares_work = candidate.member is not None or has_ladder(problem)
-        families.setdefault(candidate.recipe if shares_work else candidate, []).append(candidate)
+    # Cooperative ones take longest, so they start first.
+    for candidate in sorted(fresh, key=lambda one: not one.recipe.cooperative):
+        # One family at a time may search for a reading's discounts.
+        together = problem.is_cooperative(candidate.recipe) or candidate.member is not None
+        together = together or (has_ladder(problem) and not is_guided)
+        families.setdefault(candidate.recipe if together else candidate, []).append(candidate)
 
-    def answer(family: list[Candidate]) -> list[Answer]:
-        energy = problem.energy(family[0].recipe)
-        if family[0].member is not None:
-            labelings = _diverse(problem, energy, family, cancel)
-        elif has_ladder(problem):
-            slopes = [towards_one(problem, candidate.lean) for candidate in family]
-            rungs = sorted(set(slopes))
-            ranks = ladder(energy, rungs, cancel=cancel)
-            labelings = [(ranks <= rungs.index(slope)).view(np.uint8) for slope in slopes]
-        else:
-            labelings = [_leaning(problem, energy, family[0].lean, cancel)] * len(family)
-        values = energy.values(np.reshape(labelings, (len(family), -1)))
-        return list(map(Answer, family, labelings, np.divide(values, NAT).tolist()))
+    def answer(family: list[Candidate]) -> None:
+        for group in [[candidate] for candidate in family] if is_guided else [family]:
+            guide = _guide(problem, group[0]) if is_guided else None
+            energy = problem.energy(group[0].recipe, cancel, guide)
+            labelings = _labelings(problem, energy, group, cancel)
+            values = energy.values(np.reshape(labelings, (len(group), -1)))
+            for candidate, labels, value in zip(group, labelings, values, strict=True):
+                problem.solved[candidate] = Answer(candidate, labels, value / NAT)
 
     if problem.marks.size <= _MOST_PIXELS_SIDE_BY_SIDE:
-        solved = parallel_map(answer, families.values())
+        parallel_map(answer, families.values())
     else:
-        solved = [answer(family) for family in families.values()]
-    answers = {one.candidate: one for family in solved for one in family}
-    return [answers[candidate] for candidate in candidates]
+        for family in families.values():
+            answer(family)
+    return [problem.solved[candidate] for candidate in candidates]
 
 
 def as_values(answers: Sequence[Answer], classes: Array) -> Array:
@@ -86,11 +92,31 @@ def towards_one(problem: Problem, lean: float) -> int:
     return problem.slope(-lean if problem.rest else lean)
 
 
-def _leaning(problem: Problem, energy: Energy, lean: float, cancel: Event | None) -> Array:
-    if slope := problem.slope(lean):
-        charged = (np.arange(problem.class_count) == problem.rest) == (slope > 0)
-        energy = energy.with_unary(energy.unary + charged * np.int32(abs(slope)))
-    return _on_pixels(problem, minimize(_on_nodes(problem, energy), cancel=cancel).labels)
+def _guide(problem: Problem, candidate: Candidate) -> Guide:
+    factors = problem.scene.factors
+    reach = [_FREE_CELLS * (factor > 1) for factor in factors]
+    inner = interior(problem.coarse.solved[candidate].labels, reach)
+    return Guide(enlarge(inner, factors, problem.marks.shape), candidate.lean)
+
+
+def _labelings(
+    problem: Problem, energy: Energy, family: list[Candidate], cancel: Event | None
+) -> list[Array]:
+    if family[0].member is not None:
+        return _diverse(problem, energy, family, cancel)
+    if has_ladder(problem):
+        slopes = [towards_one(problem, candidate.lean) for candidate in family]
+        rungs = sorted(set(slopes))
+        ranks = ladder(energy, rungs, cancel=cancel)
+        return [(ranks <= rungs.index(slope)).view(np.uint8) for slope in slopes]
+    energies = (
+        energy.with_unary(energy.unary + problem.charges(one.lean)) if one.lean else energy
+        for one in family
+    )
+    return [
+        _on_pixels(problem, minimize(_on_nodes(problem, leaning), cancel=cancel).labels)
+        for leaning in energies
+    ]
 
 
 def _diverse(

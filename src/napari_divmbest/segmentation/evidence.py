@@ -83,12 +83,14 @@ def _surroundings(scene: Scene, cues: Sequence[Array]) -> Array:
     return enlarge(as_cue(costs), scene.factors, scene.fine.shape)
 
 
-def distance_cue(scene: Scene, strokes: Strokes, rest: int | None = None) -> tuple[Array, Array]:
-    """The log ratio of geodesic distances to each class's strokes, and their shares of the frame.
+def distance_cue(
+    scene: Scene, strokes: Strokes, rest: int | None = None
+) -> tuple[Array, int, float]:
+    """The log ratio of geodesic distances to each class's strokes, `rest`, and its enclosure.
 
-    A class's share is that of the image's frame to which it is nearest. The surrounding class,
-    `rest`, is by default the one with most. The frame counts as a stroke of that class that lies
-    some way off, since objects are usually inside the picture.
+    `rest` is the class that surrounds the others: by default, the one nearest to most of the
+    image's frame. Its enclosure is that share of the frame. The frame counts as a stroke of it
+    that lies some way off, since objects are usually inside the picture.
     """
     border = frame(scene.coarse.shape)
     sources = [
@@ -99,6 +101,9 @@ def distance_cue(scene: Scene, strokes: Strokes, rest: int | None = None) -> tup
     *measured, to_frame = parallel_map(lambda mask: geodesic(mask, lengths), [*sources, border])
     distances = np.array(measured)
     shares = np.bincount(distances[:, border].argmin(axis=0), minlength=len(sources)) / border.sum()
-    rest = int(shares.argmax()) if rest is None else rest
+    if rest is None:
+        # Of two classes the first is the background by custom, unless the frame clearly disagrees.
+        rest = int(shares[1] > 0.75 if len(shares) == 2 else shares.argmax())
     np.minimum(distances[rest], to_frame + distances.min(axis=0).mean(), out=distances[rest])
-    return enlarge(as_cue(2 * np.log1p(distances)), scene.factors, scene.fine.shape), shares
+    cue = enlarge(as_cue(2 * np.log1p(distances)), scene.factors, scene.fine.shape)
+    return cue, rest, float(shares[rest])

@@ -94,7 +94,7 @@ class Model:
         )
 
     def margin(self, spacing: Sequence[float] | None = None) -> tuple[int, ...]:
-        """How many pixels the features reach along each axis."""
+        """How many pixels the features reach along each axis. Start blocks at even indices."""
         return tuple(math.ceil(REACH / step) for step in self._steps(spacing))
 
     def apply(
@@ -145,11 +145,17 @@ class Model:
             cues |= self.appearance.cues(scene, Looks.of(scene, self.settings, cancel), cancel)
         if not all(one.recipe.transfers for one in chosen):
             if context is None:
-                cues["distance"], _ = distance_cue(scene, strokes, self.rest)
+                cues["distance"] = distance_cue(scene, strokes, self.rest)[0]
             else:
                 cues["distance"] = np.rint(context.maps).astype(np.uint8).reshape(-1, *shape)
         problem = Problem(
-            scene, self.appearance, cues, strokes.marks, self.rest, self.settings, self.discounts
+            scene,
+            self.appearance,
+            cues,
+            strokes.marks,
+            self.rest,
+            self.settings,
+            dict(self.discounts),
         )
         return as_values(solve(problem, chosen, cancel), self.classes)
 

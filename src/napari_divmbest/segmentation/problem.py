@@ -1,9 +1,10 @@
 """The energies that the readings give one image and its strokes."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import Event
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,17 @@ _COOPERATIVE_PRICE = 4  # Discounts only lower a boundary's price, so it starts 
 
 
 @dataclass(frozen=True, eq=False)
+class Guide:
+    """A coarse answer. Pixels well inside its regions keep their class if their own costs agree.
+
+    Outlines and whatever the coarse grid could not show stay free, and the cut is much quicker.
+    """
+
+    inner: Array  # like marks, on the fine grid
+    lean: float
+
+
+@dataclass(frozen=True, eq=False)
 class Problem:
     """The evidence on a scene, at its fine resolution or its coarse one."""
 
@@ -35,9 +47,11 @@ class Problem:
     marks: Array  # as in `Strokes`
     rest: int  # the class that surrounds the others
     settings: Settings
-    discounts: dict[str, Array] = field(default_factory=dict)  # by reading: each edge group's slope
+    # For each cooperative reading, its edge groups' slopes. `energy` adds those that are missing.
+    discounts: dict[str, Array] = field(default_factory=dict)
     enclosure: float = 0.0  # the share of the image's frame that is nearest to `rest`
     is_coarse: bool = False
+    solved: dict[Hashable, Any] = field(default_factory=dict, init=False)  # for `candidates.solve`
 
     @property
     def grid(self) -> Grid:
@@ -53,7 +67,7 @@ class Problem:
         factors = self.scene.factors
         cues = {name: block_means(cue, factors).astype(np.uint8) for name, cue in self.cues.items()}
         marks = shrink(self.marks, factors, np.maximum)
-        return replace(self, cues=cues, marks=marks, discounts={}, is_coarse=True)
+        return replace(self, cues=cues, marks=marks, is_coarse=True)
 
     @cached_property
     def regions(self) -> Array | None:
@@ -66,32 +80,36 @@ class Problem:
         """A reward for diversity in the energies' units, scaled by the diversity setting."""
         return round(NAT * nats * self.settings.diversity)
 
-    def with_discounts(self, recipes: Iterable[Recipe], cancel: Event | None) -> "Problem":
-        """Find which edge groups each cooperative recipe's best labeling gets at a discount.
+    def charges(self, lean: float) -> Array:
+        """What a lean adds to the cost of each class."""
+        slope = self.slope(lean)
+        charged = (np.arange(self.class_count) == self.rest) == (slope > 0)
+        charges: Array = charged * np.int32(abs(slope))
+        return charges
 
-        Holding those slopes fixed leaves an energy that is as quick as a plain one, and that means
-        the same on every block and image that the model is applied to.
+    def is_cooperative(self, recipe: Recipe) -> bool:
+        return (recipe.cooperative or self.settings.thin) and not self.is_coarse
+
+    def energy(self, recipe: Recipe, cancel: Event | None, guide: Guide | None = None) -> Energy:
+        """On pixels.
+
+        For a cooperative recipe, the edge groups that its best labeling gets at a discount are
+        found once. Holding those slopes fixed leaves an energy that is as quick as a plain one,
+        and that means the same on every block and image that the model is applied to.
         """
-        discounts, settings = dict(self.discounts), self.settings
-        for recipe in recipes:
-            if (recipe.cooperative or settings.thin) and recipe.reading not in discounts:
-                plain = self._plain(recipe, _COOPERATIVE_PRICE)
-                groups = self.scene.edge_groups(settings.groups)
-                totals = group_weights(groups, plain.weights, settings.groups)
-                energy = plain.cooperative(groups, settings.threshold * totals, settings.slope)
-                labels = minimize(energy, search="greedy", cancel=cancel).labels
-                discounts[recipe.reading] = slopes_at(energy, labels)
-        return replace(self, discounts=discounts)
-
-    def energy(self, recipe: Recipe) -> Energy:
-        """On pixels."""
+        if not self.is_cooperative(recipe):
+            return self._plain(recipe, 1, guide)
+        settings = self.settings
+        plain = self._plain(recipe, _COOPERATIVE_PRICE, guide)
+        groups = self.scene.edge_groups(settings.groups)
         if recipe.reading not in self.discounts:
-            return self._plain(recipe, 1)
-        groups = self.scene.edge_groups(self.settings.groups)
-        slopes = self.discounts[recipe.reading]
-        return freeze(self._plain(recipe, _COOPERATIVE_PRICE), groups, slopes, rounded=True)
+            totals = group_weights(groups, plain.weights, settings.groups)
+            energy = plain.cooperative(groups, settings.threshold * totals, settings.slope)
+            labels = minimize(energy, search="greedy", cancel=cancel).labels
+            self.discounts[recipe.reading] = slopes_at(energy, labels)
+        return freeze(plain, groups, self.discounts[recipe.reading], rounded=True)
 
-    def _plain(self, recipe: Recipe, markup: float) -> Energy:
+    def _plain(self, recipe: Recipe, markup: float, guide: Guide | None) -> Energy:
         grid, smoothness = self.grid, self.settings.smoothness
         if recipe.reading == "paper" and self.appearance:
             sigma = float(grid.usual_differences.mean())
@@ -99,27 +117,32 @@ class Problem:
             return paper_energy(grid.colours, mixtures, self.marks, sigma, smoothness, NAT)
         price = NAT * recipe.smoothness * smoothness * markup
         weights = boundary_weights(grid.alike, grid.spacing, price, recipe.floor, recipe.sharpness)
-        hard = min(1000 * NAT + round(8 * price / min(grid.spacing)), 2**30)
-        return Energy.grid(self._unary(recipe, hard), weights, OFFSETS[self.marks.ndim])
+        hard = np.int32(min(1000 * NAT + round(8 * price / min(grid.spacing)), 2**30))
+        return Energy.grid(self._unary(recipe, hard, guide), weights, OFFSETS[self.marks.ndim])
 
-    def _unary(self, recipe: Recipe, hard: int) -> Array:
+    def _unary(self, recipe: Recipe, hard: np.int32, guide: Guide | None) -> Array:
         count, marks = self.class_count, self.marks.reshape(-1)
+        numbers = np.arange(1, count + 1, dtype=np.uint8)[:, None]
         terms = [
             (self.cues[name].reshape(count, -1), np.int16(round(share * NAT / STEPS_PER_NAT)))
             for name, share in recipe.shares(self.cues).items()
         ]
-        # Subtracted cues are offset, so that no cost is negative.
-        offset = sum(255 * max(-int(w), 0) for _, w in terms)
         unary = np.empty((marks.size, count), np.int32)
 
         def combine(run: slice) -> None:
-            painted = np.flatnonzero(marks[run] != 0)
-            for index in range(count):
-                costs = np.full(run.stop - run.start, offset, np.int32)
-                for cue, share in terms:
-                    costs += cue[index, run] * share
-                costs[painted] = hard * (marks[run][painted] != index + 1)
-                unary[run, index] = costs
+            costs = np.zeros((count, run.stop - run.start), np.int16)  # 32 nats; cues sum to less
+            for cue, share in terms:
+                costs += cue[:, run] * share
+            costs -= costs.min(axis=0)
+            held = marks[run]
+            if guide is not None:
+                leaning = costs + self.charges(guide.lean).astype(np.int16)[:, None]
+                backed = (guide.inner.reshape(-1)[run] == numbers) & (
+                    leaning == leaning.min(axis=0)
+                )
+                held = held + guide.inner.reshape(-1)[run] * (backed.any(axis=0) & (held == 0))
+            for index, forbidden in enumerate((held != numbers) & (held != 0)):
+                np.add(costs[index], forbidden * hard, out=unary[run, index])
 
         for_chunks(combine, marks.size)
         return unary.reshape(*self.marks.shape, count)

@@ -40,7 +40,7 @@ def _cues(**shares: float) -> dict[str, float]:
 
 _SIMILAR = _cues(colour=0.4, texture=0.5, detail=0.4, surroundings=-0.7)
 _TOUCHED = _cues(colour=0.25, texture=0.4, detail=0.2, surroundings=-0.3, distance=0.6)
-_THIN = _cues(colour=0.4, texture=0.6, detail=0.2, surroundings=-0.6)
+_THIN = _cues(colour=0.15, texture=0.4, detail=0.3, surroundings=-0.6)
 
 RECIPES = {
     recipe.reading: recipe
@@ -48,7 +48,7 @@ RECIPES = {
         Recipe("similar", "look-alikes", _SIMILAR, 36, 0.04, 4, deep=0.3),
         Recipe("touched", "only touched", _TOUCHED, 18, 0.03, 1, deep=0.35),
         Recipe("nearest", "by distance", _cues(texture=0.25, distance=1), 40, 0.03, 2, deep=0.55),
-        Recipe("thin", "thin parts", _THIN, 6, 0.05, 1, deep=0.1, cooperative=True),
+        Recipe("thin", "thin parts", _THIN, 12, 0.05, 2, deep=0.1, cooperative=True),
         Recipe("smooth", "smoother", _cues(colour=0.5, texture=0.7), 45, 0.07, 4, deep=0.75),
         Recipe("detail", "finest detail", _cues(colour=0.9, detail=0.6), 3, 1, 1, deep=0.1),
         Recipe("colour", "colour alone", _cues(colour=1), 10, 0.05, 1, deep=0),

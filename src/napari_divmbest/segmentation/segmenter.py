@@ -20,7 +20,7 @@ from .memory import estimate_memory
 from .model import Model
 from .problem import Problem
 from .result import Segmentation, disagreement, most_disputed
-from .selection import is_pinned, likeliest, named, of_many_readings, of_one_reading
+from .selection import likeliest, named, of_many_readings, of_one_reading
 from .settings import Settings
 from .slider import DiversitySlider
 
@@ -80,16 +80,15 @@ class Segmenter:
         report(0.0, "Learning from the strokes")
         classes, problem = self._pose(scribbles, scores, settings, cancel)
         report(0.3, "Trying readings of the strokes")
-        choose = of_one_reading if is_pinned(problem) else of_many_readings
+        choose = of_one_reading if settings.pins_reading else of_many_readings
         waiting = iter(choose(problem, cancel))
         answers: list[Answer] = []
         while batch := list(islice(waiting, settings.m - len(answers))):
             report(0.5 + 0.5 * len(answers) / settings.m, "Solving the candidates")
-            problem = problem.with_discounts([candidate.recipe for candidate in batch], cancel)
             for answer in solve(problem, batch, cancel):
                 if not any(np.array_equal(answer.labels, other.labels) for other in answers):
                     answers.append(answer)
-        if is_pinned(problem):
+        if settings.pins_reading:
             answers.sort(key=lambda answer: answer.energy)
         result = self._finish(classes, problem, answers)
         report(1.0, "Done")
@@ -144,8 +143,7 @@ class Segmenter:
             looks = Looks.of(scene, settings, cancel)
             appearance = Appearance.fit(scene, looks, members)
             cues |= appearance.cues(scene, looks, cancel)
-            cues["distance"], shares = distance_cue(scene, strokes)
-            rest, enclosure = int(shares.argmax()), shares.max()
+            cues["distance"], rest, enclosure = distance_cue(scene, strokes)
         elif scores is None:
             unseen = strokes.classes[np.argmin(list(map(len, members)))]
             raise ValueError(
@@ -172,7 +170,7 @@ class Segmenter:
             appearance=problem.appearance,
             needs_scores="scores" in problem.cues,
             rest=problem.rest,
-            discounts=problem.discounts,
+            discounts=dict(problem.discounts),
             candidates=named([answer.candidate for answer in answers]),
         )
         labels = as_values(answers, classes)
@@ -200,7 +198,7 @@ def _shortfall(problem: Problem, count: int) -> list[str]:
         )
     elif settings.measure == "label_transitions" and problem.class_count < 3:
         notes.append("Label transitions need three or more classes.")
-    elif is_pinned(problem) and not problem.marks.all():
+    elif settings.pins_reading and not problem.marks.all():
         notes.append("A higher diversity may give more.")
     return notes
 

@@ -42,11 +42,6 @@ _WITHERED = 0.2  # of the area that a class has in the reference
 _LEANS = (0.5, 1.0, 2.0, 0.25, 3.0, 1.5, 0.75, 0.125)
 
 
-def is_pinned(problem: Problem) -> bool:
-    """Whether the settings ask for the diverse labelings of a single energy."""
-    return problem.settings.reading != "auto" or problem.settings.method != "joint"
-
-
 def likeliest(problem: Problem) -> Recipe:
     return _plan(problem)[0].recipe
 

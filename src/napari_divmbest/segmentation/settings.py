@@ -126,13 +126,18 @@ class Settings:
         step=0.001,
     )
     slope: float = _setting(
-        0.02,
+        0.03,
         "Discount slope",
         "For thin structures: the price of boundary past the threshold. 1 is no discount.",
         min=0.0,
         max=1.0,
         step=0.01,
     )
+
+    @property
+    def pins_reading(self) -> bool:
+        """Whether these ask for the diverse labelings of a single energy."""
+        return self.reading != "auto" or self.method != "joint"
 
     def __post_init__(self) -> None:
         for setting in fields(self):

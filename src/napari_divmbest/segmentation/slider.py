@@ -18,12 +18,15 @@ class DiversitySlider:
     def __init__(
         self, problem: Problem, candidates: Sequence[Candidate], classes: Array, labels: Array
     ) -> None:
-        self._problem, self._candidates = problem, candidates
+        # The copy leaves behind the labelings that were solved along the way.
+        self._problem, self._candidates = replace(problem), candidates
         self._classes, self._labels = classes, labels
         self._ladders: dict[Recipe, tuple[Array, Array]] = {}
 
     def __call__(self, diversity: float) -> Array:
         problem, labels = self._at(diversity), self._labels.copy()
+        if diversity == self._problem.settings.diversity:
+            return labels
         moving = {index: one for index, one in enumerate(self._candidates) if one.lean}
         if has_ladder(problem) and all(one.member is None for one in moving.values()):
             for index, candidate in moving.items():
@@ -41,8 +44,8 @@ class DiversitySlider:
 
     def _ladder(self, recipe: Recipe) -> tuple[Array, Array]:
         if recipe not in self._ladders:
-            stops = [self._problem, *map(self._at, _STOPS)]
+            stops = [self._at(stop) for stop in _STOPS]
             leans = [one.lean for one in self._candidates if one.recipe == recipe and one.lean]
             slopes = np.unique([towards_one(stop, lean) for stop in stops for lean in leans])
-            self._ladders[recipe] = slopes, ladder(self._problem.energy(recipe), slopes)
+            self._ladders[recipe] = slopes, ladder(self._problem.energy(recipe, None), slopes)
         return self._ladders[recipe]
