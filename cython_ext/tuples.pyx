@@ -30,9 +30,10 @@ cdef class TupleMoves:
     labeling alone. It is the best of its kind for a metric, and never harms otherwise.
     """
 
-    cdef readonly int64_t clock  # moves so far
     cdef readonly int64_t members_so_far
     cdef readonly double gain  # how far expansions and exchanges have lowered the objective
+    cdef int64_t clock  # moves so far
+    cdef int64_t exchanged  # the clock when `exchange` last began
     cdef object arrays, poll
     cdef Graph graph
     cdef Search search
@@ -51,7 +52,7 @@ cdef class TupleMoves:
     cdef node_t* members
     cdef int32_t* places  # the move gives these labelings
     cdef int32_t* targets  # these labels
-    cdef int member_count, width, thrift
+    cdef int member_count, width
 
     def __init__(
         self, Network network, unary, const int64_t[::1] weights, const int64_t[:, ::1] metric,
@@ -67,7 +68,7 @@ cdef class TupleMoves:
         self.arrays = (
             network, metric, steps, table, labels, field, stirred, slot_weight, nodes, by_node, move
         )
-        self.poll, self.graph = poll, network.graph
+        self.poll, self.graph, self.exchanged = poll, network.graph, -1
         self.copies, self.label_count = <int>labels.shape[1], <int>metric.shape[0]
         self.table_stride = 0 if table.shape[0] == 1 else self.label_count * self.label_count
         self.labels, self.metric, self.field = &labels[0, 0], &metric[0, 0], &field[0, 0]
@@ -145,12 +146,12 @@ cdef class TupleMoves:
         return cost - self.steps[node] * reward
 
     cdef inline void consider(self, Py_ssize_t node) noexcept nogil:
-        """Admit a node unless the move costs it more than its edges could save, after thrift."""
+        """Admit a node unless the move costs it more than its edges could save."""
         cdef Node* state = self.nodes + node
         if state.seen != self.clock:
             state.seen, state.distance = self.clock, self.distance_to_target(node)
             self.excess[node] = self.price(node)
-            if self.excess[node] < (state.distance * state.weight) >> self.thrift:
+            if self.excess[node] < state.distance * state.weight:
                 self.admit(node)
 
     cdef inline void admit(self, Py_ssize_t node) noexcept nogil:
@@ -240,20 +241,19 @@ cdef class TupleMoves:
         return True
 
     def expand(
-        self, const int32_t[:, ::1] moves, int64_t[::1] tried, int thrift=0, Py_ssize_t rings=-1,
+        self, const int32_t[:, ::1] moves, int64_t[::1] tried, Py_ssize_t rings=-1,
         const int64_t[::1] bonus=None,
     ):
         """Make each move, and return whether any changed a label.
 
         `tried` is the clock at each move's last try, or -1, and is updated: a move can only have
-        become better around what has changed since. Two options trade exactness for speed: the
-        `rings` of neighbours that it may spread to from there, and how many halvings of `thrift`
-        to apply to what edges could save. `bonus` is what each node earns beyond its rewards.
+        become better around what has changed since. It spreads from there over at most
+        `rings` of neighbours, if given. `bonus` is what each node earns beyond its rewards.
         """
         cdef Py_ssize_t move, node
         cdef int64_t since
         cdef bint changed = False
-        self.thrift, self.bonus = thrift, NULL if bonus is None else &bonus[0]
+        self.bonus = NULL if bonus is None else &bonus[0]
         with nogil:
             for move in range(moves.shape[0]):
                 self.aim(&moves[move, 0])
@@ -266,30 +266,15 @@ cdef class TupleMoves:
                 changed |= self.make_move() > 0
         return changed
 
-    def expand_from(
-        self, const int32_t[:, ::1] moves, const Py_ssize_t[::1] starts, const node_t[::1] seeds,
-        int thrift, Py_ssize_t rings,
-    ):
-        """As `expand`, but move i spreads from `seeds[starts[i]:starts[i + 1]]`."""
-        cdef Py_ssize_t move, seed
-        self.thrift, self.bonus = thrift, NULL
-        with nogil:
-            for move in range(moves.shape[0]):
-                self.aim(&moves[move, 0])
-                for seed in range(starts[move], starts[move + 1]):
-                    self.consider(seeds[seed])
-                self.spread(rings)
-                self.make_move()
-
-    def exchange(self, int64_t since):
+    def exchange(self):
         """Let two labelings trade their labels over a region, if that could mend its border.
 
         It costs no unary and no diversity, yet no move of one labeling at a time can get there.
-        Only regions stirred after `since` are tried.
+        Only regions that were stirred since the last call are tried.
         """
         cdef int first, second, node
-        cdef int64_t began
-        self.thrift, self.bonus = 0, NULL
+        cdef int64_t began, since = self.exchanged
+        self.exchanged, self.bonus = self.clock, NULL
         with nogil:
             for first in range(self.copies):
                 for second in range(first):
@@ -365,7 +350,3 @@ cdef class TupleMoves:
                     changed |= self.holds_target(self.members[i]) != (i < seconds)
                 report_work(&self.search, self.graph.nodes // 4, self.poll)
         return changed
-
-    def stirred_since(self, int64_t clock):
-        """Whether each node, or a neighbour of it, has changed after that move."""
-        return np.asarray(<int64_t[:self.graph.nodes]>self.stirred) > clock

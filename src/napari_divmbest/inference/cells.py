@@ -1,4 +1,4 @@
-"""Contracting a grid into cells, so that tuple moves have few nodes to weigh."""
+"""Contracting nodes into cells, so that tuple moves have few nodes to weigh."""
 
 from dataclasses import replace
 
@@ -10,19 +10,26 @@ from .growing import Fixed
 from .integer import IntegerEnergy
 from .rewards import PairRewards
 
-CELL_NODES = 144  # at most
+_TILE_NODES = 144  # at most
 
 
-def contract(
-    energy: IntegerEnergy, rewards: PairRewards, labelings: Array
-) -> tuple[Array, Fixed, Array]:
-    """Merge the nodes of each block of the grid that all the labelings treat alike.
+def regions(energy: IntegerEnergy, labelings: Array) -> Array:
+    """Number the connected sets of nodes that all the labelings treat alike."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
 
-    Returns each node's cell, the same problem on the graph of cells, and the labelings there.
-    """
+    first, second = energy.neighbours.ends(np.flatnonzero(energy.weights))
+    alike = (labelings.take(first, axis=1) == labelings.take(second, axis=1)).all(axis=0)
+    links = np.ones(np.count_nonzero(alike)), (first[alike], second[alike])
+    graph = coo_array(links, shape=(energy.neighbours.nodes,) * 2)
+    return connected_components(graph, directed=False)[1]  # type: ignore[no-any-return]
+
+
+def tiles(energy: IntegerEnergy, labelings: Array) -> Array:
+    """A key for each node of a grid, shared within a tile by nodes that are labelled alike."""
     shape = energy.neighbours.shape
     long_axes = sum(length > 1 for length in shape)
-    side = int(CELL_NODES ** (1 / long_axes) + 1e-9)
+    side = int(_TILE_NODES ** (1 / long_axes) + 1e-9)
     blocks = np.zeros((), np.int64)
     for length in shape:
         blocks = np.add.outer(blocks * -(-length // side), np.arange(length) // side)
@@ -31,6 +38,16 @@ def contract(
         if keys.max() >= 2**62 // energy.label_count:
             keys = _number(keys)[0]
         keys = keys * energy.label_count + labels
+    return keys
+
+
+def contract(fixed: Fixed, labelings: Array, keys: Array) -> tuple[Array, Fixed, Array]:
+    """Merge the nodes that have the same key, which must have the same labels too.
+
+    Returns each node's cell, the same problem on the graph of cells, and the labelings there.
+    """
+    energy, rewards = fixed.energy, fixed.rewards
+    assert isinstance(rewards, PairRewards)
     cells, firsts = _number(keys)
     count = len(firsts)
 

@@ -19,7 +19,7 @@ class Encoding:
         energy, nodes = fixed.energy, fixed.energy.neighbours.nodes
         joining = np.flatnonzero(energy.weights)
         require_memory(110 * len(joining) + nodes * (90 + 8 * energy.label_count))
-        self.edges = np.stack(energy.neighbours.ends(joining), axis=1).astype(np.int32)
+        edges = np.stack(energy.neighbours.ends(joining), axis=1).astype(np.int32)
         self.tuples = np.array(labelings.T, np.uint16, order="C")
         self._earlier = fixed.labelings
         if isinstance(fixed.rewards, PairRewards):
@@ -27,7 +27,7 @@ class Encoding:
         else:
             self._function, steps, table = fixed.rewards, np.zeros(1), energy.distances[None]
         self.moves = TupleMoves(
-            Network(nodes, np.int64, edges=self.edges),
+            Network(nodes, np.int64, edges=edges),
             energy.unary,
             energy.weights[joining].astype(np.int64),
             energy.distances.astype(np.int64),
@@ -37,15 +37,15 @@ class Encoding:
             poll,
         )
 
-    def expand(self, moves: Array, tried: Array, thrift: int = 0, rings: int = -1) -> bool:
+    def expand(self, moves: Array, tried: Array, rings: int = -1) -> bool:
         """`TupleMoves.expand`, a move at a time if the caller's function must price each."""
         if self._function is None:
-            return self.moves.expand(moves, tried, thrift, rings)
+            return self.moves.expand(moves, tried, rings)
         changed = False
         for index, move in enumerate(moves):
             now = self.tuples.T
             bonus = self._bonus(now, np.where(move[:, None] < 0, now, move[:, None]))
-            changed |= self.moves.expand(move[None], tried[index:], thrift, rings, bonus)
+            changed |= self.moves.expand(move[None], tried[index:], rings, bonus)
         return changed
 
     def swap(self, pairs: Array) -> bool:

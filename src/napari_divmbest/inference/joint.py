@@ -1,6 +1,7 @@
 """The joint objective (equation 4): exact where labelings nest, and a local search elsewhere."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -8,16 +9,17 @@ import numpy as np
 from ..energy.costs import Array
 from ..energy.neighbours import Grid
 from .binary import climb
-from .cells import CELL_NODES, contract
+from .cells import contract, regions, tiles
 from .cutter import Cutter
 from .encoding import Encoding
 from .growing import Fixed
 from .moves import all_moves
 from .rewards import PairRewards
 
-_MOST_DIRECT_NODES = 256 * CELL_NODES
-_WORTHWHILE = 3e-4  # of the labelings' boundary costs, for another round
-_RINGS = 2
+_MOST_UNTILED_NODES = 2**15
+_WORTHWHILE = 3e-4  # of what the labelings' boundaries cost: a gain that earns another round
+_RINGS = 2  # how far a move spreads from what has changed since its last try
+_SMALL_WORK = 200_000  # nodes weighed: about a millisecond, which is always worth spending
 
 
 def nested(fixed: Fixed, count: int, cutter: Cutter) -> Array | None:
@@ -25,8 +27,10 @@ def nested(fixed: Fixed, count: int, cutter: Cutter) -> Array | None:
     rewards = fixed.rewards
     if fixed.energy.label_count != 2:
         return None
-    is_pairs = isinstance(rewards, PairRewards)
-    slopes = rewards.slopes(count) if is_pairs else rewards.slopes(fixed.labelings, count)
+    if isinstance(rewards, PairRewards):
+        slopes = rewards.slopes(count)
+    else:
+        slopes = rewards.slopes(fixed.labelings, count)
     if slopes is None:
         return None
     ranks = climb(fixed.energy, cutter, slopes)
@@ -34,15 +38,19 @@ def nested(fixed: Fixed, count: int, cutter: Cutter) -> Array | None:
 
 
 def improve(fixed: Fixed, labelings: Array, cutter: Cutter) -> Array:
-    """Labelings that are jointly no worse than these."""
+    """Labelings that are jointly no worse than these.
+
+    With more than two labels, the integers must leave room to sum the costs of all nodes.
+    """
     energy, rewards = fixed.energy, fixed.rewards
-    is_large = isinstance(energy.neighbours, Grid) and energy.neighbours.nodes > _MOST_DIRECT_NODES
-    if not (is_large and isinstance(rewards, PairRewards)):
-        return _TupleSearch(fixed, labelings, cutter.poll).run()
-    cells, coarse, start = contract(energy, rewards, labelings)
-    found = _TupleSearch(coarse, start, cutter.poll).run()
+    if energy.label_count == 2 or not isinstance(rewards, PairRewards):
+        return _search(fixed, labelings, cutter.poll, _SMALL_WORK)
+    if not isinstance(energy.neighbours, Grid) or energy.neighbours.nodes <= _MOST_UNTILED_NODES:
+        return _regions_then_nodes(fixed, labelings, cutter.poll)
+    cells, coarse, start = contract(fixed, labelings, tiles(energy, labelings))
+    found = _regions_then_nodes(coarse, start, cutter.poll)
     labelings = found.take(cells, axis=1)
-    # A round of moves on the pixels takes the cells' corners off the labelings that changed.
+    # A round of moves on the pixels takes the tiles' corners off the labelings that changed.
     energy = rewards.against(energy, labelings)
     for labels, changed in zip(labelings, (found != start).any(axis=1), strict=True):
         if changed:
@@ -53,76 +61,53 @@ def improve(fixed: Fixed, labelings: Array, cutter: Cutter) -> Array:
     return labelings
 
 
-class _TupleSearch:
-    """Moves of the clique encoding, but only the tuples that are likely to gain."""
+def _regions_then_nodes(fixed: Fixed, labelings: Array, poll: Callable[[], None]) -> Array:
+    """Most of what greedy misses is which labeling gets which label in whole regions.
 
-    def __init__(self, fixed: Fixed, labelings: Array, poll: Callable[[], None]) -> None:
-        self.encoding = Encoding(fixed, labelings, poll)
-        self.moves = self.encoding.moves
-        self.m, self.nodes = labelings.shape
-        self.label_count = fixed.energy.label_count
-        self.has_table = isinstance(fixed.rewards, PairRewards)
-        self.boundaries = sum(
-            fixed.energy.weights.take(fixed.energy.neighbours.boundary(labels)).sum(dtype=float)
-            for labels in labelings
-        ) * float(fixed.energy.distances.max())
+    They are few, so even moves of two labelings at once are cheap on them.
+    """
+    work = _SMALL_WORK + 8 * labelings.size * fixed.energy.label_count
+    cells, coarse, start = contract(fixed, labelings, regions(fixed.energy, labelings))
+    return _search(fixed, _search(coarse, start, poll, work).take(cells, axis=1), poll, _SMALL_WORK)
 
-    def run(self) -> Array:
-        """Go on to a dearer kind of move whenever the cheaper ones stop paying."""
-        m = self.m
-        singles = self.expansions(1, thrift=int(m > 3))
-        if not self.has_table:
-            stages = [[self.expansions(1, thrift=0)], [self.expansions(2, thrift=0)]]
-        else:
-            stages = [[self.on_new_ground(self.moves.exchange), singles]]
-            if m <= 6:
-                stages.append([self.on_new_ground(self.borrow_tuples)])
-            if m <= 3:
-                stages.append([self.expansions(2, thrift=1)])
-        budget = self.nodes * max(12 * m, 150) + 10**4
-        stage = 0
-        while stage < len(stages) and self.moves.members_so_far < budget:
-            before = self.moves.gain
-            for step in stages[stage]:
-                step()
-            paid = self.moves.gain - before > _WORTHWHILE * self.boundaries
-            stage = 0 if paid else stage + 1
-        return np.ascontiguousarray(self.encoding.tuples.T)
 
-    def expansions(self, width: int, thrift: int) -> Callable[[], object]:
-        """Every way to expand labels in `width` of the labelings at once."""
-        places = np.array(list(combinations(range(self.m), width)))
-        labels = np.indices((self.label_count,) * width).reshape(width, -1).T
-        moves = np.full((len(places), len(labels), self.m), -1, np.int32)
-        np.put_along_axis(moves, places[:, None].repeat(len(labels), 1), labels, axis=2)
-        tried = np.full(len(places) * len(labels), -1, np.int64)
-        return lambda: self.encoding.expand(moves.reshape(-1, self.m), tried, thrift, _RINGS)
+def _search(fixed: Fixed, labelings: Array, poll: Callable[[], None], pair_work: int) -> Array:
+    """Exchange and expand in rounds, while that pays.
 
-    def on_new_ground(self, step: Callable[[int], None]) -> Callable[[], object]:
-        """Tell a step when it last began, so that it looks only at what has changed since."""
-        began = -1
+    When it stops paying, expand in two labelings at once, if a round weighs at most `pair_work`
+    nodes.
+    """
+    energy, (m, nodes) = fixed.energy, labelings.shape
+    encoding = Encoding(fixed, labelings, poll)
+    kernel = encoding.moves
 
-        def run() -> None:
-            nonlocal began
-            since, began = began, self.moves.clock
-            step(since)
+    def expansions(width: int) -> Callable[[], bool]:
+        moves = _moves(m, energy.label_count, width)
+        return partial(encoding.expand, moves, np.full(len(moves), -1, np.int64), _RINGS)
 
-        return run
+    stages: list[list[Callable[[], object]]] = [[expansions(1)]]
+    if isinstance(fixed.rewards, PairRewards):
+        stages[0].insert(0, kernel.exchange)
+    if m * (m - 1) // 2 * energy.label_count**2 * nodes <= pair_work:
+        stages.append([expansions(2)])
+    boundaries = (energy.weights.take(energy.neighbours.boundary(labels)) for labels in labelings)
+    worthwhile = _WORTHWHILE * sum(weights.sum(dtype=float) for weights in boundaries)
+    worthwhile *= energy.distances.max()
+    # Strong diversity leaves endless tiny gains, so the cuts' total size is limited too.
+    most_members = (24 + 3 * m) * nodes + pair_work // 4
+    stage = 0
+    while stage < len(stages) and kernel.members_so_far < most_members:
+        before = kernel.gain
+        for step in stages[stage]:
+            step()
+        stage = 0 if kernel.gain - before > worthwhile else stage + 1
+    return np.ascontiguousarray(encoding.tuples.T)
 
-    def borrow_tuples(self, since: int) -> None:
-        """Expand each tuple into those of its neighbours that differ in several labelings."""
-        tuples, edges = self.encoding.tuples, self.encoding.edges
-        differing = sum(labels[edges[:, 0]] != labels[edges[:, 1]] for labels in tuples.T)
-        lender, seed = np.concatenate([edges[differing > 1], edges[differing > 1, ::-1]]).T
-        fresh = self.moves.stirred_since(since)[seed]
-        offered = tuples[lender[fresh]]
-        order = np.lexsort(offered.T)
-        offered, seeds = offered[order], seed[fresh][order]
-        starts = np.flatnonzero(np.diff(offered, axis=0, prepend=-1).any(axis=1))
-        self.moves.expand_from(
-            offered[starts].astype(np.int32),
-            np.append(starts, len(seeds)),
-            seeds,
-            0,
-            _RINGS if self.m > 3 else -1,
-        )
+
+def _moves(m: int, label_count: int, width: int) -> Array:
+    """Every way to expand labels in `width` of the m labelings at once."""
+    places = np.array(list(combinations(range(m), width)))
+    labels = np.indices((label_count,) * width).reshape(width, -1).T
+    moves = np.full((len(places), len(labels), m), -1, np.int32)
+    np.put_along_axis(moves, places[:, None].repeat(len(labels), axis=1), labels, axis=2)
+    return moves.reshape(-1, m)

@@ -14,7 +14,6 @@ from ..energy.measure_names import as_measure
 from ..energy.measures import Measure, NodeMeasure
 from ..memory import require_memory
 from .bounds import certify, check_bound
-from .cells import CELL_NODES
 from .clique import clique
 from .cooperative import diverse_cooperative
 from .cooperative.solver import check_search
@@ -144,8 +143,9 @@ def _by_nodes(
                 found = improve(fixed, found, cutter)
         return np.vstack([fixed.labelings, found]) if count < m else found
 
+    copies = m * (energy.neighbours.nodes if energy.label_count > 2 else 1)
     labelings, values = solve_in_integers(
-        energy, solve, bias=rewarding.bias, whole=rewarding.whole, copies=m * CELL_NODES
+        energy, solve, bias=rewarding.bias, whole=rewarding.whole, copies=copies
     )
     return labelings, values, exact
 
