@@ -1,6 +1,6 @@
 """Speed, memory and agreement on large images, made by mirroring the evaluation cases.
 
-    python benchmarks/large.py DATA [forest] [one-piece] [scaling] [blocks] [agreement] [command]
+    python benchmarks/large.py DATA [PART ...]
 
 Peak memory is the largest resident size of a whole `divmbest` process (Linux and macOS).
 """
@@ -114,14 +114,19 @@ def scaling(data, folder):
         print(f"{kind} {small} to {large}:", ", ".join(figures))
 
 
-def blocks(data, folder):
-    case, shape = first_case(data, "mito3d"), (512, 1024, 1024)
+def blocks(data, folder, shape=(512, 1024, 1024), options=("--candidate", 1)):
+    case = first_case(data, "mito3d")
     files = write_case(folder, case, shape, VOLUME_SPACING, strokes=case.scribbles.shape)
-    run = run_segment(*files, folder / "out.ome.zarr")
+    run = run_segment(*files, folder / "out.ome.zarr", *options)
     print(
-        f"{shape}, {len(run['candidates'])} candidates, {run['blocks']['count']} blocks of "
+        f"{shape}, {len(run['candidates'])} candidate(s), {run['blocks']['count']} blocks of "
         f"{run['blocks']['shape']}: {run['gigabytes']:.2f} GB, {run['seconds']:.0f} s"
     )
+
+
+def five_in_blocks(data, folder):
+    """The limit forces blocks, of their usual size, on a volume that takes less long."""
+    blocks(data, folder, (80, 640, 640), ("--memory", 3))
 
 
 def agreement(data, folder):
@@ -167,7 +172,7 @@ def command(data, folder):
 def main():
     parts = {
         part.__name__.replace("_", "-"): part
-        for part in (forest, one_piece, scaling, blocks, agreement, command)
+        for part in (forest, one_piece, scaling, blocks, five_in_blocks, agreement, command)
     }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
