@@ -138,11 +138,13 @@ def test_a_one_pixel_stroke_survives_on_a_coarser_grid():
     assert np.array_equal(marks.dense((100, 100), np.s_[30:50, 60:70]), scribbles[30:50, 60:70])
 
 
-def test_learning_on_a_large_image_reads_only_around_the_strokes():
+@pytest.mark.parametrize("corner", [256, 3968])
+def test_learning_on_a_large_image_reads_only_around_the_strokes(corner):
     small, truth, strokes = balls((128, 128), count=12)
     lazy = Watched(np.tile(small, (32, 32)), (256, 256))
     scribbles = np.zeros(lazy.shape, np.uint8)
-    scribbles[128:256, 256:384], scribbles[-128:, -128:] = strokes * (strokes == 1), strokes & 2
+    scribbles[128:256, 256:384] = strokes & 1
+    scribbles[corner : corner + 128, corner : corner + 128] = strokes & 2
     result = learn(Stack([lazy], "YX"), Marks.of(scribbles), Settings(), memory=2e8)
     assert sum(lazy.reads) < lazy.array.size / 8
     assert best_agreement(result.model.apply(small), truth) > 0.97

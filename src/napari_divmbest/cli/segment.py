@@ -70,7 +70,7 @@ def run(arguments: Namespace, cancel: Event) -> int:
 
         captions = [f"{one['number']}  {one['name']}" for one in solved.facts]
         labels = replace(solved.labels, channel_names=captions)
-        classes = solved.model.classes.tolist()
+        classes = {value: inputs.colours.get(value) for value in solved.model.classes.tolist()}
         write_contact_sheet(arguments.contact_sheet, inputs.image, labels, classes, inputs.marks)
     console.note(solved.notes)
     _report(console, arguments, inputs, settings, solved)

@@ -1,6 +1,5 @@
 """Writing so that a file is either complete or absent, and never replaces an input."""
 
-import glob
 import os
 import shutil
 import uuid
@@ -53,10 +52,13 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def remove_unfinished(path: Path) -> None:
-    """Remove what a killed process left of its attempt to write `path`."""
-    for scratch in path.parent.glob(f"{_MARK}*-{glob.escape(path.name)}"):
-        remove(scratch)
+def remove_unfinished(paths: Iterable[Path]) -> None:
+    """Remove what a killed process left of its attempts to write these paths."""
+    targets = set(paths)
+    for folder in {target.parent for target in targets}:
+        for scratch in folder.glob(f"{_MARK}*-*"):
+            if folder / scratch.name.removeprefix(_MARK).partition("-")[2] in targets:
+                remove(scratch)
 
 
 def check_spares_inputs(output: StrPath, inputs: Iterable[StrPath]) -> None:

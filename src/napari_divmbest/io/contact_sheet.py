@@ -1,11 +1,12 @@
 """One picture of all the candidates, side by side over the image."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from ..segmentation.marks import Marks
 from ..segmentation.stack import Stack, load
@@ -14,20 +15,23 @@ from .atomic import StrPath, atomic_path
 _PANEL, _CAPTION, _GAP, _COLUMNS = 400, 28, 8, 3
 _PAPER, _INK = (38, 41, 48), (240, 241, 242)
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = np.array(
-    [(86, 180, 233), (230, 159, 0), (0, 158, 115), (204, 121, 167), (240, 228, 66), (213, 94, 0)]
-)
+_COLOURS = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#f0e442", "#d55e00", "#0072b2")
 
 
 def write_contact_sheet(
-    path: StrPath, image: Stack, labels: Stack, classes: Sequence[int], marks: Marks | None
+    path: StrPath, image: Stack, labels: Stack, classes: Mapping[int, str | None], marks: Marks
 ) -> None:
-    """Draw each of the candidates in `labels`, on the plane that has the most scribbles."""
+    """Draw each of the candidates in `labels`, on the plane that has the most scribbles.
+
+    `classes` gives each class's colour, if it was painted in one.
+    """
+    pairs = zip(classes.items(), cycle(_COLOURS))
+    colours = {value: pen or default for (value, pen), default in pairs}
     place = []
     for role in "TZ":
         if role in image.axes:
             index = image.length(role) // 2
-            if marks is not None and len(marks.values):
+            if len(marks.values):
                 axis = image.label_axes.index(role)
                 index = int(np.bincount(marks.on_grid(image.label_shape)[axis]).argmax())
                 marks = marks.at(axis, index, image.length(role))
@@ -36,12 +40,12 @@ def write_contact_sheet(
     height, width = np.multiply(image.label_shape, image.spacing or 1)
     size = [max(1, round(_PANEL * side / max(height, width))) for side in (height, width)]
     backdrop = _as_colours(_resized(image, size))
-    strokes = np.zeros(size, int) if marks is None else marks.dense(size)
-    title = " ".join(["image" if marks is None else "scribbles", *place])
-    panels = {title: _overlaid(backdrop, strokes, [c or -1 for c in classes], 1.0)}
+    strokes = marks.dense(size) if len(marks.values) else np.zeros(size, int)
+    title = " ".join(["scribbles" if len(marks.values) else "image", *place])
+    panels = {title: _overlaid(backdrop, strokes, colours, 1.0)}
     candidates = np.moveaxis(_resized(labels, size), -1, 0)
     for name, candidate in zip(labels.channel_names, candidates, strict=True):
-        panels[name] = _overlaid(backdrop, candidate, classes, 0.35)
+        panels[name] = _overlaid(backdrop, candidate, colours, 0.35)
 
     columns = min(_COLUMNS, len(panels))
     across, down = max(size[1], _PANEL * 2 // 3) + _GAP, size[0] + _CAPTION + _GAP
@@ -83,15 +87,17 @@ def _as_colours(pixels: NDArray[Any]) -> NDArray[Any]:
 
 
 def _overlaid(
-    backdrop: NDArray[Any], labels: NDArray[Any], classes: Sequence[int], opacity: float
+    backdrop: NDArray[Any], labels: NDArray[Any], colours: dict[int, str], opacity: float
 ) -> NDArray[np.uint8]:
     """Each class tinted, with a solid rim."""
     is_rim = np.zeros(labels.shape, bool)
-    is_rim[1:] |= labels[1:] != labels[:-1]
-    is_rim[:, 1:] |= labels[:, 1:] != labels[:, :-1]
+    for rim, plane in ((is_rim, labels), (is_rim.T, labels.T)):
+        differs = plane[1:] != plane[:-1]
+        rim[1:] |= differs
+        rim[:-1] |= differs
     picture = backdrop.copy()
-    for index, value in enumerate(classes):
+    for value, colour in colours.items():
         inside = labels == value
         weight = np.where(is_rim[inside], 1.0, opacity)[:, None]
-        picture[inside] += weight * (_COLOURS[index % len(_COLOURS)] - picture[inside])
+        picture[inside] += weight * (np.array(ImageColor.getrgb(colour)) - picture[inside])
     return picture.astype(np.uint8)

@@ -165,8 +165,7 @@ def apply_batch(
             except Exception as error:
                 record(source, error)
     if client is not None:
-        for stem in plan.values():
-            remove_unfinished(job.target(stem, format))
+        remove_unfinished(job.target(stem, format) for stem in plan.values())
     return BatchReport(candidate, model.names[candidate], [reports[source] for source in plan])
 
 

@@ -3,7 +3,7 @@
 The scribbled parts are laid side by side as one small image, which is segmented as usual.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from threading import Event
 from typing import Any
@@ -23,7 +23,8 @@ from .stack import Stack, Window
 # Fixed, so that the model does not depend on the machine.
 LEARNING_BYTES = 2_000_000_000
 
-_TILE_SIDES = {2: 512, 3: 96}
+_TILE_PIXELS = {2: 512**2, 3: 100**3}
+_SURROUNDINGS = {2: 256, 3: 32}  # of the finest pixels, around the box of the strokes
 _RIM = 1 / 8  # of a tile: its strokes belong to the neighbouring tile, clear of the seam
 
 
@@ -56,14 +57,16 @@ def learn(
         size = estimate_memory(tile, image.length("C"), classes, settings)
         return int(min(memory, LEARNING_BYTES) // size)
 
-    tile = tuple(min(length, _TILE_SIDES[len(shape)]) for length in shape)
-    if room_for(shape) >= max(1, len(by_time)):
-        pieces = [_Piece(time, whole(shape), whole(shape)) for time in by_time or [0]]
-    elif by_time:
-        pieces = _scribbled_tiles(by_time, shape, tile, max(room_for(tile), classes))
+    steps = np.divide(image.spacing or 1, min(image.spacing or [1])) * np.ones(len(shape))
+    tile = _tile(shape, steps)
+    box = _around(by_time.values(), shape, steps) if by_time else _middle(shape, tile)
+    times = list(by_time) or [0]
+    if room_for(shape) >= len(times):
+        pieces = [_Piece(time, whole(shape), whole(shape)) for time in times]
+    elif not by_time or room_for(tuple(side.stop - side.start for side in box)) >= len(times):
+        pieces = [_Piece(time, box, box) for time in times]
     else:
-        middle = tuple(slice((n - s) // 2, (n + s) // 2) for n, s in zip(shape, tile, strict=True))
-        pieces = [_Piece(0, middle, middle)]
+        pieces = _scribbled_tiles(by_time, shape, tile, max(room_for(tile), classes))
     axis = image.space_axes.index("Y")
 
     def mosaic(source: Stack) -> NDArray[Any]:
@@ -93,6 +96,27 @@ def relative_to(inner: Window, outer: Window) -> Window:
     """Where `inner` lies in the array that `outer` cuts out."""
     pairs = zip(inner, outer, strict=True)
     return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in pairs)
+
+
+def _tile(shape: tuple[int, ...], steps: NDArray[Any]) -> tuple[int, ...]:
+    """A tile that is about as long in every direction of physical space."""
+    side = (_TILE_PIXELS[len(shape)] * steps.prod()) ** (1 / len(shape))
+    return tuple(np.minimum(np.ceil(side / steps), shape).astype(int).tolist())
+
+
+def _middle(shape: tuple[int, ...], tile: tuple[int, ...]) -> Window:
+    return tuple(
+        slice((n - side) // 2, (n + side) // 2) for n, side in zip(shape, tile, strict=True)
+    )
+
+
+def _around(frames: Iterable[Marks], shape: tuple[int, ...], steps: NDArray[Any]) -> Window:
+    """The box of all the marks, with their surroundings."""
+    places = np.concatenate([marks.on_grid(shape) for marks in frames], axis=1)
+    reach = np.ceil(_SURROUNDINGS[len(shape)] / steps).astype(int)
+    starts = np.maximum(places.min(axis=1) - reach, 0)
+    stops = np.minimum(places.max(axis=1) + reach + 1, shape)
+    return tuple(map(slice, starts.tolist(), stops.tolist()))
 
 
 def _scribbled_tiles(

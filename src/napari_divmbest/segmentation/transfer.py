@@ -82,7 +82,9 @@ def spacing_for(model: Model, image: Stack) -> tuple[tuple[float, ...], list[str
         return model.spacing, unknown
     zoom = min(image.spacing) / model.unit
     if model.unit == 1 or not image.has_physical_size:
-        return tuple(step / zoom for step in image.spacing), []
+        is_notable = image.has_physical_size and zoom != 1
+        notes = ["The model's pixel size is 1 or unknown, so pixels were matched one for one."]
+        return tuple(step / zoom for step in image.spacing), notes if is_notable else []
     sizes = f"Its pixels are {min(image.spacing):.3g} um, and the model's {model.unit:.3g} um."
     if max(zoom, 1 / zoom) > _LARGEST_ZOOM:
         raise ValueError(f"{sizes} Choose a pyramid level (--level) or correct them (--spacing).")
