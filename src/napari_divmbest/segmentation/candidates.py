@@ -8,15 +8,16 @@ import numpy as np
 
 from ..energy import Energy
 from ..energy.measure_names import per_node
-from ..inference import diverse, ladder, minimize
+from ..inference import WarmStart, diverse, ladder, minimize
 from ..models.arrays import Array, enlarge, interior
 from ..models.superpixels import on_regions
 from ..threads import parallel_map
+from .memory import MOST_PIXELS_SIDE_BY_SIDE
 from .problem import NAT, Guide, Problem
 from .readings import Recipe
 
 _FREE_CELLS = 2  # how far an outline may move from that of the coarse answer
-_MOST_PIXELS_SIDE_BY_SIDE = 2**23  # Larger images solve one energy at a time, to save memory.
+_MOST_PIXELS_WITH_KEPT_FLOW = 2**19
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,10 @@ class Answer:
 
 def solve(problem: Problem, candidates: Sequence[Candidate], cancel: Event | None) -> list[Answer]:
     """The labelings of one pinned reading are exact. Those of several are guided by coarse ones."""
-    is_guided = not (
-        problem.is_coarse or problem.settings.pins_reading or problem.regions is not None
-    )
+    is_exact = problem.is_coarse or problem.settings.pins_reading or problem.regions is not None
+    is_guided = not is_exact and max(problem.scene.factors) > 1
     fresh = [one for one in dict.fromkeys(candidates) if one not in problem.solved]
-    if is_guided := is_guided and max(problem.scene.factors) > 1:
+    if is_guided:
         solve(problem.coarse, fresh, cancel)
     families: dict[object, list[Candidate]] = {}
     # Cooperative ones take longest, so they start first.
@@ -66,7 +66,7 @@ def solve(problem: Problem, candidates: Sequence[Candidate], cancel: Event | Non
             for candidate, labels, value in zip(group, labelings, values, strict=True):
                 problem.solved[candidate] = Answer(candidate, labels, value / NAT)
 
-    if problem.marks.size <= _MOST_PIXELS_SIDE_BY_SIDE:
+    if problem.marks.size <= MOST_PIXELS_SIDE_BY_SIDE:
         parallel_map(answer, families.values())
     else:
         for family in families.values():
@@ -107,7 +107,14 @@ def _labelings(
     if has_ladder(problem):
         slopes = [towards_one(problem, candidate.lean) for candidate in family]
         rungs = sorted(set(slopes))
-        ranks = ladder(energy, rungs, cancel=cancel)
+        # Guided cuts are too short to gain from an earlier flow. Taking it out keeps it from a
+        # solve on another thread.
+        key = family[0].recipe.reading
+        is_kept = problem.is_coarse and problem.marks.size <= _MOST_PIXELS_WITH_KEPT_FLOW
+        warm = problem.flows.pop(key, WarmStart()) if is_kept else None
+        ranks = ladder(energy, rungs, cancel=cancel, warm=warm)
+        if warm:
+            problem.flows[key] = warm
         return [(ranks <= rungs.index(slope)).view(np.uint8) for slope in slopes]
     energies = (
         energy.with_unary(energy.unary + problem.charges(one.lean)) if one.lean else energy

@@ -1,4 +1,4 @@
-"""How much memory a solve takes."""
+"""How much memory a solve takes, and the limits that hold it down."""
 
 import math
 from collections.abc import Sequence
@@ -7,16 +7,31 @@ from ..models.contrast import OFFSETS
 from ..models.features import feature_count
 from .settings import Settings
 
+MOST_PIXELS_SIDE_BY_SIDE = 2**21  # Larger images solve one energy at a time.
+_MOST_PIXELS_OFFERED_THIN = 2**23
+_MOST_SOLVES_SIDE_BY_SIDE = 8
+
+
+def offers_thin(pixels: int, classes: int) -> bool:
+    """Whether a cooperative reading is tried unasked. Otherwise it costs more than all the rest."""
+    return classes == 2 and pixels <= _MOST_PIXELS_OFFERED_THIN
+
 
 def estimate_memory(
     shape: Sequence[int], channels: int, classes: int, settings: Settings | None = None
 ) -> int:
     """The most bytes that segmenting takes, beside the image itself. `shape` is that of space."""
-    settings = settings or Settings()
+    settings, pixels = settings or Settings(), math.prod(shape)
     components, edges = min(channels, 8), len(OFFSETS[max(len(shape), 2)])
-    held = 6 * components + 3 * edges + 6 * classes + 2 * settings.m + 4
+    held = 5 * components + 3 * edges + 8 * classes + 3 * settings.m + 4
+    if settings.features == "deep":
+        held += 48 + 12  # the smallest patches, and the network's input
     describing = feature_count(components) + 56
-    cutting = 12 * edges + 4 * classes + 24 + (8 * edges + 8) * (classes > 2)
-    if settings.thin or settings.reading in ("thin", "paper"):
+    cutting = 12 * edges + 4 * classes + 24
+    if classes > 2 or settings.pins_reading:
+        cutting += 8 * edges + 4 * classes + 4 * settings.m
+    if pixels <= MOST_PIXELS_SIDE_BY_SIDE:
+        cutting *= min(settings.m, _MOST_SOLVES_SIDE_BY_SIDE)
+    if settings.thin or settings.reading in ("thin", "paper") or offers_thin(pixels, classes):
         cutting += 24 * edges
-    return math.prod(shape) * (held + max(describing, cutting))
+    return pixels * (held + max(describing, cutting))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..energy import Energy
-from ..inference import minimize
+from ..inference import WarmStart, minimize
 from ..inference.cooperative import freeze, slopes_at
 from ..models.arrays import Array, block_means, for_chunks, shrink
 from ..models.contrast import OFFSETS, boundary_weights
@@ -50,6 +50,7 @@ class Problem:
     # For each cooperative reading, its edge groups' slopes. `energy` adds those that are missing.
     discounts: dict[str, Array] = field(default_factory=dict)
     enclosure: float = 0.0  # the share of the image's frame that is nearest to `rest`
+    flows: dict[Hashable, WarmStart] = field(default_factory=dict)  # of earlier coarse cuts
     is_coarse: bool = False
     solved: dict[Hashable, Any] = field(default_factory=dict, init=False)  # for `candidates.solve`
 

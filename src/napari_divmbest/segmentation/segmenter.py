@@ -1,6 +1,6 @@
 """From an image and scribbles to ranked candidates."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from itertools import islice
 from threading import Event
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..cancellation import check_cancelled
+from ..inference import WarmStart
 from ..memory import require_memory
 from ..models.arrays import Array, enlarge
 from ..models.scene import Scene
@@ -53,6 +54,8 @@ class Segmenter:
         extended = [step for step, size in zip(self._spacing, self.shape, strict=True) if size > 1]
         self._unit = min(extended or self._spacing)
         self._scene: Scene | None = None
+        self._flows: dict[Hashable, WarmStart] = {}
+        self._previewed: list[tuple[Array, Problem]] = []  # at most one, for `segment` to take up
 
     def prepare(self, settings: Settings | None = None, *, cancel: Event | None = None) -> None:
         """Do the work that needs no strokes now, so that the first solve is quick too."""
@@ -105,6 +108,7 @@ class Segmenter:
         """A quick guess at the first candidate, solved at half the resolution."""
         classes, problem = self._pose(scribbles, scores, settings or Settings(), cancel)
         (answer,) = solve(problem.coarse, [Candidate(likeliest(problem))], cancel)
+        self._previewed = [(classes, problem)] if scores is None else []
         labels = enlarge(answer.labels, problem.scene.factors, self.shape)
         return classes.take(np.where(problem.marks, problem.marks - 1, labels))
 
@@ -124,6 +128,15 @@ class Segmenter:
     ) -> tuple[Array, Problem]:
         """The classes' own values, and all the evidence."""
         strokes = Strokes.read(scribbles, self.shape)
+        previewed, self._previewed = self._previewed, []
+        for classes, problem in previewed:
+            if (
+                scores is None
+                and problem.settings == settings
+                and np.array_equal(classes, strokes.classes)
+                and np.array_equal(problem.marks, strokes.marks)
+            ):
+                return strokes.classes, problem
         cues: Cues = {}
         if scores is not None:
             cues["scores"] = score_cue(scores, self.shape)
@@ -154,7 +167,14 @@ class Segmenter:
             appearance, enclosure = None, 0.0
             rest = int(cues["scores"].reshape(len(members), -1).sum(axis=1).argmin())
         problem = Problem(
-            scene, appearance, cues, strokes.marks, rest, settings, enclosure=enclosure
+            scene,
+            appearance,
+            cues,
+            strokes.marks,
+            rest,
+            settings,
+            enclosure=enclosure,
+            flows=self._flows,
         )
         return strokes.classes, problem
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..models.arrays import Array, spread_indices
 from .candidates import Candidate, solve
+from .memory import offers_thin
 from .problem import Problem
 from .readings import RECIPES, Recipe
 
@@ -136,7 +137,7 @@ def _plan(problem: Problem) -> list[Candidate]:
     plan = [Candidate(RECIPES[reading], lean * bool(settings.diversity)) for reading, lean in steps]
     if settings.thin:
         plan.sort(key=lambda candidate: not candidate.recipe.cooperative)
-    elif problem.class_count > 2:  # The search for discounts would take longer than all the rest.
+    elif not offers_thin(problem.marks.size, problem.class_count):
         plan = [candidate for candidate in plan if not candidate.recipe.cooperative]
     return [one for one in dict.fromkeys(plan) if has_distance or one.recipe.transfers]
 
