@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from brute_force import hamming, random_grid, random_problem
 
-from napari_divmbest import Cancelled, Energy
+from napari_divmbest import Cancelled, Energy, diverse, minimize
 from napari_divmbest.energy.measures import Hamming, NodeDiversity, NodeSplitDiversity
 from napari_divmbest.energy.set_measures import LabelCost
 from napari_divmbest.inference.bounds import certify, check_bound, trws
@@ -71,6 +71,21 @@ def test_the_bound_of_a_clique_encoding_is_valid_and_mostly_tight(nodes, labels,
             )
             exact.append(result.exact)
     assert np.mean(exact) >= 0.8
+
+
+@pytest.mark.parametrize("method", ["greedy", "clique", "joint"])
+def test_results_carry_a_bound_on_request_and_keep_their_labels(method):
+    for seed in range(20):
+        problem = random_problem(seed, 4, 3)
+        one = minimize(problem.energy, bound=True)
+        assert one.bound <= problem.minimum() + 1e-12
+        assert not one.exact or one.energy == pytest.approx(problem.minimum())
+        plain, bounded = (diverse(problem.energy, 2, 4, method, bound=b) for b in (False, True))
+        assert plain.bound is None
+        assert np.array_equal(plain.labels, bounded.labels)
+        optimum = problem.joint_minimum(2, 4)
+        assert bounded.bound <= optimum + 1e-12  # an exact objective, summed in another order
+        assert not bounded.exact or bounded.objective == pytest.approx(optimum)
 
 
 def test_a_frustrated_cycle_keeps_its_gap():

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from brute_force import all_tuples, random_grid, random_problem
 
-from napari_divmbest import Cancelled, Energy
+from napari_divmbest import Cancelled, Energy, diverse
 from napari_divmbest.energy.measure_names import as_measure, per_node
 from napari_divmbest.energy.measures import Hamming
 from napari_divmbest.energy.set_measures import (
@@ -96,6 +96,18 @@ def test_labelings_descend_and_are_mostly_optimal(penalty, metric):
             assert cost(labels) <= cost(earlier).min() + 1e-9
             optimal.append(cost(labels) <= cost(problem.labelings()).min() + 1e-9)
     assert np.mean(optimal) >= 0.6
+
+
+@each_measure
+def test_diverse_reports_the_true_objective_from_the_minimum_on(penalty):
+    for seed in range(10):
+        problem = random_problem(seed, 8, 2)
+        result = diverse(problem.energy, 3, 7, "greedy", measure=MEASURES[penalty])
+        found = result.labels.reshape(3, -1)
+        penalties = sum(penalty(problem, found[i], found[:i]) for i in (1, 2))
+        assert result.objective == pytest.approx(problem.value(found).sum() + 7 * penalties)
+        assert result.energies[0] == pytest.approx(problem.minimum())
+        assert not result.exact
 
 
 @pytest.mark.parametrize("penalty", [label_cost, label_transitions])

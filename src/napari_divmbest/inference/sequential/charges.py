@@ -45,7 +45,8 @@ class ChargedSearch:
         self.changes = np.zeros(self.integers.label_count, np.int64)  # of each label's nodes
         self.tried: set[object] = set()
         self._take_stock()
-        least, proposals = step.cost(self.labels, node_costs), chain([uncharged], self._moves())
+        least = step.cost(self.labels, node_costs)
+        proposals: Iterator[Array] = chain([uncharged], self._moves())
         while True:
             before = least
             for labels in proposals:
@@ -56,7 +57,7 @@ class ChargedSearch:
                     self._take_stock()
             if least == before:
                 return self.labels
-            proposals = chain(self._moves())
+            proposals = self._moves()
 
     def _take_stock(self) -> None:
         self.used = self.step.labels.measure.things(self.step.energy, self.labels)

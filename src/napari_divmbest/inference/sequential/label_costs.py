@@ -41,7 +41,7 @@ def expand_with_label_costs(
 
     Each such label gets a tree of extra nodes over its own. A parent can take alpha for free only
     when all its children do, and the root earns the price by taking it. A single extra node would
-    do as well, but the max-flow is slow at a node with very many edges.
+    do as well, but the sum of its edges' capacities could overflow.
     """
     weighted = np.flatnonzero(energy.weights)
     edges = [np.stack(energy.neighbours.ends(weighted), axis=1)]
