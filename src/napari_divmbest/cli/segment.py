@@ -1,5 +1,6 @@
 """`divmbest segment`."""
 
+import os
 from argparse import Namespace
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations
@@ -45,6 +46,8 @@ class _Solved:
 def run(arguments: Namespace, cancel: Event) -> int:
     console, settings = Console(arguments), settings_from(arguments)
     _check_outputs(arguments, settings, console.summary_file)
+    if arguments.quiet:  # The library of the deep features draws its own bars.
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     inputs = read_inputs(arguments, cancel)
     console.note(inputs.notes)
     if arguments.output.suffix.lower() == ".png" and len(inputs.image.label_axes) > 2:

@@ -37,7 +37,7 @@ class Layout:
         """Blocks with that side, or else the fewest that can each be solved in `memory` bytes."""
         margin = tuple(_even(reach * _REACH_SHARE[len(shape)]) for reach in model.margin(spacing))
         if side is not None:
-            return cls(tuple(shape), tuple(min(side, length) for length in shape), margin)
+            return cls(tuple(shape), tuple(min(_even(side), n) for n in shape), margin)
         pieces = [1] * len(shape)
         while True:
             sides = tuple(min(_even(n / count), n) for n, count in zip(shape, pieces, strict=True))
