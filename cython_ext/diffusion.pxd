@@ -78,10 +78,10 @@ cdef inline inlined level_stretch(
             node += 4 * RUN
 
 
-cdef inline void mark_runs(
+cdef inline Py_ssize_t mark_runs(
     Grid* grid, Search* search, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t reach, uint8_t* near
 ) noexcept nogil:
-    """Flag the runs within `reach` steps of the search's band. `near` needs two bytes a run."""
+    """Flag and count the runs within `reach` steps of the band. `near` needs two bytes a run."""
     cdef Py_ssize_t runs = (stop - start + RUN - 1) // RUN, place, run, slot, steps, shift
     cdef uint8_t* holds = near + runs
     memset(near, 0, 2 * runs)
@@ -93,3 +93,7 @@ cdef inline void mark_runs(
             shift = (shift + RUN // 2) // RUN if shift > 0 else -((RUN // 2 - shift) // RUN)
             for run in range(max(0, -shift), min(runs, runs - shift)):
                 near[run + shift] |= holds[run]
+    cdef Py_ssize_t flagged = 0
+    for run in range(runs):
+        flagged += near[run]
+    return flagged

@@ -10,7 +10,8 @@ from topology cimport Grid, Topology, cost_t, flattened, node_t, vectorised
 
 cdef enum:
     CHUNK = 256
-    SHORT_SHORE = 500  # with one node in this many on the shore, searching beats diffusing
+    MOST_SWEEPS = 128
+    SAVED_PER_SHORE_NODE = 700  # by a round of diffusion, in the time of a node's sweep
 
 
 cdef vectorised level_runs(
@@ -99,19 +100,24 @@ cdef int cut_strip(
     Py_ssize_t stop, Py_ssize_t margin, Py_ssize_t sweeps, object poll,
 ) except -1 nogil:
     cdef uint8_t* active = <uint8_t*>search.queue  # idle until the search begins
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, saving, runs
     for i in range(margin):
         search.distance[start - 1 - i] = search.distance[stop + i] = OUTSIDE
     memset(active, 1, (stop - start) // RUN + 1)
     diffuse(grid, residual, excess, active, start, stop, margin, sweeps, search, poll)
     start_search(grid, excess, search, start, stop)
-    for sweeps in range(8, 24, 8):
+    sweeps = 8
+    while sweeps <= MOST_SWEEPS:
         shrink_to_shore(grid, residual, search)
-        if search.band_size <= (stop - start) // SHORT_SHORE + RUN:
+        saving = SAVED_PER_SHORE_NODE * (search.band_size - RUN) - (stop - start)
+        if saving < 0:
             break
-        mark_runs(grid, search, start, stop, sweeps // 2, active)
+        runs = mark_runs(grid, search, start, stop, min(sweeps // 2, 8), active)
+        if saving < sweeps * runs * RUN:
+            break
         diffuse(grid, residual, excess, active, start, stop, margin, sweeps, search, poll)
         start_search(grid, excess, search, start, stop)
+        sweeps *= 2
     search_grid(grid[0], residual, excess, search[0], poll)
     return 0
 

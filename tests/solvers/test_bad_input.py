@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import numpy as np
 import psutil
 import pytest
-
 from brute_force import half_neighbourhood
+
 from napari_divmbest import Cancelled, Energy, diverse, minimize
 from napari_divmbest.inference import ladder
 

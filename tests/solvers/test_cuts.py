@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from brute_force import grid_edges, half_neighbourhood, random_graph, random_grid, random_problem
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import maximum_flow
 
-from brute_force import grid_edges, half_neighbourhood, random_graph, random_grid, random_problem
 from napari_divmbest import Energy, minimize
 from napari_divmbest._ext import loading
 from napari_divmbest.inference import WarmStart, ladder

@@ -2,8 +2,8 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-
 from brute_force import all_tuples, hamming, random_grid, random_problem
+
 from napari_divmbest import Energy, diverse, minimize
 from napari_divmbest.energy.measures import Hamming, NodeDiversity, NodeSplitDiversity
 

@@ -2,8 +2,8 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-
 from brute_force import all_tuples, random_grid, random_problem
+
 from napari_divmbest import Energy, minimize
 from napari_divmbest.inference.cutter import Cutter, WarmStart
 from napari_divmbest.inference.integer import to_integers

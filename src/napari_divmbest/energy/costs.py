@@ -77,7 +77,8 @@ class Extent:
         )
         nodes = unary.size // unary.shape[-1]
         unary_sum, edge_sum = nodes * extent.unary, weights.size * extent.weight * extent.metric
-        for total, costs in (unary_sum, unary), (edge_sum, weights):
+        # Twice, so that the difference of two costs fits too.
+        for total, costs in (2 * unary_sum, unary), (edge_sum, weights):
             if total >= (1e306 if costs.dtype.kind == "f" else 2**63):
                 raise OverflowError(
                     f"the sum of these {costs.dtype} costs could overflow; scale them down, "

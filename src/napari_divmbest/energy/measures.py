@@ -55,7 +55,7 @@ class Hamming(NodeMeasure):
         if weights is None:
             return sum(int(np.count_nonzero(nodes)) for nodes in differing)
         weights = weights[disputed]
-        return sum(weights[nodes].sum().item() for nodes in differing)  # type: ignore[no-any-return]
+        return sum(weights[nodes].sum().item() for nodes in differing)
 
     def gains(self, energy: Energy, earlier: Array) -> Array:
         weights = self.node_weights(energy)
@@ -89,7 +89,7 @@ class NodeSplitDiversity(NodeMeasure):
     def value(self, energy: Energy, labelings: Array) -> float:
         table = self.table(energy)
         nodes = np.arange(len(table))
-        return sum(table[nodes, a, b].sum().item() for a, b in combinations(labelings, 2))  # type: ignore[no-any-return]
+        return sum(table[nodes, a, b].sum().item() for a, b in combinations(labelings, 2))
 
     def gains(self, energy: Energy, earlier: Array) -> Array:
         table = self.table(energy)

@@ -52,11 +52,11 @@ class Grid(Neighbours):
         self.weights_shape = (len(self.offsets), *shape)
         self.degree = 2 * len(self.offsets)
         strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-        fits = ((self.offsets < shape) & (self.offsets > np.negative(shape))).all(axis=1)
+        fits: Array = np.all((self.offsets < shape) & (self.offsets > np.negative(shape)), axis=1)
         self.steps = (self.offsets * fits[:, None]) @ strides  # between raveled nodes
 
     def without_void_edges(self, weights: Array) -> Array:
-        borders = [
+        borders: list[tuple[int | slice, ...]] = [
             (k, *[slice(None)] * axis, slice(-step, None) if step > 0 else slice(-step))
             for k, offset in enumerate(self.offsets.tolist())
             for axis, step in enumerate(offset)

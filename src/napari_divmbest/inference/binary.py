@@ -42,7 +42,7 @@ def climb(energy: IntegerEnergy, cutter: Cutter, slopes: Array) -> Array:
         side = cut(energy, cutter, tried[0, 0])
     else:
         side = cut(
-            replace(energy, unary=energy.unary - np.outer(tried[0], np.int8([0, 1]))), cutter
+            replace(energy, unary=energy.unary - np.outer(tried[0], np.arange(2, dtype=np.int8))), cutter
         )
     while stride > 1:
         direction, edge = np.divmod(energy.neighbours.boundary(side), network.residual.shape[2])

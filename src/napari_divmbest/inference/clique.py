@@ -23,6 +23,7 @@ def clique(fixed: Fixed, count: int, k: int, cutter: Cutter) -> Array:
     refuse_if_slow(fixed, count, k)
     first = len(fixed.labelings)
     for done in range(0, count, k):
+        cutter.poll()
         size = min(k, count - done)
         if size == 1:
             block = fixed.greedy(1, cutter)
@@ -86,7 +87,7 @@ def _swap_all(encoding: Encoding, energy: IntegerEnergy) -> None:
             number = np.ravel_multi_index(tuple(held), (energy.label_count,) * size)
             for start, tuples in _all_tuples(energy.label_count, size):
                 pairs = np.stack([tuples, np.broadcast_to(held, tuples.shape)], axis=1)
-                # The lower tuple comes first and wins ties, so that tuples cannot change in circles.
+                # The lower tuple comes first and wins ties, so nothing changes in circles.
                 later = np.arange(start, start + len(tuples)) - number
                 pairs[later > 0] = pairs[later > 0, ::-1]
                 changed |= encoding.swap(pairs[later != 0])

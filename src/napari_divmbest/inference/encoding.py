@@ -60,4 +60,4 @@ class Encoding:
     def _bonus(self, before: Array, after: Array) -> Array:
         assert self._function is not None
         earned = self._function.earned
-        return earned(self._earlier, after) - earned(self._earlier, before)  # type: ignore[no-any-return]
+        return earned(self._earlier, after) - earned(self._earlier, before)

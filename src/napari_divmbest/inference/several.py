@@ -104,7 +104,7 @@ def diverse(
         lower, exact = certify(
             energy, objective, m=m, diversity=diversity, measure=measure, cancel=cancel
         )
-        return replace(result, bound=objective if exact else lower, exact=exact)
+        return replace(result, bound=lower, exact=exact)
     return result
 
 
@@ -120,7 +120,7 @@ def _by_nodes(
     warm: WarmStart | None,
 ) -> tuple[Array, list[float], bool]:
     """Raveled labelings, their energies, and whether they are the optimum."""
-    rewarding = Rewarding(measure, energy, m, diversity)
+    rewarding = Rewarding(measure, energy, m, diversity if m > 1 else 0)
     exact = energy.label_count == 1 or (energy.label_count == 2 and m == 1)
 
     def solve(integers: IntegerEnergy) -> Array:
