@@ -1,5 +1,7 @@
 """Faults that users of similar tools have reported."""
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
 from gui.scenes import block, cells, overlap
@@ -196,6 +198,16 @@ def test_deleting_an_input_during_a_solve_drops_the_result(user, solves, name):
     assert solves[0].is_set()
 
 
+def test_deleting_the_scribbles_leaves_the_candidates_for_the_next_solve(solved):
+    layers, before = solved.candidates, solved.labels
+    solved.viewer.layers.remove("scribbles")
+    solved.wait()
+    np.testing.assert_array_equal(solved.labels, before)
+    solved.viewer.add_labels(cells()[1], name="scribbles")
+    solved.segment()
+    assert solved.candidates == layers
+
+
 def test_cancel_and_a_new_stroke_stop_the_solve(solved, solves):
     solves.gate.clear()
     solved.press("Segment", wait=False)
@@ -226,6 +238,25 @@ def test_reopening_the_widget_leaks_nothing_and_loses_nothing(solved, solves):
     assert len(solves) == 1
     assert {layer for layer in viewer.layers if isinstance(layer, Labels)} < layers
     assert solved.shown.data[78, 10] == 2
+
+
+def test_duplicates_and_edits_made_behind_the_widgets_back_are_left_alone(solved):
+    solved.accept("as classes")
+    layers = solved.viewer.layers
+    edited, copies = solved.candidates[0], []
+    for layer in (edited, layers["accepted classes"], layers["scribbles"]):
+        data, state, kind = deepcopy(layer.as_layer_data_tuple())  # as napari duplicates
+        copies.append(Labels.create(data, state | {"name": f"{layer.name} copy"}, kind))
+        layers.append(copies[-1])
+    solved.close_widget()
+    edited.data[78, 10] = 2
+    kept = [layer.data.copy() for layer in (edited, *copies)]
+    solved.open_widget()
+    solved.paint(1, (20, 56), (20, 64))
+    solved.accept("as classes")
+    assert edited.name.startswith("edited")
+    assert all(layer in layers for layer in copies)
+    np.testing.assert_array_equal([layer.data for layer in (edited, *copies)], kept)
 
 
 def test_another_image_never_overwrites_accepted_labels(solved):

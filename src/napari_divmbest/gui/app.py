@@ -4,11 +4,15 @@ from pathlib import Path
 from typing import Any
 
 import napari
+from qtpy.QtCore import QSize
+from qtpy.QtWidgets import QApplication
 
 from ..io.project import SUFFIX
 from .opening import PLUGIN, open_image
 
 WIDGET = "Diverse Segmentation"
+_WINDOW = QSize(1440, 860)
+_TITLE_BAR = 30
 
 
 def show_widget(viewer: napari.Viewer) -> Any:
@@ -32,8 +36,12 @@ def open_viewer(
     except BaseException:
         viewer.close()
         raise
-    show_widget(viewer)
+    window = show_widget(viewer).window()
     viewer.show()
+    # At napari's first size, the docks leave little room for the image.
+    room = window.screen().availableSize() - QSize(0, _TITLE_BAR)
+    window.resize(window.size().expandedTo(_WINDOW.boundedTo(room)))
+    QApplication.processEvents()
     viewer.reset_view()
     return viewer
 

@@ -1,6 +1,5 @@
 """One Labels layer for each candidate. Layers are slow to make, so they are reused."""
 
-import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +7,7 @@ import numpy as np
 from napari.layers import Labels
 from qtpy.QtCore import QObject, QTimer
 
+from ..io.project import fingerprint
 from ..segmentation.editing.marks import Array
 from .layers import PURPOSE, add_layer, class_colormap, find_layers, forget_history, placement_of
 from .session import Version
@@ -15,7 +15,8 @@ from .session import Version
 if TYPE_CHECKING:
     from .workspace import Workspace
 
-_OUR_NAME = re.compile(r"(?:candidate|\(spare) (\d+)[:)]")
+# The metadata of a layer that was let go: its place, its name and a checksum.
+_LEFT_AS = "divmbest left as"
 _OUTLINE_WIDTH = 2
 
 
@@ -25,6 +26,7 @@ class Slot:
 
     data: Array
     layer: Labels | None = None
+    name: str = ""
     version: Version | None = None
     area: int = 0
     colours: dict[int, str] = field(default_factory=dict)
@@ -58,15 +60,17 @@ class CandidateLayers(QObject):
         self.slots += [
             Slot(np.zeros(canvas.layer_shape, dtype)) for _ in range(count - len(self.slots))
         ]
-        held = [slot.layer for slot in self.slots]
         for layer in find_layers(viewer, "candidate"):
-            if layer in held or not (ours := _OUR_NAME.match(layer.name)):
+            if _LEFT_AS not in layer.metadata:
                 continue
-            slot = self.slots[int(ours[1]) - 1] if int(ours[1]) <= count else None
+            index, name, checksum = layer.metadata.pop(_LEFT_AS)
             fits = (layer.data.shape, layer.data.dtype) == (canvas.layer_shape, dtype)
-            if slot and slot.layer is None and fits and placement_of(layer) == canvas.placement:
+            if (layer.name, fingerprint(layer.data)) != (name, checksum):
+                del layer.metadata[PURPOSE]  # the user has made it their own since
+                layer.name = f"edited {name}" if layer.name == name else layer.name
+            elif index < count and fits and placement_of(layer) == canvas.placement:
                 forget_history(layer)
-                self._hold(slot, layer)
+                self._hold(self.slots[index], layer)
             else:
                 viewer.layers.remove(layer)
         if any(slot.layer is None for slot in self.slots):
@@ -75,8 +79,9 @@ class CandidateLayers(QObject):
     def let_go(self) -> None:
         """Leave the layers as they are; a later solve takes them up again."""
         self._adding.stop()
-        for slot in self.slots:
-            self._release(slot)
+        for index, slot in enumerate(self.slots):
+            if (layer := self._release(slot)) is not None:
+                layer.metadata[_LEFT_AS] = index, slot.name, fingerprint(layer.data)
         self.slots = []
 
     def check(self, *, thorough: bool = False) -> bool:
@@ -93,7 +98,7 @@ class CandidateLayers(QObject):
                 view = self.workspace.view(np.asarray(layer.data))
                 if self.workspace.session.record_edits(slot.version, view):
                     edited, slot.version = True, None
-            if layer not in self.workspace.viewer.layers or not _OUR_NAME.match(layer.name):
+            if layer not in self.workspace.viewer.layers or layer.name != slot.name:
                 layer.metadata.pop(PURPOSE, None)
                 self._release(slot)
                 slot.data, slot.colours = slot.data.copy(), {}
@@ -137,7 +142,7 @@ class CandidateLayers(QObject):
             if was is not None and not np.array_equal(was, slot.data):
                 forget_history(layer)
                 slot.painted_on = False
-        elif version is None and slot.version is not None:
+        elif version is None and not layer.name.startswith("(spare"):
             slot.data[...] = 0
         if version is not None and (rewritten or colours != slot.colours):
             pixels = slot.data
@@ -151,6 +156,7 @@ class CandidateLayers(QObject):
             layer.name = f"candidate {index + 1}: {session.candidates.name(index)}"
         else:
             layer.name = f"(spare {index + 1})"
+        slot.name = layer.name
         if on_show and not layer.visible:
             layer.visible = True
         elif on_show and rewritten:
@@ -174,7 +180,8 @@ class CandidateLayers(QObject):
                 visible=False,
                 metadata={PURPOSE: "candidate"},
             )
-            layer.selected_label = next(iter(slot.colours), 1)
+            # napari treats a layer that was never shown as 8-bit.
+            layer.selected_label = next((value for value in slot.colours if 0 < value < 256), 1)
             # The layer list reads from the top down, so each goes under the one before.
             above = self.slots[index - 1].layer if index else self.workspace.lowest_overlay()
             add_layer(self.workspace.viewer, layer, under=above)
@@ -185,7 +192,7 @@ class CandidateLayers(QObject):
             self.show()
 
     def _hold(self, slot: Slot, layer: Labels) -> None:
-        slot.layer, slot.data, slot.version = layer, layer.data, None
+        slot.layer, slot.name, slot.data, slot.version = layer, layer.name, layer.data, None
         for emitter, callback in self._connections(layer):
             emitter.connect(callback)
 

@@ -1,15 +1,19 @@
 """Which of the viewer's layers are the image, its channels, the scribbles and the probabilities."""
 
+import re
+
 import numpy as np
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
 from ..segmentation.axes import SECONDS, guess_axes, unit_name
-from .layers import DOUBT, PURPOSE, levels_of, placement_of
+from .layers import DOUBT, PURPOSE, find_layers, levels_of, placement_of
 from .source import Canvas, Source
 
 SCRIBBLES = "scribbles"
 ALL_CLASSES = 0
+# napari numbers a name that is taken.
+_ADOPTED = re.compile(r"scribbles( \[\d+\])?", re.IGNORECASE)
 
 
 class Inputs:
@@ -40,11 +44,9 @@ class Inputs:
         ]
 
     def label_layers(self) -> list[Labels]:
-        return [
-            layer
-            for layer in self.viewer.layers
-            if isinstance(layer, Labels) and layer.metadata.get(PURPOSE) != "candidate"
-        ]
+        candidates = find_layers(self.viewer, "candidate")
+        labels = [layer for layer in self.viewer.layers if isinstance(layer, Labels)]
+        return [layer for layer in labels if layer not in candidates]
 
     def companions(self, image: Image) -> list[Image]:
         """The layers that could be channels of one image with `image`, which is among them."""
@@ -127,7 +129,7 @@ class Inputs:
             self._image_was_chosen = False
 
     def _named_scribbles(self) -> list[Labels]:
-        return [one for one in self.label_layers() if one.name.lower().startswith(SCRIBBLES)]
+        return [one for one in self.label_layers() if _ADOPTED.fullmatch(one.name)]
 
     def _with_channels(self, image: Image) -> tuple[Image, ...]:
         """napari gives the channels of a split image additive blending, except the lowest."""

@@ -15,6 +15,7 @@ from ..segmentation.editing.marks import Array
 
 # The key, in a layer's metadata, that says what the widget made the layer for.
 PURPOSE = "divmbest"
+_ORIGINAL = "divmbest layer"
 CLASSES, OBJECTS = "accepted classes", "accepted objects"
 # Further keys of a result layer: its image's unique_id, and an AcceptedObject for each label.
 OWNER, ORIGINS = "divmbest image", "divmbest objects"
@@ -85,7 +86,13 @@ def add_layer(viewer: Viewer, layer: Layer, under: Layer | None = None) -> None:
 
 
 def find_layers(viewer: Viewer, purpose: str) -> list[Layer]:
-    return [layer for layer in viewer.layers if layer.metadata.get(PURPOSE) == purpose]
+    """Our layers of one kind. A duplicate has the same metadata, but it is the user's own."""
+    return [
+        layer
+        for layer in viewer.layers
+        if layer.metadata.get(PURPOSE) == purpose
+        and layer.metadata.setdefault(_ORIGINAL, layer.unique_id) == layer.unique_id
+    ]
 
 
 def write_undoably(layer: Labels, indices: tuple[Array, ...], values: Array | int) -> None:

@@ -13,7 +13,7 @@ from ..segmentation.stack import Stack, load
 from .layers import DOUBT, FILE
 
 PLUGIN = "napari-divmbest"
-_CHANNEL_COLOURS = ("green", "magenta", "cyan", "yellow", "red", "blue")
+_CHANNEL_COLOURS = ("gray", "magenta", "cyan", "yellow", "red", "blue")
 _MOST_BYTES_LOADED = 2**28
 
 LayerData = tuple[Any, dict[str, Any]]

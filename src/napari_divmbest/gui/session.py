@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ..segmentation import Segmentation
 
 MOST_CLASSES = 64
-_COLOURS = ("#3d8bfd", "#ff9f1c", "#2ecc71", "#f050c8", "#f5e642", "#22d3ee", "#a78bfa", "#ef4444")
+_COLOURS = ("#3d8bfd", "#22e06b", "#ff9f1c", "#f050c8", "#f5e642", "#22d3ee", "#a78bfa", "#ef4444")
 _FIRST_CLASSES = (
     ScribbleClass(1, "background", _COLOURS[0]),
     ScribbleClass(2, "object", _COLOURS[1]),

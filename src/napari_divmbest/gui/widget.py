@@ -224,7 +224,8 @@ class DiverseSegmentation(QWidget):
     def _cancel(self) -> None:
         for runner in self._runners:
             runner.cancel()
-        self.workspace.say("Cancelled. Press Segment to solve again.")
+        step = next_step(self.workspace, self.solver, self.comparison)
+        self.workspace.say(f"Cancelled. {step.text}")
 
     def _accept(self) -> None:
         self.acceptance.accept(self.accept_as.value)

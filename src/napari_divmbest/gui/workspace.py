@@ -181,6 +181,8 @@ class Workspace(QObject):
 
     def _switch_session(self) -> None:
         canvas, layer = self.canvas, self.scribbles
+        self.candidate_layers.let_go()
+        self.session.candidates = None
         known = SESSIONS.get(layer) if canvas else None
         if canvas and known and known.shape == canvas.shape:
             self.session = known
