@@ -8,10 +8,10 @@ from skimage import measure as skimage_measure
 
 from napari_divmbest.io.table import write_table
 from napari_divmbest.segmentation.editing.instances import split_instances
-from napari_divmbest.segmentation.editing.marks import Marks
 from napari_divmbest.segmentation.editing.masks import cores
 from napari_divmbest.segmentation.editing.measuring import measure
 from napari_divmbest.segmentation.editing.mixing import disputed_region, next_version
+from napari_divmbest.segmentation.editing.sparse import SparseLabels
 
 
 def ball(shape, centre, radius, spacing=1):
@@ -29,14 +29,14 @@ def test_stroke_counts_match_labelling_each_plane(shape):
             value: sum(skimage_measure.label(plane == value).max() for plane in planes)
             for value in np.unique(labels[labels > 0]).tolist()
         }
-        assert Marks.of(labels).count_strokes(shape) == wanted
+        assert SparseLabels.of(labels).count_strokes(shape) == wanted
 
 
 def test_marks_combine_as_dense_arrays_do():
     older, newer = np.random.default_rng(0).integers(0, 3, (2, 8, 9))
-    merged = Marks.of(older).updated(Marks.of(newer))
-    assert merged == Marks.of(np.where(newer, newer, older))
-    changed = Marks.of(newer).changed_since(Marks.of(older))
+    merged = SparseLabels.of(older).updated(SparseLabels.of(newer))
+    assert merged == SparseLabels.of(np.where(newer, newer, older))
+    changed = SparseLabels.of(newer).changed_since(SparseLabels.of(older))
     assert changed.tolist() == np.flatnonzero((newer > 0) & (newer != older)).tolist()
 
 

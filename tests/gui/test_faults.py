@@ -43,6 +43,20 @@ def test_results_lie_on_a_transformed_volume_and_follow_it(user):
     assert all(lies_on(layer, image) for layer in user.viewer.layers)
 
 
+def test_painting_works_with_mixed_units(user):
+    pixels, _, inside = block((8, 32, 32))
+    user.viewer.add_image(pixels, scale=(500, 0.1, 0.1), units=("nm", "um", "um"))
+    user.viewer.dims.set_current_step(0, 5)
+    user.paint(2, (1600, 1200), (1600, 2000))
+    user.paint(1, (200, 200), (200, 2800))
+    assert user.viewer.layers["scribbles"].data[5, 16, 16] == 2
+    assert user.workspace.canvas.spacing == pytest.approx((0.5, 0.1, 0.1))
+    assert overlap(user.shown.data[5] == 2, inside[5]) > 0.9
+    user.accept("as classes")
+    assert user.viewer.layers["accepted classes"].data[5, 16, 16] == 2
+    assert user.workspace.canvas.from_viewer(user.viewer, user.viewer.dims.point)[0].round() == 5
+
+
 @pytest.mark.parametrize(("shape", "scale"), [((84, 100), (2, 2)), ((40, 50), (1, 1))])
 def test_scribbles_that_do_not_match_get_an_offer(user, shape, scale):
     pixels, strokes, _ = cells()
@@ -65,19 +79,21 @@ def test_scribbles_that_do_not_match_get_an_offer(user, shape, scale):
         ((20, 20), -1, "YXC"),  # too small for napari to take for RGB
         ((32, 32), 0, "CYX"),
         ((3, 64, 64), None, "ZYX"),
+        ((1, 32, 32), None, "YX"),
         ((9, 32, 32), None, "ZYX"),
         ((2, 32, 32), None, "ZYX"),
     ],
 )
 def test_colour_and_depth_are_told_apart(user, shape, axis, roles):
+    user.widget.settings.controls["m"].value = 1
     pixels, scribbles, inside = block(shape)
     if axis is not None:
         pixels = np.stack([pixels, pixels, pixels], axis)
     user.viewer.add_image(pixels)
     user.viewer.add_labels(scribbles, name="scribbles")
     user.segment()
-    assert user.workspace.inputs.source.roles == roles
-    assert max(overlap(labels == 2, inside) for labels in user.labels) > 0.9
+    assert user.workspace.inputs.source.roles.endswith(roles)
+    assert overlap(user.shown.data == 2, inside) > 0.9
 
 
 def test_alpha_is_not_a_channel(user):

@@ -49,15 +49,16 @@ def saved(user, tmp_path):
     tifffile.imwrite(path, pixels, imagej=True, resolution=(2, 2), metadata={"unit": "um"})
     open_image(user.viewer, path)
     user.viewer.add_labels(scribbles, name="scribbles", scale=(0.5, 0.5), units=("um", "um"))
-    user.segment()
+    user.widget.settings.controls["m"].value = 1
     return save(user, tmp_path / "old" / "work.divmbest")
 
 
 def test_save_change_everything_save_over_move_and_reload(user, saved, tmp_path):
+    user.segment()
     user.accept("as separate instances")
     user.accept("as classes")
     user.paint(2, (32, 31), (32, 35))
-    user.widget.settings.controls["m"].value = 4
+    user.widget.settings.controls["m"].value = 3
     painting.change_class(user.workspace, 2, name="=nuclé", colour="#123456")
     user.press("Add class")
     user.press("Next")
@@ -148,6 +149,7 @@ def test_damaged_projects_are_refused_by_name(saved):
     refused("region", {"box": [[0, 500], [0, 5]]})
     refused("nonsense", {"settings": {"nonsense": 1}})
     refused("pickle", edits=np.array([None], object))
+    refused("images", image_0=np.zeros((84, 100), complex))
     refused("edits", edits=np.array([[10**9], [1]]))
     refused("scribbles", scribbles=np.zeros((3, 3), int))
     for size in range(0, len(whole), 97):

@@ -151,11 +151,12 @@ def test_every_setting_has_a_control_with_a_tooltip(solved):
     assert len(solved.viewer.layers) == 4
 
 
-@pytest.mark.parametrize("name", ["method", "measure", "reading"])
-def test_every_choice_solves(solved, name):
-    control = (solved.widget.settings.controls | solved.widget.advanced.controls)[name]
-    for choice in control.choices:
-        control.value = choice
+def test_every_method_measure_and_reading_solves(solved):
+    controls = solved.widget.settings.controls | solved.widget.advanced.controls
+    names = ("measure", "method", "reading")
+    choices = [(name, choice) for name in names for choice in controls[name].choices]
+    for name, choice in [*choices, ("k", 2), ("thin", True)]:
+        controls[name].value = choice
         solved.wait()
         assert getattr(solved.workspace.session.settings, name) == choice
         assert not solved.widget.solver.is_stale, solved.hint

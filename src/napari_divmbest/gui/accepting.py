@@ -8,7 +8,7 @@ from napari.layers import Labels
 from qtpy.QtCore import QObject, Signal
 
 from ..io.project import AcceptedObject
-from ..segmentation.editing.marks import Array, Marks
+from ..segmentation.editing.sparse import Array, SparseLabels
 from .layers import (
     CLASSES,
     OBJECTS,
@@ -122,7 +122,7 @@ class Acceptance(QObject):
         values, counts = np.unique(classes[free], return_counts=True)
         self._write(layer, np.where(free, number, objects), clears_strokes=True)
         layer.metadata[ORIGINS][number] = AcceptedObject(int(values[counts.argmax()]), split=False)
-        session.choices = session.edits = Marks()
+        session.choices = session.edits = SparseLabels()
         session.candidates = None
         clear_strokes(self.workspace)
         self.workspace.candidate_layers.show()

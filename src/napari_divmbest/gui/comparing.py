@@ -8,13 +8,13 @@ from napari.layers import Image, Points
 from napari.utils import Colormap
 from qtpy.QtCore import QObject
 
-from ..segmentation.editing.marks import Marks
+from ..segmentation.editing.sparse import SparseLabels
 from .layers import PURPOSE, add_layer, find_layers, layer_options, placement_of
 from .session import Candidates
 from .workspace import Workspace
 
-_CLICK_REACH = 8  # screen pixels
-_DISPUTE_COLOURS = [(1, 0.2, 0.8, 0), (1, 0.2, 0.8, 0.3), (1, 0.3, 0.85, 0.6)]
+_CLICK_REACH, _RING_SIZE = 8, 44  # screen pixels
+_DISPUTE_COLOURS = [(1, 0.2, 0.8, 0), (1, 0.2, 0.8, 0.25), (1, 0.3, 0.85, 0.5)]
 
 
 class Comparison(QObject):
@@ -107,7 +107,7 @@ class Comparison(QObject):
         position = np.zeros(len(canvas.kept))
         position[canvas.axes] = pixel
         point = np.array(viewer.dims.point)
-        point[canvas.world_axes] = (canvas.to_world @ np.append(pixel, 1))[:-1]
+        point[canvas.world_axes] = (canvas.to_viewer(viewer) @ np.append(pixel, 1))[:-1]
         viewer.dims.point = tuple(point)
         centre = point[list(viewer.dims.displayed)]
         room = np.divide(viewer.canvas.size, 2 * viewer.scene.camera.zoom)
@@ -131,7 +131,7 @@ class Comparison(QObject):
             ]
             add_layer(viewer, rings[0])
         rings[0].data = [position]
-        rings[0].size = 44 / viewer.scene.camera.zoom / canvas.steps[-1]
+        rings[0].size = _RING_SIZE / canvas.magnification(viewer)
         rings[0].visible = True
         workspace.say("The candidates disagree most inside the ring. A stroke there settles most.")
 
@@ -178,8 +178,8 @@ class Comparison(QObject):
         workspace, candidates = self.workspace, self._candidates()
         canvas = workspace.need_canvas()
         workspace.candidate_layers.check(thorough=True)
-        position = tuple(canvas.from_world(point).round().astype(int).tolist())
-        reach = round(_CLICK_REACH / workspace.viewer.scene.camera.zoom / canvas.steps[-1])
+        position = tuple(canvas.from_viewer(workspace.viewer, point).round().astype(int).tolist())
+        reach = round(_CLICK_REACH / canvas.magnification(workspace.viewer))
         chosen = workspace.session.mix(position, reach, canvas.source.time_axes)
         workspace.candidate_layers.show()
         if chosen is None:
@@ -192,5 +192,5 @@ class Comparison(QObject):
 
     def drop_corrections(self) -> None:
         self.workspace.candidate_layers.check(thorough=True)
-        self.workspace.session.choices = self.workspace.session.edits = Marks()
+        self.workspace.session.choices = self.workspace.session.edits = SparseLabels()
         self.workspace.candidate_layers.show()

@@ -15,7 +15,7 @@ from .workspace import Message, Workspace
 
 def next_step(workspace: Workspace, solver: Solver, comparison: Comparison) -> Message:
     message, obstacle = workspace.message, _obstacle(workspace, solver)
-    if message is not None:
+    if message is not None and (message.is_problem or obstacle is None):
         is_explained = obstacle and obstacle.is_problem and not message.offer
         return replace(message, offer=obstacle.offer) if obstacle and is_explained else message
     if obstacle is not None:

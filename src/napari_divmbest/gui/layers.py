@@ -1,5 +1,6 @@
 """Small jobs on napari layers."""
 
+from collections.abc import Sequence
 from colorsys import hsv_to_rgb
 from itertools import count
 from typing import Any
@@ -11,7 +12,8 @@ from napari.utils import CyclicLabelColormap, DirectLabelColormap
 from napari.utils.transforms import CompositeAffine
 
 from ..io.project import Placement
-from ..segmentation.editing.marks import Array
+from ..segmentation.axes import MICROMETERS, SECONDS, unit_name
+from ..segmentation.editing.sparse import Array
 
 # The key, in a layer's metadata, that says what the widget made the layer for.
 PURPOSE = "divmbest"
@@ -53,6 +55,27 @@ def data_to_world(placement: Placement, axes: list[int]) -> Array:
     kept = np.ix_([*axes, -1], [*axes, -1])
     matrix: Array = (np.array(placement.affine) @ data_to_physical(placement).affine_matrix)[kept]
     return matrix
+
+
+def conversion(units: Sequence[object], wanted: Sequence[object] | None) -> Array:
+    """The factors from `units` to the last of `wanted`; 1 where they are not of one kind."""
+    factors = np.ones(len(units))
+    for axis, (old, new) in enumerate(zip(units[::-1], (wanted or ())[::-1], strict=False), 1):
+        for sizes in (MICROMETERS, SECONDS):
+            if (given := unit_name(old)) in sizes and (target := unit_name(new)) in sizes:
+                factors[-axis] = sizes[given] / sizes[target]
+    return factors
+
+
+def use_viewer_units(viewer: Viewer, layer: Layer) -> None:
+    """Restate a layer's position. In other units than the viewer's, napari's brush misses it."""
+    factors = conversion(layer.units, viewer.dims.units)
+    if (factors != 1).any():
+        stretch = np.diag([*factors, 1])
+        units = viewer.dims.units[-layer.ndim :]
+        layer.affine = stretch @ layer.affine.affine_matrix @ np.linalg.inv(stretch)
+        layer.scale, layer.translate = layer.scale * factors, layer.translate * factors
+        layer.units = units
 
 
 def levels_of(layer: Image | Labels) -> list[Any]:

@@ -10,7 +10,7 @@ from napari.layers.utils.stack_utils import split_channels
 
 from ..io import read_image
 from ..segmentation.stack import Stack, load
-from .layers import DOUBT, FILE
+from .layers import DOUBT, FILE, conversion
 
 PLUGIN = "napari-divmbest"
 _CHANNEL_COLOURS = ("gray", "magenta", "cyan", "yellow", "red", "blue")
@@ -27,6 +27,15 @@ def read_layers(path: Path, axes: str | None = None) -> list[LayerData]:
     stack = stack.transposed("".join(role for role in order if role in stack.axes))
     if stack.pixels.nbytes <= _MOST_BYTES_LOADED:
         stack = replace(stack, levels=[load(stack.pixels)])
+    # napari cannot paint on a layer whose lengths are in several units.
+    unit = stack.units[stack.axes.index("X")]
+    factors = conversion(stack.units, [unit] * len(stack.axes))
+    stack = replace(
+        stack,
+        scale=(stack.scale * factors).tolist(),
+        translate=(stack.translate * factors).tolist(),
+        units=[old if f == 1 else unit for old, f in zip(stack.units, factors, strict=True)],
+    )
     count = stack.length("C")
     if stack.rgb or not 1 < count <= len(_CHANNEL_COLOURS):
         return [_layer_data(stack.take("C", 0) if count == 1 else stack, path)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from napari.layers import Labels
 
-from .layers import write_undoably
+from .layers import use_viewer_units, write_undoably
 from .session import MOST_CLASSES
 from .workspace import Workspace
 
@@ -24,6 +24,7 @@ def paint_with(workspace: Workspace, value: int) -> None:
     workspace.viewer.layers.selection.active = layer
     if not layer.visible:
         layer.visible = True
+    use_viewer_units(workspace.viewer, layer)
     layer.selected_label = value
     layer.mode = "paint"
 

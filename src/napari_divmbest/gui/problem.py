@@ -10,8 +10,8 @@ from napari.layers import Image
 
 from ..io.project import fingerprint
 from ..memory import require_memory
-from ..segmentation.editing.marks import Array, Box, Marks
-from ..segmentation.stack import Stack, join_channels, load
+from ..segmentation.editing.sparse import Array, SparseLabels
+from ..segmentation.stack import Stack, Window, join_channels, load
 from .inputs import ALL_CLASSES
 from .source import Canvas, Source
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 class Problem:
     def __init__(
-        self, canvas: Canvas, box: Box, mask: Array | None, scores: dict[int, Image]
+        self, canvas: Canvas, box: Window, mask: Array | None, scores: dict[int, Image]
     ) -> None:
         self.canvas, self.box, self.mask = canvas, box, mask
         self.shape = tuple(side.stop - side.start for side in box)
@@ -65,7 +65,7 @@ class Problem:
                 self.pixels, self._checksum = pixels, None
                 del self.segmenter
 
-    def scribbles(self, strokes: Marks, dtype: Any) -> Array:
+    def scribbles(self, strokes: SparseLabels, dtype: Any) -> Array:
         return strokes.write(np.zeros(self.canvas.shape, dtype))[self.box]
 
     def scores(self, classes: list[int]) -> Array | None:
@@ -75,7 +75,7 @@ class Problem:
         return None if stack is None else load(stack.transposed("C" + stack.label_axes).pixels)
 
     def whole_scores(
-        self, classes: list[int], level: int, window: Box | None = None
+        self, classes: list[int], level: int, window: Window | None = None
     ) -> Stack | None:
         """A channel for each class. One class may be left out: it gets what the others leave."""
         shape, stacks = self.canvas.source.shapes[level], {}

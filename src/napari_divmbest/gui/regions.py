@@ -7,10 +7,12 @@ from napari import Viewer
 from napari.layers import Labels, Shapes
 from scipy import ndimage
 
-from ..segmentation.editing.marks import Array, Box
+from ..segmentation.editing.sparse import Array
+from ..segmentation.stack import Window
+from .layers import conversion
 from .source import COMFORTABLE_PIXELS, Canvas
 
-Region = tuple[Box, Array | None]
+Region = tuple[Window, Array | None]
 
 
 def region_in_view(viewer: Viewer, whole: Canvas) -> Region:
@@ -21,7 +23,7 @@ def region_in_view(viewer: Viewer, whole: Canvas) -> Region:
     half = np.divide(viewer.canvas.size, 2 * viewer.scene.camera.zoom)
     corners = np.tile(centre, (4, 1))
     corners[:, shown[-2:]] += half * [(-1, -1), (-1, 1), (1, -1), (1, 1)]
-    points = np.array([whole.from_world(corner) for corner in corners])
+    points = np.array([whole.from_viewer(viewer, corner) for corner in corners])
     return _box(viewer, whole, points, shrink_plane=True), None
 
 
@@ -33,7 +35,8 @@ def region_in_shapes(viewer: Viewer, whole: Canvas, layer: Shapes) -> Region:
     for vertices in layer.data:
         points = np.tile(viewer.dims.point, (len(vertices), 1))
         points[:, -layer.ndim :] = [layer.data_to_world(vertex) for vertex in vertices]
-        outlines.append(np.array([whole.from_world(point) for point in points]))
+        points[:, -layer.ndim :] *= conversion(layer.units, viewer.dims.units)
+        outlines.append(np.array([whole.from_viewer(viewer, point) for point in points]))
     box = _box(viewer, whole, np.concatenate(outlines), shrink_plane=False)
     plane = shown_axes(viewer, whole)[-2:]
     corner = np.array([box[axis].start for axis in plane])
@@ -70,7 +73,7 @@ def shown_axes(viewer: Viewer, canvas: Canvas) -> list[int]:
     return axes if len(axes) >= 2 else [len(canvas.shape) - 2, len(canvas.shape) - 1]
 
 
-def _box(viewer: Viewer, whole: Canvas, points: Array, *, shrink_plane: bool) -> Box:
+def _box(viewer: Viewer, whole: Canvas, points: Array, *, shrink_plane: bool) -> Window:
     plane = shown_axes(viewer, whole)[-2:]
     starts, stops = np.zeros(len(whole.shape), int), np.array(whole.shape)
     starts[plane] = np.maximum(points.min(axis=0).round()[plane], 0)
@@ -78,7 +81,7 @@ def _box(viewer: Viewer, whole: Canvas, points: Array, *, shrink_plane: bool) ->
     if (stops <= starts).any():
         raise ValueError("That region lies outside the image.")
     sizes = (stops - starts).tolist()
-    centre = whole.from_world(viewer.dims.point)
+    centre = whole.from_viewer(viewer, viewer.dims.point)
     centre[plane] = (starts + stops)[plane] / 2
     others = [axis for axis in range(len(sizes)) if axis not in plane]
     for axes in [*([axis] for axis in others), *([plane] if shrink_plane else [])]:

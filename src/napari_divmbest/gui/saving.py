@@ -19,7 +19,7 @@ from ..io.project import (
     relative_path,
     write_project,
 )
-from ..segmentation.editing.marks import Array, Marks
+from ..segmentation.editing.sparse import Array, SparseLabels
 from ..segmentation.settings import Settings
 from .inputs import SCRIBBLES
 from .layers import (
@@ -179,8 +179,8 @@ def _make_layers(path: Path, header: Header, arrays: dict[str, Array]) -> list[L
         box=tuple(slice(*side) for side in header.box) if header.box else None,
         mask=arrays["mask"].astype(bool) if "mask" in arrays else None,
         preferred=header.candidate,
-        choices=Marks(*arrays["choices"]),
-        edits=Marks(*arrays["edits"]),
+        choices=SparseLabels(*arrays["choices"]),
+        edits=SparseLabels(*arrays["edits"]),
     )
     owner = images[0].unique_id if images else None
     results = [

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..io.project import ScribbleClass
-from ..segmentation.editing.marks import Array, Box, Marks
+from ..segmentation.editing.sparse import Array, SparseLabels
 from ..segmentation.settings import Settings
+from ..segmentation.stack import Window
 
 if TYPE_CHECKING:
     from ..segmentation import Segmentation
@@ -30,7 +31,7 @@ class Candidates:
     """
 
     labels: list[Array]
-    box: Box
+    box: Window
     result: "Segmentation | None" = None
     rough: int | None = None
 
@@ -46,9 +47,9 @@ class Version:
     """A candidate as it is shown: with the user's mixes, and then edits, on top."""
 
     labels: Array
-    box: Box
-    choices: Marks
-    edits: Marks
+    box: Window
+    choices: SparseLabels
+    edits: SparseLabels
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -75,18 +76,18 @@ class Session:
         default_factory=lambda: {first.value: first for first in _FIRST_CLASSES}
     )
     background: int = 1
-    strokes: Marks = field(default_factory=Marks)
+    strokes: SparseLabels = field(default_factory=SparseLabels)
     stroke_counts: dict[int, int] = field(default_factory=dict)
-    box: Box | None = None
+    box: Window | None = None
     mask: Array | None = None
     candidates: Candidates | None = None
     current: int = 0
     preferred: str | None = None
-    choices: Marks = field(default_factory=Marks)
-    edits: Marks = field(default_factory=Marks)
+    choices: SparseLabels = field(default_factory=SparseLabels)
+    edits: SparseLabels = field(default_factory=SparseLabels)
 
     @property
-    def region(self) -> Box:
+    def region(self) -> Window:
         """The part of the grid that is solved. `mask`, if set, has this shape."""
         return self.box or tuple(slice(0, size) for size in self.shape)
 
@@ -119,7 +120,7 @@ class Session:
             if background or value != self.background
         }
 
-    def set_strokes(self, strokes: Marks) -> None:
+    def set_strokes(self, strokes: SparseLabels) -> None:
         """Take the scribbles as they now are. A new stroke overrules corrections under it."""
         if self.choices or self.edits:
             drawn = strokes.changed_since(self.strokes)
@@ -178,8 +179,10 @@ class Session:
 
     def record_edits(self, given: Version, painted: Array) -> bool:
         """Keep whatever the user changed in a candidate; say whether there was anything."""
-        expected = replace(given, edits=Marks()).write(np.zeros(painted.shape, painted.dtype))
-        changes = Marks.of(painted, painted != given.edits.write(expected.copy()))
+        expected = replace(given, edits=SparseLabels()).write(
+            np.zeros(painted.shape, painted.dtype)
+        )
+        changes = SparseLabels.of(painted, painted != given.edits.write(expected.copy()))
         if changes:
             undone = changes.indices[expected.flat[changes.indices] == changes.values]
             self.edits = self.edits.updated(changes).without(undone)
@@ -211,5 +214,5 @@ class Session:
         _, here, there = np.intersect1d(indices, self.choices.indices, True, return_indices=True)
         shown[here] = self.choices.values[there]
         chosen = next_version(versions, shown)
-        self.choices = self.choices.updated(Marks(indices, versions[chosen]))
+        self.choices = self.choices.updated(SparseLabels(indices, versions[chosen]))
         return chosen

@@ -10,13 +10,15 @@ from math import prod
 from typing import Any
 
 import numpy as np
+from napari import Viewer
 from napari.layers import Image, Labels
 
 from ..io.project import Placement
-from ..segmentation.editing.marks import Array, Box
-from ..segmentation.stack import Stack, load, sliceable
+from ..segmentation.editing.sparse import Array
+from ..segmentation.stack import Stack, Window, load, sliceable
 from .layers import (
     PURPOSE,
+    conversion,
     data_to_physical,
     data_to_world,
     layer_options,
@@ -97,7 +99,7 @@ class Source:
     def factors(self, level: int) -> Array:
         return np.divide(self.shapes[0], self.shapes[level])
 
-    def canvas(self, level: int, box: Box | None = None) -> "Canvas":
+    def canvas(self, level: int, box: Window | None = None) -> "Canvas":
         """A new grid over part of a level, or all of it."""
         box = box or tuple(slice(0, size) for size in self.shapes[level])
         # napari lines layers up by their last axes, so only a leading one can be left out.
@@ -115,12 +117,11 @@ class Source:
         placement = placement_of(layer)
         units = [placement.units[axis] for axis in axes]
         shape = tuple(int(layer.data.shape[axis]) for axis in axes)
-        if prod(shape) != prod(layer.data.shape) or (
-            set(units) != {"pixel"} and units != [self.placement.units[a] for a in self.axes]
-        ):
+        if prod(shape) != prod(layer.data.shape):
             return None
+        stretch = np.diag([*conversion(units, [self.placement.units[a] for a in self.axes]), 1])
         relative = np.linalg.solve(
-            data_to_world(self.placement, self.axes), data_to_world(placement, axes)
+            data_to_world(self.placement, self.axes), stretch @ data_to_world(placement, axes)
         )
         for level, whole in enumerate(self.shapes):
             factors = self.factors(level)
@@ -231,13 +232,13 @@ class Canvas:
         along = dict(zip(self.axes, indices, strict=True))
         return tuple(along.get(axis, np.zeros_like(indices[0])) for axis in range(len(self.kept)))
 
-    def in_level(self, box: Box) -> Box:
+    def in_level(self, box: Window) -> Window:
         return tuple(
             slice(side.start + start, side.stop + start)
             for side, start in zip(box, self.corner, strict=True)
         )
 
-    def read(self, box: Box) -> Array:
+    def read(self, box: Window) -> Array:
         """Load the pixels of part of the grid."""
         window, parts = self.in_level(box), []
         for stack in self.source.stacks:
@@ -245,10 +246,20 @@ class Canvas:
             parts.append(part if "C" in stack.axes else part[..., np.newaxis])
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
-    def from_world(self, point: Any) -> Array:
+    def to_viewer(self, viewer: Viewer) -> Array:
+        """`to_world` in the viewer's units, which are the same for all lengths."""
+        factors = conversion(self.placement.units, viewer.dims.units)[self.axes]
+        matrix: Array = np.diag([*factors, 1]) @ self.to_world
+        return matrix
+
+    def magnification(self, viewer: Viewer) -> float:
+        """How many pixels of the screen one of its columns is wide."""
+        return float(np.linalg.norm(self.to_viewer(viewer)[:-1, -2]) * viewer.scene.camera.zoom)
+
+    def from_viewer(self, viewer: Viewer, point: Any) -> Array:
         """The pixel coordinates of a point of the viewer."""
         position = np.append(np.asarray(point, float)[self.world_axes], 1)
-        return np.linalg.solve(self.to_world, position)[:-1]
+        return np.linalg.solve(self.to_viewer(viewer), position)[:-1]
 
     def resample(self, labels: Array, other: "Canvas") -> Array:
         """Labels on another of the image's grids, moved to this one. They are 0 beyond it."""

@@ -241,7 +241,8 @@ class DiverseSegmentation(QWidget):
                 workspace.inputs.choose_images(project.images)
             workspace.inputs.scores = project.scores
             workspace.reread()
-            if project.images:
+            # Opening a file is no request to download the network that it names.
+            if project.images and workspace.session.settings.features != "deep":
                 workspace.attempt(self.solver.segment)
             if project.problems:
                 workspace.complain(" ".join(project.problems))

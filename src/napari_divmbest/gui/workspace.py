@@ -11,7 +11,8 @@ from napari import Viewer
 from napari.layers import Labels, Layer
 from qtpy.QtCore import QObject, QTimer, Signal
 
-from ..segmentation.editing.marks import Array, Box, Marks
+from ..segmentation.editing.sparse import Array, SparseLabels
+from ..segmentation.stack import Window
 from .candidate_layers import CandidateLayers
 from .inputs import SCRIBBLES, Inputs
 from .layers import DOUBT, PURPOSE, class_colormap, find_layers, layer_options, placement_of
@@ -191,7 +192,7 @@ class Workspace(QObject):
         if canvas is None:
             return
         session = SESSIONS[layer] = self.session
-        strokes = Marks.of(canvas.view(np.asarray(layer.data)))
+        strokes = SparseLabels.of(canvas.view(np.asarray(layer.data)))
         session.strokes = session.strokes or strokes  # a project's strokes are not new ones
         session.set_strokes(strokes)
         if session is not known:
@@ -211,7 +212,7 @@ class Workspace(QObject):
     def _read_strokes(self) -> None:
         if self.canvas is None:
             return
-        strokes = Marks.of(self.canvas.view(np.asarray(self.scribbles.data)))
+        strokes = SparseLabels.of(self.canvas.view(np.asarray(self.scribbles.data)))
         if strokes != self.session.strokes:
             self.candidate_layers.check(thorough=True)
             self.session.set_strokes(strokes)
@@ -267,7 +268,7 @@ class Workspace(QObject):
         return self.canvas
 
     def new_scribbles(
-        self, level: int | None = None, box: Box | None = None, *, keep_strokes: bool = False
+        self, level: int | None = None, box: Window | None = None, *, keep_strokes: bool = False
     ) -> None:
         """Add a scribble layer that holds `box` of a level. The last one is only hidden."""
         source, old, old_canvas = self.inputs.source, self.scribbles, self.canvas
@@ -312,7 +313,7 @@ class Workspace(QObject):
             return canvas.view(np.asarray(old.data).reshape(canvas.layer_shape))
         return None
 
-    def set_region(self, level: int, box: Box | None = None, mask: Array | None = None) -> None:
+    def set_region(self, level: int, box: Window | None = None, mask: Array | None = None) -> None:
         """Work in `box` of a level, or in all of it, moving the strokes there if need be."""
         canvas = self.canvas
         if canvas is None or canvas.level != level or (box and not _holds(canvas, box)):
@@ -355,7 +356,7 @@ class Workspace(QObject):
             self.settings_changed.emit()
 
 
-def _holds(canvas: Canvas, box: Box) -> bool:
+def _holds(canvas: Canvas, box: Window) -> bool:
     return all(
         start <= side.start and side.stop <= start + size
         for side, start, size in zip(box, canvas.corner, canvas.shape, strict=True)

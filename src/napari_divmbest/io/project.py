@@ -145,6 +145,7 @@ def _check(project: Project) -> None:
         )
     for name in arrays.keys() & {"accepted classes", "accepted objects"}:
         sound[name] = arrays[name].dtype.kind in "iu" and arrays[name].shape == scribbles.shape
+    sound["images"] = all(array.dtype.kind in "buif" for array in arrays.values())
     for name, is_sound in sound.items():
         if not is_sound:
             raise ValueError(f"the part that holds its {name} is damaged")

@@ -1,13 +1,14 @@
 """The gallery, and the controls for comparing and mixing."""
 
 import html
+from dataclasses import replace
 from functools import partial
 from math import prod
 
 import numpy as np
 from qtpy.QtGui import QColor
 
-from ...segmentation.editing.marks import Array
+from ...segmentation.editing.sparse import Array
 from ..comparing import Comparison
 from ..regions import shown_axes
 from ..solving import Solver
@@ -81,7 +82,7 @@ class CandidatesPanel(Panel):
 
     def refresh(self) -> None:
         session, scene = self.workspace.session, self._scene()
-        self.gallery.show_scene(scene)
+        self.gallery.show_scene(scene and replace(scene, outline=False))  # too fine for thumbnails
         if self.large is not None and scene is None:
             self.show_side_by_side(False)
         if self.large is not None:
@@ -104,7 +105,7 @@ class CandidatesPanel(Panel):
         if len(slots) != len(candidates.labels) or workspace.viewer.dims.ndim < len(canvas.kept):
             return None
         axes = shown_axes(workspace.viewer, canvas)[-2:]
-        here = canvas.from_world(workspace.viewer.dims.point).round()
+        here = canvas.from_viewer(workspace.viewer, workspace.viewer.dims.point).round()
         index = tuple(
             slice(None) if axis in axes else int(np.clip(at - side.start, 0, size - 1))
             for axis, (at, side, size) in enumerate(

@@ -10,10 +10,10 @@ from skimage.morphology import local_maxima, reconstruction
 from skimage.segmentation import watershed
 
 from ...cancellation import check_cancelled
-from .marks import Array
+from .sparse import Array
 
 # Two lobes are two objects when the neck between them is this much thinner than the smaller.
-_NECK = 0.88
+_NECK = 0.82
 
 
 def split_instances(classes: Array, spacing: Sequence[float], cancel: Event | None = None) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
-from .marks import Array
+from .sparse import Array
 
 _WIDEST_MARGIN = 8
 

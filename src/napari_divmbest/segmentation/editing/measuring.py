@@ -7,7 +7,8 @@ from threading import Event
 import numpy as np
 
 from ...cancellation import check_cancelled
-from .marks import Array, Box
+from ..stack import Window
+from .sparse import Array
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Measurement:
 
 def measure(
     labels: Array,
-    read: Callable[[Box], Array],
+    read: Callable[[Window], Array],
     spacing: Sequence[float],
     origin: Sequence[float],
     cancel: Event | None = None,
@@ -53,7 +54,7 @@ def measure(
 
 
 def _sum_plane(
-    labels: Array, read: Callable[[Box], Array], time: tuple[int, ...], depth: tuple[int, ...]
+    labels: Array, read: Callable[[Window], Array], time: tuple[int, ...], depth: tuple[int, ...]
 ) -> list[tuple[int, Array]]:
     """Each label's sums of 1, coordinates, channel values and finite channel values."""
     plane = labels[(*time, *depth)]

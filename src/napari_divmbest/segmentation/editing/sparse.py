@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Box = tuple[slice, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Marks:
+class SparseLabels:
     """Label `values` at ascending flat `indices` of an array."""
 
     indices: Array = field(default_factory=lambda: np.empty(0, np.int64))
@@ -29,7 +28,7 @@ class Marks:
 
     def __eq__(self, other: object) -> bool:
         return (
-            isinstance(other, Marks)
+            isinstance(other, SparseLabels)
             and np.array_equal(self.indices, other.indices)
             and np.array_equal(self.values, other.values)
         )
@@ -39,18 +38,18 @@ class Marks:
         labels.flat[self.indices] = self.values
         return labels
 
-    def without(self, indices: Array) -> "Marks":
+    def without(self, indices: Array) -> "SparseLabels":
         kept = ~np.isin(self.indices, indices, assume_unique=True)
-        return Marks(self.indices[kept], self.values[kept])
+        return SparseLabels(self.indices[kept], self.values[kept])
 
-    def updated(self, newer: "Marks") -> "Marks":
+    def updated(self, newer: "SparseLabels") -> "SparseLabels":
         """Both sets of marks, with `newer` winning where they meet."""
         older = self.without(newer.indices)
         indices = np.concatenate([older.indices, newer.indices])
         order = np.argsort(indices, kind="stable")
-        return Marks(indices[order], np.concatenate([older.values, newer.values])[order])
+        return SparseLabels(indices[order], np.concatenate([older.values, newer.values])[order])
 
-    def changed_since(self, older: "Marks") -> Array:
+    def changed_since(self, older: "SparseLabels") -> Array:
         """The indices of the marks that `older` lacks, or has with another value."""
         if not older:
             return self.indices

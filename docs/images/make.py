@@ -1,0 +1,54 @@
+"""Remake the pictures here: xvfb-run -a -s "-screen 0 1366x768x24" python docs/images/make.py"""
+
+from pathlib import Path
+
+import napari
+from PIL import Image
+from qtpy.QtCore import QEventLoop, QTimer
+
+from napari_divmbest.gui.app import show_widget
+
+viewer = napari.Viewer()
+widget = show_widget(viewer)
+window = widget.window()
+window.resize(1366, 740)
+
+
+def settle():
+    loop = QEventLoop()
+    for _ in range(2):
+        QTimer.singleShot(500, loop.quit)
+        loop.exec()
+    if widget.is_busy:
+        settle()
+
+
+def picture(name, whole=False):
+    """The window; unless `whole`, without napari's own panels on the left."""
+    settle()
+    path = Path(__file__).with_name(name)
+    window.grab().save(str(path), "PNG")
+    image = Image.open(path).convert("RGB")
+    if whole:
+        image.quantize(256, dither=Image.Dither.NONE).save(path, optimize=True)
+    else:
+        image.crop((330, 24, 1366, 716)).save(path, quality=70, optimize=True)
+
+
+settle()
+viewer.open_sample("napari-divmbest", "micrograph")
+picture("strokes.jpg")
+widget.segment.click()
+picture("screenshot.png", whole=True)
+widget.candidates.side_by_side.click()
+picture("side-by-side.jpg")
+widget.candidates.side_by_side.click()
+widget.candidates.outline.click()
+widget.candidates.mix.click()
+picture("mix.jpg")
+widget.accept_as.setCurrentText("as separate instances")
+widget.accept.click()
+settle()
+widget.tabs.setCurrentIndex(3)
+picture("table.jpg")
+viewer.close()
