@@ -107,7 +107,8 @@ class Applier(QObject):
 
         names = (f"{images.name} labels" + f" {n}" * (n > 1) for n in count(1))
         output = next(parent / name for name in names if not (parent / name).exists())
-        options = self._options() | {"level": self.workspace.need_canvas().level}
+        options = self._options()
+        options["level"] = self.workspace.need_canvas().level
 
         def done(report: Any) -> None:
             failures = [f"{one.input.name}: {one.message}" for one in report.failed]
