@@ -32,6 +32,7 @@ def test_the_samples_give_five_visibly_different_candidates(sample):
 
 def test_both_meanings_of_a_stroke_on_one_of_several_objects_are_offered():
     image, scribbles, truth = discs(painted=1)
+    scribbles[:, 40:] = 0  # No stroke fences the other discs off.
     result = segment(image, scribbles)
     touched = truth.copy()
     touched[45:] = touched[:, 45:] = 1
@@ -115,15 +116,16 @@ def test_smoothness_shortens_the_outline():
     assert np.count_nonzero(np.diff(smooth)) < 0.8 * np.count_nonzero(np.diff(rough))
 
 
-def test_discounts_keep_a_thin_leg_that_the_plain_energy_drops():
+def test_discounts_keep_thin_legs_that_the_plain_energy_drops():
     inside = np.zeros((96, 96), bool)
     inside[10:40, 30:66] = inside[40:90, 34:62:9] = True
-    image = inside + np.random.default_rng(0).normal(0, 0.03, inside.shape)
+    image = inside + np.random.default_rng(0).normal(0, 0.15, inside.shape)
     scribbles = np.zeros(inside.shape, int)
     scribbles[12:38, 32:64], scribbles[5:90, 5:25] = 2, 1
-    settings = {"m": 1, "reading": "paper", "smoothness": 8}
-    kept, plain = (segment(image, scribbles, **settings, slope=s).labels[0] for s in (0.02, 1))
-    assert (kept[40:90, 34:62:9] == 2).mean() > 0.9 > (plain[40:90, 34:62:9] == 2).mean()
+    settings = {"m": 1, "reading": "paper", "smoothness": 3}
+    kept, plain = (segment(image, scribbles, **settings, slope=s).labels[0] for s in (0.03, 1))
+    assert (kept[40:90, 34:62:9] == 2).mean() > 0.9
+    assert (plain[40:90, 34:62:9] == 2).mean() < 0.5
 
 
 def test_the_next_stroke_lies_where_the_candidates_disagree():

@@ -62,6 +62,8 @@ def solve(problem: Problem, candidates: Sequence[Candidate], cancel: Event | Non
             guide = _guide(problem, group[0]) if is_guided else None
             energy = problem.energy(group[0].recipe, cancel, guide)
             labelings = _labelings(problem, energy, group, cancel)
+            if group[0].recipe.connected:
+                labelings = [problem.without_untouched(labels) for labels in labelings]
             values = energy.values(np.reshape(labelings, (len(group), -1)))
             for candidate, labels, value in zip(group, labelings, values, strict=True):
                 problem.solved[candidate] = Answer(candidate, labels, value / NAT)

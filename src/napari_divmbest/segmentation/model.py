@@ -156,6 +156,7 @@ class Model:
             self.rest,
             self.settings,
             dict(self.discounts),
+            is_block=context is not None,
         )
         return as_values(solve(problem, chosen, cancel), self.classes)
 

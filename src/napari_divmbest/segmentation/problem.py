@@ -51,6 +51,7 @@ class Problem:
     discounts: dict[str, Array] = field(default_factory=dict)
     enclosure: float = 0.0  # the share of the image's frame that is nearest to `rest`
     flows: dict[Hashable, WarmStart] = field(default_factory=dict)  # of earlier coarse cuts
+    is_block: bool = False  # of a larger image, whose other strokes it cannot see
     is_coarse: bool = False
     solved: dict[Hashable, Any] = field(default_factory=dict, init=False)  # for `candidates.solve`
 
@@ -87,6 +88,27 @@ class Problem:
         charged = (np.arange(self.class_count) == self.rest) == (slope > 0)
         charges: Array = charged * np.int32(abs(slope))
         return charges
+
+    def without_untouched(self, labels: Array) -> Array:
+        """Give each object that holds no stroke to the nearest other class.
+
+        In a block, an object that runs out of it stays if it is nearest to its own class anywhere.
+        """
+        from scipy import ndimage
+
+        kept, distance = labels.copy(), self.cues["distance"]
+        for index in set(range(self.class_count)) - {self.rest}:
+            objects, count = ndimage.label(labels == index, np.ones((3,) * labels.ndim))
+            stays = np.zeros(count + 1, bool)
+            if self.is_block:
+                for axis in range(labels.ndim):
+                    stays[objects.take([0, -1], axis)] = True
+                stays &= np.bincount(objects[distance[index] == 0], minlength=count + 1) > 0
+            stays[0] = stays[objects[self.marks == index + 1]] = True
+            dropped = ~stays[objects]
+            nearest = distance[:, dropped].argmin(axis=0)
+            kept[dropped] = np.where(nearest == index, self.rest, nearest)
+        return kept
 
     def is_cooperative(self, recipe: Recipe) -> bool:
         return (recipe.cooperative or self.settings.thin) and not self.is_coarse

@@ -20,6 +20,7 @@ class Recipe:
     sharpness: float  # the higher, the fainter the edges that count as strong
     deep: float  # the share of the evidence that deep features take over, when there are any
     cooperative: bool = False
+    connected: bool = False  # whether objects that hold no stroke are removed afterwards
 
     @property
     def transfers(self) -> bool:
@@ -46,7 +47,7 @@ RECIPES = {
     recipe.reading: recipe
     for recipe in (
         Recipe("similar", "look-alikes", _SIMILAR, 36, 0.04, 4, deep=0.3),
-        Recipe("touched", "only touched", _TOUCHED, 18, 0.03, 1, deep=0.35),
+        Recipe("touched", "only touched", _TOUCHED, 18, 0.03, 1, deep=0.35, connected=True),
         Recipe("nearest", "by distance", _cues(texture=0.25, distance=1), 40, 0.03, 2, deep=0.55),
         Recipe("thin", "thin parts", _THIN, 12, 0.05, 2, deep=0.1, cooperative=True),
         Recipe("smooth", "smoother", _cues(colour=0.5, texture=0.7), 45, 0.07, 4, deep=0.75),

@@ -40,7 +40,7 @@ _COMPACT = 0.15  # that deviation squared, per share of the image; 0.08 for an e
 _NEAR = 0.03  # Candidates whose IoU is within this of 1 are near-duplicates.
 _VISIBLE = 0.3  # how far apart the extremes of one reading should be, as 1 - IoU
 _WITHERED = 0.2  # of the area that a class has in the reference
-_LEANS = (0.5, 1.0, 2.0, 0.25, 3.0, 1.5, 0.75, 0.125)
+_LEANS = (1.0, 2.0, 0.5, 3.0, 0.25, 1.5, 0.75, 0.125)
 
 
 def likeliest(problem: Problem) -> Recipe:
@@ -95,7 +95,7 @@ def of_many_readings(problem: Problem, cancel: Event | None) -> Iterator[Candida
     yield from sift(plan[: problem.settings.m], _NEAR)
     for start in range(problem.settings.m, len(plan), 2):
         yield from sift(plan[start : start + 2], _NEAR)
-    yield from sift(leaning(_LEANS[1:2], recipes[:1]), _NEAR)
+    yield from sift(leaning(_LEANS[:1], recipes[:1]), _NEAR)
     while passed_over:
         novelty = [
             min(_unlikeness(coarse, labels, other) for other in offered)
@@ -104,8 +104,13 @@ def of_many_readings(problem: Problem, cancel: Event | None) -> Iterator[Candida
         candidate, labels = passed_over.pop(int(np.argmax(novelty)))
         offered.append(labels)
         yield candidate  # even a twin of another may differ from it at full resolution
+    fruitless = 0
     for lean in _LEANS if problem.settings.diversity else ():
+        before = len(offered)
         yield from sift(leaning([lean], recipes), 0)
+        fruitless = 0 if len(offered) > before else fruitless + 1
+        if fruitless == 2:
+            return
 
 
 def named(candidates: Sequence[Candidate]) -> tuple[Candidate, ...]:

@@ -32,7 +32,10 @@ class DiversitySlider:
             for index, candidate in moving.items():
                 slopes, ranks = self._ladder(candidate.recipe)
                 rung = np.abs(slopes - towards_one(problem, candidate.lean)).argmin()
-                labels[index] = self._classes.take(ranks <= rung)
+                labeling = (ranks <= rung).view(np.uint8)
+                if candidate.recipe.connected:
+                    labeling = problem.without_untouched(labeling)
+                labels[index] = self._classes.take(labeling)
         else:
             answers = solve(problem, list(moving.values()), None)
             for index, answer in zip(moving, answers, strict=True):
