@@ -165,7 +165,7 @@ def test_a_ball_counts_nodes_by_their_weights():
     assert HammingBall(1, [0, 3]).value(energy, found) == pytest.approx(-math.exp(-3))
 
 
-@pytest.mark.parametrize(("m", "turns"), [(1, "c"), (2, "hc"), (4, "hhcc"), (5, "hhccc")])
+@pytest.mark.parametrize(("m", "turns"), [(1, "h"), (2, "hc"), (4, "hhcc"), (5, "hhhcc")])
 def test_a_sequence_gives_each_measure_a_block(m, turns):
     measure = as_measure("hamming,label_cost")
     for seed in range(10):

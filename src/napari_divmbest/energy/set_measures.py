@@ -115,7 +115,7 @@ class MeasureSequence(Measure):
     """Each of n `measures` in turn rules a block of M / n labelings: the paper's circled times.
 
     A labeling is measured against all the earlier ones, whichever block they are in. If n does
-    not divide M, the last blocks are the longer ones, since the first labeling needs no measure.
+    not divide M, the first blocks are the longer ones, since the first labeling needs no measure.
     """
 
     def __init__(self, measures: Sequence[Measure]) -> None:
@@ -124,7 +124,7 @@ class MeasureSequence(Measure):
 
     def blocks(self, m: int) -> list[tuple[Measure, range]]:
         size, spare = divmod(m, count := len(self.measures))
-        starts = [i * size + max(0, i - (count - spare)) for i in range(count + 1)]
+        starts = [i * size + min(i, spare) for i in range(count + 1)]
         return list(zip(self.measures, starmap(range, pairwise(starts)), strict=True))
 
     def value(self, energy: Energy, labelings: Array) -> float:
