@@ -9,11 +9,10 @@ from numpy.typing import ArrayLike
 from .._ext import loading
 from ..energy import Energy
 from ..energy.costs import Array, as_numbers
-from .cutter import Cutter, WarmStart
+from .cutter import WARM_SWEEPS, Cutter, WarmStart
 from .integer import IntegerEnergy, to_integers
 
 MOST_SLOPES = 2**15 - 1
-_RUNG_SWEEPS = 4
 
 
 def cut(energy: IntegerEnergy, cutter: Cutter, slope: int = 0) -> Array:
@@ -42,14 +41,15 @@ def climb(energy: IntegerEnergy, cutter: Cutter, slopes: Array) -> Array:
         side = cut(energy, cutter, tried[0, 0])
     else:
         side = cut(
-            replace(energy, unary=energy.unary - np.outer(tried[0], np.arange(2, dtype=np.int8))), cutter
+            replace(energy, unary=energy.unary - np.outer(tried[0], np.arange(2, dtype=np.int8))),
+            cutter,
         )
     while stride > 1:
         direction, edge = np.divmod(energy.neighbours.boundary(side), network.residual.shape[2])
         network.residual[:, direction, edge] = 0
         following = slopes.take(ranks // stride * stride + stride // 2 - 1, axis=0, mode="clip")
         loading.shift_excess(network.excess, rank, side, stride, tried - following)
-        side = cutter.cut(_RUNG_SWEEPS)
+        side = cutter.cut(WARM_SWEEPS)
         tried, stride = following, stride // 2
     rank += side ^ 1
     return np.minimum(rank, len(slopes)).astype(np.min_scalar_type(len(slopes)))

@@ -21,7 +21,9 @@ Loader = Callable[[Network, Array, Array | None, int, int], None]
 
 COLD_SWEEPS = 4
 WARM_SWEEPS = 0
-_NODES_PER_THREAD = 2**14
+_NODES_PER_STRIP = 2**14
+_STRIPS_PER_THREAD = 2  # so that a busy part of the image does not leave a thread idle
+_THICKNESS = 32  # rows or slices, below which more strips leave too much to their seams
 _MOST_KEPT_BYTES = 2**30
 
 
@@ -62,13 +64,15 @@ class Cutter:
         require_memory((nodes + 2 * edges) * dtype.itemsize + 16 * nodes + links)
         if isinstance(neighbours, Grid):
             self.network = Network(nodes, dtype, steps=neighbours.steps)
-            room = nodes // max(_NODES_PER_THREAD, 4 * self.network.margin)
-            self._threads = max(1, min(thread_count(), room))
+            room = max(1, nodes // max(_NODES_PER_STRIP, 4 * self.network.margin))
+            self._threads = min(thread_count(), room)
+            roomy = nodes // max(_NODES_PER_STRIP, _THICKNESS * self.network.margin)
+            self._strips = max(self._threads, min(roomy, _STRIPS_PER_THREAD * self._threads))
         else:
             self.network = Network(nodes, dtype, edges=cast(Graph, neighbours).edges)
-            self._threads = 1
+            self._threads = self._strips = 1
         self._padding = 2 * self.network.margin + 1
-        self._scratch = np.empty(3 * nodes + self._threads * self._padding, np.int32)
+        self._scratch = np.empty(3 * nodes + self._strips * self._padding, np.int32)
         self._nodes = nodes
 
     def solve(self, load: Loader, key: Hashable = None) -> Array:
@@ -102,8 +106,8 @@ class Cutter:
             index, (start, stop) = numbered
             cut(self._scratch[3 * start + index * self._padding :], start, stop, sweeps, self.poll)
 
-        parallel_map(cut_strip, enumerate(self._blocks(self._threads)))
-        if self._threads > 1:
+        parallel_map(cut_strip, enumerate(self._blocks(self._strips)))
+        if self._strips > 1:
             cut(self._scratch, 0, self._nodes, 0, self.poll)
         return side
 
