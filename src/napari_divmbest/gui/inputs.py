@@ -157,6 +157,8 @@ class Inputs:
         has_channels = scribbles is not None and scribbles.ndim < image.ndim
         names = image.axis_labels if has_channels else _axis_names(image)
         roles, doubt = guess_axes(image.data.shape, names, is_rgb, scribble_shape)
+        if has_channels and not doubt and "C" not in guess_axes(image.data.shape, names, is_rgb)[0]:
+            doubt = "The scribbles lack one of the image's axes, so it was taken for channels."
         return Source.of(images, roles[: image.ndim]), doubt or image.metadata.get(DOUBT)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -95,6 +95,20 @@ class Session:
     def result(self) -> "Segmentation | None":
         return self.candidates.result if self.candidates else None
 
+    def change_settings(self, **changes: Any) -> None:
+        """A measure or a clique size brings along the method that it needs."""
+        needs: dict[str, Any] = {}
+        if changes.get("measure", "hamming") != "hamming":
+            needs["method"] = "greedy"
+        elif changes.get("k"):
+            needs["method"] = "clique"
+        method = (needs | changes).get("method", self.settings.method)
+        if method != "greedy":
+            needs["measure"] = "hamming"
+        if method != "clique":
+            needs["k"] = 0
+        self.settings = replace(self.settings, **needs | changes)
+
     def add_class(self, value: int | None = None) -> int:
         if value is None:
             value = next(free for free in count(1) if free not in self.classes)
@@ -125,8 +139,10 @@ class Session:
         if self.choices or self.edits:
             drawn = strokes.changed_since(self.strokes)
             self.choices, self.edits = self.choices.without(drawn), self.edits.without(drawn)
-        self.strokes = strokes
-        self.stroke_counts = strokes.count_strokes(self.shape)
+        is_untouched = not self.stroke_counts and tuple(self.classes.values()) == _FIRST_CLASSES
+        self.strokes, self.stroke_counts = strokes, strokes.count_strokes(self.shape)
+        if is_untouched and self.stroke_counts.keys() - self.classes.keys():
+            self._name_classes_after_strokes()
         if len(self.stroke_counts) <= MOST_CLASSES:
             for value in sorted(self.stroke_counts.keys() - self.classes.keys()):
                 self.add_class(value)
@@ -138,7 +154,7 @@ class Session:
             for along, side in zip(places, self.region, strict=True)
         )
 
-    def name_classes_after_strokes(self) -> None:
+    def _name_classes_after_strokes(self) -> None:
         """For scribbles that came ready-made: the lowest of their values is the background."""
         values = sorted(self.stroke_counts)
         if 2 <= len(values) <= MOST_CLASSES:

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from napari import Viewer
 from napari.layers import Labels, Layer
+from napari.utils import DirectLabelColormap
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from ..segmentation.editing.sparse import Array, SparseLabels
@@ -156,7 +157,7 @@ class Workspace(QObject):
         self._connect(connections)
 
         scores = {value: (layer, id(layer.data)) for value, layer in inputs.scores.items()}
-        task = (inputs.canvas, inputs.scribbles, scores)
+        task = (inputs.canvas, inputs.scribbles, inputs.canvas and self.scribbles.dtype, scores)
         if task != self._task:
             self._task = task
             self._switch_session()
@@ -195,10 +196,8 @@ class Workspace(QObject):
         strokes = SparseLabels.of(canvas.view(np.asarray(layer.data)))
         session.strokes = session.strokes or strokes  # a project's strokes are not new ones
         session.set_strokes(strokes)
-        if session is not known:
-            session.name_classes_after_strokes()
-            if hasattr(layer.colormap, "color_dict"):
-                self._take_colours()
+        if session is not known and isinstance(layer.colormap, DirectLabelColormap):
+            self._take_colours()
         self._scribble_colours = {}
         self.show_classes()
 
@@ -339,20 +338,9 @@ class Workspace(QObject):
             self.reread()
 
     def change_settings(self, **changes: Any) -> None:
-        """A measure or a clique size brings along the method that it needs."""
-        needs: dict[str, Any] = {}
-        if changes.get("measure", "hamming") != "hamming":
-            needs["method"] = "greedy"
-        elif changes.get("k"):
-            needs["method"] = "clique"
-        method = (needs | changes).get("method", self.session.settings.method)
-        if method != "greedy":
-            needs["measure"] = "hamming"
-        if method != "clique":
-            needs["k"] = 0
-        settings = replace(self.session.settings, **needs | changes)
-        if settings != self.session.settings:
-            self.session.settings = settings
+        before = self.session.settings
+        self.session.change_settings(**changes)
+        if self.session.settings != before:
             self.settings_changed.emit()
 
 
