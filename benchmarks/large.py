@@ -90,11 +90,14 @@ def forest(data, folder):
     print(f"mito3d: five candidates {ours:.2f} s, forest {theirs:.1f} s: {theirs / ours:.1f}x")
 
 
-def one_piece(data, folder):
-    for kind, shape in (("mito3d", (256,) * 3), ("photos", (6000, 6000))):
-        files = write_case(folder, first_case(data, kind), shape, VOLUME_SPACING)
-        run = run_segment(*files, folder / "out.tif")
-        print(f"{kind} {shape} in one piece: {run['gigabytes']:.2f} GB, {run['seconds']:.1f} s")
+def volume(data, folder, kind="mito3d", shape=(256, 256, 256)):
+    files = write_case(folder, first_case(data, kind), shape, VOLUME_SPACING)
+    run = run_segment(*files, folder / "out.tif")
+    print(f"{kind} {shape} in one piece: {run['gigabytes']:.2f} GB, {run['seconds']:.1f} s")
+
+
+def photo(data, folder):
+    volume(data, folder, "photos", (6000, 6000))
 
 
 def scaling(data, folder):
@@ -172,7 +175,7 @@ def command(data, folder):
 def main():
     parts = {
         part.__name__.replace("_", "-"): part
-        for part in (forest, one_piece, scaling, blocks, five_in_blocks, agreement, command)
+        for part in (forest, volume, photo, scaling, blocks, five_in_blocks, agreement, command)
     }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
