@@ -93,3 +93,11 @@ def test_solvers_for_plain_energies_refuse():
         ladder(energy, [0, 1])
     with pytest.raises(ValueError, match="cooperative"):
         diverse(energy, 2, 1, "greedy", measure="label_cost")
+
+
+@pytest.mark.parametrize("labels", [2, 3])
+def test_a_bound_that_is_asked_for_holds_for_every_method(labels):
+    for seed in range(6):
+        energy = random_problem(seed, labels).energy
+        bound = diverse(energy, 2, 2, "greedy", bound=True).bound
+        assert bound <= diverse(energy, 2, 2).objective + SLACK

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 from threading import Event
+from typing import cast
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from ..memory import require_memory
 from .bounds import certify, check_bound
 from .clique import clique
 from .cooperative import diverse_cooperative
+from .cooperative.freezing import plain_below
 from .cooperative.solver import check_search
 from .cutter import Cutter, WarmStart
 from .growing import Fixed
@@ -73,19 +75,23 @@ def diverse(
     m, diversity = int(m), int(diversity) if isinstance(diversity, Integral) else float(diversity)
     require_memory(5 * m * energy.neighbours.nodes * energy.label_dtype.itemsize)
     if energy.cooperation is not None:
-        plain = partial(
-            diverse, m=m, diversity=diversity, method=method, k=k, measure=measure, cancel=cancel
-        )
-        return diverse_cooperative(
+        jointly = partial(diverse, m=m, diversity=diversity, measure=measure, cancel=cancel)
+        chosen = partial(jointly, method=method, k=k, keep_map=keep_map)
+        result = diverse_cooperative(
             energy,
             m,
             diversity,
             measure,
-            jointly=None if method == "greedy" else partial(plain, keep_map=keep_map, bound=bound),
+            jointly=None if method == "greedy" else chosen,
             keep_map=keep_map,
             search=search,
             cancel=cancel,
         )
+        if bound and result.bound is None:
+            below, constant = plain_below(energy)
+            lower = cast(float, jointly(below, bound=True).bound) + m * constant
+            return replace(result, bound=min(lower, result.objective))
+        return result
     if bound and not (method == "joint" and energy.label_count <= 2):
         check_bound(energy, m, measure)
     if isinstance(measure, NodeMeasure):
