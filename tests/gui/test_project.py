@@ -116,6 +116,7 @@ def test_an_image_from_napari_is_referred_to_and_one_from_no_file_is_kept(user, 
 def test_nothing_overwrites_the_image_and_a_failed_save_keeps_the_last(user, saved, monkeypatch):
     image = saved.parent / "raw" / "cells.tif"
     contents = image.read_bytes(), saved.read_bytes()
+    user.segment()
     user.accept("as classes")
     with user.saving_to(image):
         user.press("Export labels…")
