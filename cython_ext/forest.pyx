@@ -51,7 +51,7 @@ cdef int grow_node(
     Grower* grower, int32_t* members, Py_ssize_t size, int depth, int side
 ) noexcept nogil:
     """Write the steps that sort these samples, and return the register of their answer."""
-    cdef Py_ssize_t i, c, attempt, tried = 0, above, width = grower.feature_count
+    cdef Py_ssize_t i, c, tried = 0, above, width = grower.feature_count
     cdef int32_t* total = grower.counts
     cdef int32_t* upper = grower.counts + grower.class_count
     cdef int feature, threshold, least, most, value, commonest = grower.classes[members[0]]
@@ -65,7 +65,7 @@ cdef int grow_node(
             commonest = c
     if size - total[commonest] < grower.smallest or depth == DEEPEST:
         return commonest
-    for attempt in range(4 * grower.tries):
+    for _ in range(4 * grower.tries):
         feature = draw(grower, width)
         least, most = 127, -128
         for i in range(size):

@@ -1,7 +1,9 @@
 """Shortest paths on a flattened grid, by raster sweeps."""
 
 
-def sweep(float[::1] distance, const float[:, ::1] lengths, const Py_ssize_t[::1] steps, int rounds):
+def sweep(
+    float[::1] distance, const float[:, ::1] lengths, const Py_ssize_t[::1] steps, int rounds
+):
     """Lower `distance` along paths that turn back at most 2 * rounds - 1 times.
 
     lengths[k, p] joins p and p + steps[k], and is infinite where that leaves the grid. Steps are

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
-from skimage import data, draw, morphology
+from skimage import data, draw
+from skimage.morphology import dilation, disk
 
 from .models.arrays import Array
 
@@ -26,7 +27,7 @@ def micrograph() -> tuple[Array, Array]:
         [(300, 50), (350, 100)],
         [(110, 400), (200, 410), (245, 370)],
     ]
-    return _scribbled(data.immunohistochemistry(), {1: stroma, 2: glands})  # type: ignore[no-untyped-call]
+    return _scribbled(data.immunohistochemistry(), {1: stroma, 2: glands})
 
 
 def photo() -> tuple[Array, Array]:
@@ -37,7 +38,7 @@ def photo() -> tuple[Array, Array]:
         [(220, 110), (300, 160)],
         [(180, 440), (280, 430)],
     ]
-    return _scribbled(data.coffee(), {1: table, 2: cup})  # type: ignore[no-untyped-call]
+    return _scribbled(data.coffee(), {1: table, 2: cup})
 
 
 def _scribbled(image: Array, lines: Mapping[int, Sequence[Line]]) -> tuple[Array, Array]:
@@ -46,4 +47,4 @@ def _scribbled(image: Array, lines: Mapping[int, Sequence[Line]]) -> tuple[Array
         for stroke in strokes:
             for start, end in pairwise(stroke):
                 scribbles[draw.line(*start, *end)] = value
-    return image, morphology.dilation(scribbles, morphology.disk(2))
+    return image, dilation(scribbles, disk(2))

@@ -15,7 +15,7 @@ needs_extra = pytest.mark.skipif(not find_spec("transformers"), reason="needs th
 
 def test_without_the_extra_the_install_command_is_given(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(ValueError, match=r"pip install \"napari-divmbest\[deep\]\""):
+    with pytest.raises(ValueError, match=r"napari-divmbest\[deep\].*pip install"):
         segment(*discs()[:2], features="deep", network="never loaded")
 
 

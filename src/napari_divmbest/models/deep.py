@@ -32,7 +32,8 @@ def load_network(name: str) -> Any:
         from transformers import Dinov2Model
     except ImportError as error:
         raise ValueError(
-            'deep features need more packages: pip install "napari-divmbest[deep]"'
+            "deep features need the extra napari-divmbest[deep]: in the project's folder, run "
+            'pip install ".[deep]"'
         ) from error
     try:
         model: Any = Dinov2Model.from_pretrained(name, use_safetensors=True)

@@ -20,8 +20,9 @@ def slic(colours: Floats, spacing: Sequence[float], count: int) -> Array:
 def split_by_strokes(regions: Array, marks: Array) -> Array:
     """Number the regions from 0, with each class's strokes in a region as a region of their own."""
     parts = regions * (int(marks.max()) + 1) + marks
-    numbers: Array = np.cumsum(np.bincount(parts.reshape(-1)) > 0) - 1
-    return numbers.take(parts)
+    numbers = np.cumsum(np.bincount(parts.reshape(-1)) > 0) - 1
+    split: Array = numbers.take(parts)
+    return split
 
 
 def on_regions(energy: Energy, regions: Array) -> Energy:

@@ -141,7 +141,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         for setting in fields(self):
-            name, kind, limits = setting.name, type(setting.default), setting.metadata
+            name, limits = setting.name, setting.metadata
+            kind: Any = type(setting.default)
             value = getattr(self, name)
             if "choices" in limits and value not in tuple(limits["choices"]):
                 choices = ", ".join(map(repr, limits["choices"]))
