@@ -47,6 +47,17 @@ def test_strokes_on_several_objects_put_the_look_alikes_first():
     assert iou(result.labels[0], truth) > 0.85
 
 
+def test_a_reading_that_smooths_the_objects_away_does_not_come_first():
+    truth = np.ones((96, 96), int)
+    truth[:, np.arange(96) % 16 // 2 == 4] = 2
+    image = truth + np.random.default_rng(0).normal(0, 0.4, truth.shape)
+    scribbles = np.zeros_like(truth)
+    scribbles[10:40, 2:32], scribbles[70:90, 72:74] = truth[10:40, 2:32], 2
+    smoothed = segment(image, scribbles, 1, reading="similar", smoothness=4)
+    assert iou(smoothed.labels[0], truth) < 0.3
+    assert iou(segment(image, scribbles, smoothness=4).labels[0], truth) > 0.6
+
+
 def test_a_class_gains_nothing_by_the_length_of_its_strokes():
     image = np.random.default_rng(0).random((128, 128))
     scribbles = np.zeros(image.shape, int)

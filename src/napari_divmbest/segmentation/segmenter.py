@@ -21,7 +21,7 @@ from .memory import estimate_memory
 from .model import Model
 from .problem import Problem
 from .result import Segmentation, disagreement, most_disputed
-from .selection import likeliest, named, of_many_readings, of_one_reading
+from .selection import likeliest, named, of_many_readings, of_one_reading, ranked
 from .settings import Settings
 from .slider import DiversitySlider
 
@@ -91,9 +91,7 @@ class Segmenter:
             for answer in solve(problem, batch, cancel):
                 if not any(np.array_equal(answer.labels, other.labels) for other in answers):
                     answers.append(answer)
-        if settings.pins_reading:
-            answers.sort(key=lambda answer: answer.energy)
-        result = self._finish(classes, problem, answers)
+        result = self._finish(classes, problem, ranked(problem, answers))
         report(1.0, "Done")
         return result
 

@@ -7,7 +7,7 @@ from threading import Event
 import numpy as np
 
 from ..models.arrays import Array, spread_indices
-from .candidates import Candidate, solve
+from .candidates import Answer, Candidate, solve
 from .memory import offers_thin
 from .problem import Problem
 from .readings import RECIPES, Recipe
@@ -40,6 +40,7 @@ _COMPACT = 0.15  # that deviation squared, per share of the image; 0.08 for an e
 _NEAR = 0.03  # Candidates whose IoU is within this of 1 are near-duplicates.
 _VISIBLE = 0.3  # how far apart the extremes of one reading should be, as 1 - IoU
 _WITHERED = 0.2  # of the area that a class has in the reference
+_SPARSE = 0.05  # of the image
 _LEANS = (1.0, 2.0, 0.5, 3.0, 0.25, 1.5, 0.75, 0.125)
 
 
@@ -111,6 +112,18 @@ def of_many_readings(problem: Problem, cancel: Event | None) -> Iterator[Candida
         fruitless = 0 if len(offered) > before else fruitless + 1
         if fruitless == 2:
             return
+
+
+def ranked(problem: Problem, answers: Sequence[Answer]) -> list[Answer]:
+    """One reading's by energy. Several stay in order, but those that kept only strokes go last."""
+    if problem.settings.pins_reading:
+        return sorted(answers, key=lambda answer: answer.energy)
+    painted = _areas(problem, problem.marks - 1)
+    # Dense strokes, or those of a class between two others, may well be all that there is.
+    least = (
+        (1 + _WITHERED) * painted * (painted < _SPARSE * problem.marks.size) * (len(painted) == 2)
+    )
+    return sorted(answers, key=lambda answer: bool((_areas(problem, answer.labels) < least).any()))
 
 
 def named(candidates: Sequence[Candidate]) -> tuple[Candidate, ...]:
