@@ -270,7 +270,11 @@ class DiverseSegmentation(QWidget):
 
     def _show_progress(self) -> None:
         jobs = [job for runner in self._runners for job in runner.jobs]
-        self.progress.setValue(max(round(100 * jobs[0].fraction), 3) if jobs else 0)
+        if (value := max(round(100 * jobs[0].fraction), 3) if jobs else 0) != self.progress.value():
+            # Otherwise Qt repaints the whole window, canvas included, before setValue returns.
+            self.progress.setUpdatesEnabled(False)
+            self.progress.setValue(value)
+            self.progress.setUpdatesEnabled(True)
         self.progress.setToolTip(jobs[0].text if jobs else "")
         if self.applier.runner.jobs:
             self.hint.setText(self.applier.runner.jobs[0].text)
