@@ -45,7 +45,7 @@ def test_the_scribbles_dtype_and_order_do_not_matter(clean, kind):
     assert np.array_equal(segment(IMAGE, np.asfortranarray(SCRIBBLES.astype(kind))).labels, clean)
 
 
-@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf, -3.4e38])
 def test_pixels_without_a_value_leave_the_rest_alone(clean, bad):
     image = IMAGE.astype(np.float32)
     image[40:50, 60:70] = image[22:26, 18:22] = image[::17, ::13] = bad
@@ -169,7 +169,7 @@ def test_scribbles_on_every_pixel_come_back(scribbles):
         (IMAGE, SCRIBBLES, {"diversity": 1e300}, "from 0.0 to 4.0"),
         (IMAGE, SCRIBBLES, {"m": 2.5}, "whole number"),
         (IMAGE, SCRIBBLES, {"reading": "psychic"}, "one of 'auto'"),
-        (IMAGE, SCRIBBLES, {"measure": "label_cost"}, "greedy"),
+        (IMAGE, SCRIBBLES, {"measure": "label_cost", "method": "joint"}, "greedy"),
         (IMAGE, SCRIBBLES, {"scores": np.ones((2, 5, 5))}, r"\(classes, 96, 96\)"),
     ],
 )

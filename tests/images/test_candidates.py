@@ -73,7 +73,7 @@ def test_a_class_gains_nothing_by_the_length_of_its_strokes():
         *({"reading": reading} for reading in READINGS),
         *({"method": "greedy", "measure": measure} for measure in MEASURES),
         {"method": "clique", "m": 3},
-        {"method": "clique", "k": 2},
+        {"k": 2},
         {"reading": "similar", "m": 4, "keep_map": True},
         {"thin": True},
         {"superpixels": 150},

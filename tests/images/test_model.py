@@ -24,7 +24,7 @@ def test_a_model_segments_an_image_without_strokes(model):
 
 def test_an_empty_field_stays_empty(model):
     """It would not if the model normalised each image anew."""
-    field = np.random.default_rng(0).normal(70, 14, (64, 64))
+    field = np.random.default_rng(0).normal(70, 14, (64, 64)).astype(np.uint8)
     assert (model.apply(field)[0] == 1).all()
 
 
@@ -63,6 +63,12 @@ def test_distance_does_not_transfer_but_a_stand_in_does():
     assert iou(model.apply(IMAGE)[0], TRUTH) > 0.8
     context = model.survey(IMAGE, SCRIBBLES)
     assert np.array_equal(model.apply(IMAGE, scribbles=SCRIBBLES, context=context), result.labels)
+
+
+def test_a_rescaled_image_is_refused(model):
+    for image in IMAGE / 255, IMAGE.astype(np.uint16) * 257:
+        with pytest.raises(ValueError, match="rescale"):
+            model.apply(image)
 
 
 def test_an_image_of_another_kind_is_refused(model):

@@ -23,9 +23,10 @@ def test_noisy_scores_are_cleaned_up(scores, superpixels):
     assert (result.labels[0] == TRUTH).mean() > 0.9
 
 
-def test_one_map_is_the_probability_of_the_object():
+@pytest.mark.parametrize("whole", [1, 100, 255])
+def test_one_map_is_the_probability_of_the_object(whole):
     image, _, truth = discs()
-    scores = np.where(truth == 2, 0.9, 0.1)
+    scores = np.where(truth == 2, 0.9, 0.1) * whole
     scores[20, 20] = np.nan
     assert iou(segment(image, scores=scores).labels[0], truth) > 0.9
 
@@ -49,6 +50,12 @@ def test_scores_take_the_scribbles_class_values_and_are_needed_again():
 def test_scribbles_of_a_class_that_the_scores_lack_are_refused():
     with pytest.raises(ValueError, match=r"hold \[9\]"):
         segment(IMAGE, 9 * (SCRIBBLES == 1), scores=LOGITS)
+
+
+def test_colour_and_class_axes_are_found():
+    first = segment(IMAGE, scores=LOGITS)
+    last = segment(IMAGE, channel_axis=-1, scores=np.moveaxis(LOGITS, 0, -1))
+    assert np.array_equal(first.labels, last.labels)
 
 
 def test_a_reading_that_needs_strokes_says_so():

@@ -83,18 +83,26 @@ class ColourSpace:
         return np.clip(rgb, 0, 1, out=rgb)
 
 
+def _has_value(values: Array) -> Array:
+    """Not NaN, not infinite, and not the largest float32, with which some files fill gaps."""
+    valid: Array = np.isfinite(values)
+    if values.dtype.kind == "f" and values.itemsize >= 4:
+        valid &= (np.abs(values) < 3.39e38) | (np.abs(values) > np.finfo(np.float32).max)
+    return valid
+
+
 def _usual_range(sample: Array, channel: Array) -> tuple[float, float]:
     """Leave out hot pixels, unless they are all that the channel has."""
-    finite = np.sort(sample[np.isfinite(sample)])
+    finite = np.sort(sample[_has_value(sample)])
     tail = len(finite) // 1000
     if len(finite) and finite[tail] < finite[-1 - tail]:
         return finite[tail], finite[-1 - tail]
-    finite = channel[np.isfinite(channel)]
+    finite = channel[_has_value(channel)]
     return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
 
 
 def _levels(values: Array, low: float, span: float) -> Floats:
-    """Values with the usual range at 0..1, and NaN for those that are not finite."""
+    """Values with the usual range at 0..1, and NaN for those that are missing."""
     with np.errstate(over="ignore", invalid="ignore"):
         scaled = np.subtract(values, low, dtype=np.float64)
         scaled *= _LEVELS / span
@@ -102,5 +110,5 @@ def _levels(values: Array, low: float, span: float) -> Floats:
     levels: Floats = np.rint(scaled, out=scaled).astype(np.float32)
     levels /= _LEVELS
     if values.dtype.kind == "f":
-        levels[np.isinf(values)] = np.nan
+        levels[~_has_value(values)] = np.nan
     return levels

@@ -109,13 +109,16 @@ def score_cue(scores: ArrayLike, shape: tuple[int, ...]) -> Array:
     """Another model's output, (classes, *shape) or one map of the object, as a cue.
 
     Values in 0..1, or that sum to about the same at every pixel, are probabilities. Others are
-    logits. A pixel with a NaN has no evidence.
+    logits. One map with no negative value is a probability out of 1, 100, 255 or 65535. A pixel
+    with a NaN has no evidence.
     """
     given: Any = np.asarray(scores)
     if given.dtype.kind not in "biuf":
         raise ValueError(f"the scores must be real numbers, not {given.dtype}")
     if given.shape == shape:
         given = given[None]
+    elif given.shape[1:] != shape and given.shape[:-1] == shape:
+        given = np.moveaxis(given, -1, 0)
     if given.shape[1:] != shape or not 1 <= len(given) <= MOST_CLASSES:
         raise ValueError(
             f"the scores must have shape (classes, {', '.join(map(str, shape))}), with at most "
@@ -132,8 +135,8 @@ def score_cue(scores: ArrayLike, shape: tuple[int, ...]) -> Array:
         raise ValueError("the scores are NaN at every pixel")
     least, most = np.nanmin(values), np.nanmax(values)
     if len(values) == 1:
-        whole = 1 if most <= 1 else np.iinfo(given.dtype).max if given.dtype.kind == "u" else None
-        other = np.zeros_like(values) if least < 0 or whole is None else whole - values
+        whole = next((top for top in (1, 100, 255, 65535) if most <= top), most)
+        other = np.zeros_like(values) if least < 0 else whole - values
         values = np.concatenate([other, values])
     totals = values.sum(axis=0)
     if least >= 0 and (most <= 1 or np.nanmin(totals) >= 0.95 * np.nanmax(totals)):

@@ -29,6 +29,7 @@ from .settings import Settings
 from .storage import pack, unpack
 
 _VERSION = 1
+_MOST_RANGE_RATIO = 12
 _PARTS = (
     Appearance,
     Calibration,
@@ -56,6 +57,7 @@ class Model:
     classes: Array  # the scribbles' own values
     settings: Settings
     channels: int
+    dtype: str  # of the image that it was taught on
     spacing: tuple[float, ...]
     unit: float  # the length that scales and smoothness are measured in
     calibration: Calibration
@@ -129,7 +131,10 @@ class Model:
         -------
         (candidates, *shape), in the values of `classes`.
         """
-        scene = self._scene(image, channel_axis, spacing)
+        pixels = self._pixels(image, channel_axis)
+        if context is None:
+            self._check_range(pixels)
+        scene = Scene(pixels, self._steps(spacing), self.calibration)
         shape = scene.fine.shape
         strokes = Strokes.read(scribbles, shape, self.classes)
         placed = len(context.maps) > 0 if context else all(map(len, strokes.members(None)))
@@ -170,7 +175,7 @@ class Model:
         cancel: Event | None = None,
     ) -> Context:
         """Measure on a coarse copy of a large image what its blocks cannot see for themselves."""
-        scene = self._scene(image, channel_axis, spacing)
+        scene = Scene(self._pixels(image, channel_axis), self._steps(spacing), self.calibration)
         strokes = Strokes.read(scribbles, scene.fine.shape, self.classes)
         if all(self.transfers) or not all(map(len, strokes.members(None))):
             return Context(np.empty((0, *scene.fine.shape), np.float32))
@@ -212,9 +217,20 @@ class Model:
             self.spacing if spacing is None else as_spacing(spacing, self.ndim), self.unit
         )
 
-    def _scene(
-        self, image: ArrayLike, channel_axis: int | None, spacing: Sequence[float] | None
-    ) -> Scene:
+    def _check_range(self, pixels: Array) -> None:
+        if pixels.dtype.name != self.dtype:
+            # Only then, since an empty field of the same acquisition has another range too.
+            span, taught = (
+                ColourSpace.fit(pixels).span.max(),
+                self.calibration.colour_space.span.max(),
+            )
+            if span and not taught / _MOST_RANGE_RATIO < span < taught * _MOST_RANGE_RATIO:
+                raise ValueError(
+                    f"the model was taught on {self.dtype} values that span {taught:.3g}, but this "
+                    f"image has {pixels.dtype.name} values that span {span:.3g}: rescale it"
+                )
+
+    def _pixels(self, image: ArrayLike, channel_axis: int | None) -> Array:
         if channel_axis is None and self.channels > 1 and np.ndim(image) == self.ndim + 1:
             channel_axis = -1
         pixels = channels_first(image, channel_axis)
@@ -225,7 +241,7 @@ class Model:
             )
         needed = estimate_memory(pixels.shape[1:], self.channels, len(self.classes), self.settings)
         require_memory(needed, "this image")
-        return Scene(pixels, self._steps(spacing), self.calibration)
+        return pixels
 
     def _candidate(self, index: int, placed: bool) -> Candidate:
         if not 0 <= index < len(self.candidates):

@@ -73,6 +73,10 @@ class Segmenter:
         **overrides: Any,
     ) -> Segmentation:
         """Like the function `segment`. Keyword arguments replace fields of `settings`."""
+        if overrides.get("measure", "hamming") != "hamming":
+            overrides.setdefault("method", "greedy")
+        elif overrides.get("k"):
+            overrides.setdefault("method", "clique")
         settings = replace(settings or Settings(), **overrides)
 
         def report(fraction: float, text: str) -> None:
@@ -182,6 +186,7 @@ class Segmenter:
             classes=classes,
             settings=settings,
             channels=len(self._image),
+            dtype=self._image.dtype.name,
             spacing=self._spacing,
             unit=self._unit,
             calibration=scene.calibration(settings.groups if problem.discounts else None),
@@ -252,7 +257,8 @@ def segment(
     (5, 512, 512)
     """
     *space, last = np.shape(image) or (0,)
-    if channel_axis is None and last in (3, 4) and np.shape(scribbles) == tuple(space):
+    given = np.shape(scores if scribbles is None else scribbles)  # type: ignore[arg-type]
+    if channel_axis is None and last in (3, 4) and tuple(space) in (given, given[1:]):
         channel_axis = -1
     return Segmenter(image, channel_axis, spacing).segment(
         scribbles, scores=scores, m=m, **settings
