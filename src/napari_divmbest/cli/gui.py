@@ -10,7 +10,7 @@ def run(arguments: Namespace) -> int:
     if arguments.image and not arguments.image.exists():
         raise FileNotFoundError(f"{arguments.image} does not exist.")
     if not any(map(find_spec, ("PyQt6", "PySide6", "PyQt5"))):
-        raise ImportError('The window needs Qt: pip install "napari-divmbest[app]"')
+        raise ImportError('The window needs the app extra: pip install ".[app]" in the checkout.')
     # Without a screen Qt ends the process at once.
     screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     if sys.platform == "linux" and not any(map(os.environ.get, screens)):

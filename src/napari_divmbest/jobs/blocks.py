@@ -1,7 +1,7 @@
 """Applying a model to an image of any size, block by block, into OME-Zarr.
 
 Each block is solved with a margin around it, which is then dropped. What a block cannot know by
-itself, the distances from the strokes and the cooperative slopes, comes from one coarse copy.
+itself comes from the model or, for the distances from the strokes, from one coarse copy.
 """
 
 import hashlib

@@ -49,7 +49,9 @@ def connected(client: Any) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise ValueError('A cluster needs: pip install "napari-divmbest[cluster]"') from error
+        raise ValueError(
+            'A cluster needs the cluster extra: pip install ".[cluster]" in the checkout.'
+        ) from error
     try:
         connection = Client(client, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except OSError as error:
