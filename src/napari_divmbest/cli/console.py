@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..io.atomic import atomic_path
-from ..jobs.tasks import Progress
+from ..segmentation.segmenter import Progress
 
 SUMMARY_VERSION = 1
 

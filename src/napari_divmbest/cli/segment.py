@@ -14,12 +14,13 @@ from ..io.atomic import check_spares_inputs, check_writable
 from ..io.images import read_image
 from ..io.labels import check_label_path, write_labels
 from ..jobs.blocks import apply_blockwise
-from ..jobs.tasks import Progress, connected, usable_memory
+from ..jobs.tasks import connected, usable_memory
 from ..segmentation.axes import shape_text
 from ..segmentation.inputs import MOST_CLASSES
 from ..segmentation.learning import LEARNING_BYTES, learn
 from ..segmentation.model import Model
 from ..segmentation.result import Segmentation
+from ..segmentation.segmenter import Progress
 from ..segmentation.series import SeriesSegmenter, frame_memory, series_memory
 from ..segmentation.settings import Settings
 from ..segmentation.stack import Stack

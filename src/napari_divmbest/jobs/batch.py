@@ -21,6 +21,7 @@ from ..io.images import as_image, read_contents
 from ..io.labels import is_earlier_result, write_labels
 from ..segmentation.axes import possible_axes
 from ..segmentation.model import Model
+from ..segmentation.segmenter import Progress
 from ..segmentation.series import frame_memory
 from ..segmentation.stack import Stack
 from ..segmentation.transfer import (
@@ -32,7 +33,7 @@ from ..segmentation.transfer import (
 )
 from ..threads import thread_count
 from .blocks import apply_blockwise
-from .tasks import Progress, connected, describe, run_tasks, usable_memory
+from .tasks import connected, describe, run_tasks, usable_memory
 
 _ENDING = "_labels"
 

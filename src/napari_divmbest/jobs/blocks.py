@@ -22,6 +22,7 @@ from ..segmentation.coarse import Survey, survey
 from ..segmentation.learning import relative_to
 from ..segmentation.marks import Marks
 from ..segmentation.model import Model
+from ..segmentation.segmenter import Progress
 from ..segmentation.stack import Stack, Window
 from ..segmentation.transfer import (
     check_background,
@@ -32,7 +33,7 @@ from ..segmentation.transfer import (
 )
 from ..threads import thread_count
 from .layout import BLOCK_BYTES, Layout
-from .tasks import Progress, Task, run_tasks, usable_memory
+from .tasks import Task, run_tasks, usable_memory
 
 MOST_PIXELS = 10**12
 MOST_BLOCKS = 1_000_000

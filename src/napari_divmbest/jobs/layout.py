@@ -11,7 +11,7 @@ from ..segmentation.stack import Window, tiles
 # Fixed, so that the result does not depend on the machine.
 BLOCK_BYTES = 1_100_000_000
 
-# The widest filters have long, faint tails, and their whole reach can make a 3D block mostly margin.
+# The widest filters have long, faint tails, whose whole reach can make a 3D block mostly margin.
 # The margin is the first of these shares of the reach that does not cost too much, or the last.
 _REACH_SHARES = (1, 1 / 2, 1 / 3)
 _MOST_OVERHEAD = 2

@@ -14,7 +14,6 @@ from ..threads import parallel_map, thread_count
 
 # A task takes `cancel=`. Running it twice does no harm, because a cluster repeats lost work.
 Task = Callable[..., Any]
-Progress = Callable[[float, str], None]
 
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.1

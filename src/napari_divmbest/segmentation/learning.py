@@ -3,7 +3,7 @@
 The scribbled parts are laid side by side as one small image, which is segmented as usual.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from threading import Event
 from typing import Any
@@ -16,7 +16,7 @@ from .inputs import MOST_CLASSES
 from .marks import Marks, whole
 from .memory import estimate_memory
 from .result import Segmentation
-from .segmenter import Segmenter
+from .segmenter import Progress, Segmenter
 from .settings import Settings
 from .stack import Stack, Window
 
@@ -43,7 +43,7 @@ def learn(
     scores: Stack | None = None,
     memory: float = LEARNING_BYTES,
     cancel: Event | None = None,
-    progress: Callable[[float, str], object] | None = None,
+    progress: Progress | None = None,
 ) -> Segmentation:
     """Candidates for the scribbled parts of `image`, of which the model is what matters.
 

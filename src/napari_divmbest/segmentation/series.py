@@ -1,6 +1,6 @@
 """Segmenting a `Stack`, which may have a time axis and may be lazy."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 from threading import Event
 from typing import Any
@@ -16,12 +16,10 @@ from .marks import Marks
 from .memory import estimate_memory
 from .model import Model
 from .result import Segmentation, disagreement, most_disputed
-from .segmenter import Segmenter
+from .segmenter import Progress, Segmenter
 from .settings import Settings
 from .stack import Stack, load
 from .transfer import stroke_free_note
-
-Progress = Callable[[float, str], object]
 
 
 class SeriesSegmenter:
