@@ -87,6 +87,14 @@ def test_only_our_own_labels_are_replaced(tmp_path, model, format):
     assert read_image(edited).shape == (3, 3)
 
 
+def test_labels_beside_their_images_are_not_taken_for_images(tmp_path, model):
+    (fill(tmp_path, 2) / "x.czi").write_bytes(b"a vendor's format")
+    for _ in range(2):
+        report = apply_batch(model, tmp_path, tmp_path)
+        assert [file.status for file in report.files] == ["done", "done", "failed"]
+    assert "Convert" in report.failed[0].message
+
+
 def test_a_time_series_with_unnamed_axes_is_read_to_suit_the_model(tmp_path, model):
     images, truths, _ = zip(*(balls(SHAPE, seed) for seed in range(5)), strict=True)
     tifffile.imwrite(tmp_path / "movie.tif", np.stack(images))

@@ -213,6 +213,8 @@ def test_ctrl_c_stops_in_one_line_and_the_same_command_resumes(folder, capsys):
         ("segment image.tif scribbles.png -o o.tif --contact-sheet scribbles.png", "the input"),
         ("segment image.tif scribbles.png -o o.tif --summary o.tif", "written over"),
         ("segment image.tif scribbles.png -o one.png/o.tif", "Cannot write"),
+        ("segment image.tif scribbles.png -o halves.tif", "--overwrite"),
+        ("segment image.tif scribbles.png -o o.tif --region y=0:9", "leaves out strokes"),
         ("segment image.tif scribbles.png -o o.jpg", ".tif"),
         ("segment image.tif scribbles.png -o o.png", "--candidate"),
         ("segment image.tif scribbles.png -o o.tif -m 0", "from 1"),

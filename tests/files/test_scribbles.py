@@ -100,6 +100,19 @@ def test_a_label_image_keeps_its_values_in_any_mode(tmp_path, mode):
     assert np.array_equal(read_scribbles(tmp_path / "a.png").labels, labels)
 
 
+def test_an_erased_corner_is_ground_like_the_white(tmp_path):
+    picture = np.array(paint(BRIGHT, WHITE))
+    picture[35:45, :20] = 0
+    Image.fromarray(picture).save(tmp_path / "a.png")
+    assert np.array_equal(read_scribbles(tmp_path / "a.png").labels, drawn())
+
+
+@pytest.mark.parametrize(("ground", "soft", "name"), [(128, False, "a.png"), (0, True, "a.tif")])
+def test_grey_pens_on_grey_or_in_a_tiff(tmp_path, ground, soft, name):
+    paint([128 - ground, 255], ground, 7, soft, "L").save(tmp_path / name)
+    check_close(read_scribbles(tmp_path / name).labels, drawn(2, 7))
+
+
 def test_many_thin_classes_are_not_taken_for_soft_edges(tmp_path):
     labels = np.zeros((60, 60), np.uint8)
     labels[5:55, 2:50:4] = np.arange(1, 13) * 20

@@ -84,7 +84,12 @@ def read_inputs(arguments: Namespace, cancel: Event) -> Inputs:
 
     def scan() -> Marks:
         marks = Marks.of(labels, canvas.label_shape, start, cancel)
-        return marks.within(whole.label_shape, region) if region else marks
+        if not region:
+            return marks
+        inside = marks.within(whole.label_shape, region)
+        if scores is None and len(np.unique(inside.values)) < min(2, len(np.unique(marks.values))):
+            raise ValueError("The --region leaves out strokes: it must hold some of two classes.")
+        return inside
 
     colours = dict(enumerate(scribbles.colours if scribbles else (), 1))
     return Inputs(part, level, scores, colours, notes, shape, scan)

@@ -153,6 +153,7 @@ def _add_segment(parser: argparse.ArgumentParser) -> None:
         help="write only candidate N (from 1), with no axis of candidates; OUT may then be a .png",
     )
     add("--model", metavar="FILE", type=Path, help="save what was learnt, for `divmbest apply`")
+    add("--overwrite", action="store_true", help="replace even an image from another program")
     add("--contact-sheet", metavar="PNG", type=Path, help="draw the candidates side by side")
     _add_reporting(group)
     _add_large_images(parser)

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from ..io.atomic import check_spares_inputs, check_writable
+from ..io.contents import WRITER
 from ..io.images import read_image
-from ..io.labels import check_label_path, write_labels
+from ..io.labels import check_label_path, write_labels, writer_of
 from ..jobs.blocks import apply_blockwise
 from ..jobs.tasks import connected, usable_memory
 from ..segmentation.axes import shape_text
@@ -93,6 +94,11 @@ def _check_outputs(arguments: Namespace, settings: Settings, summary: Path | Non
     for path in (arguments.output, *extras):
         check_spares_inputs(path, filter(None, inputs))
         check_writable(path)
+        if path.is_file() and not arguments.overwrite and writer_of(path) not in (None, WRITER):
+            raise ValueError(
+                f"{path} is an image that another program saved: name another path, "
+                "or give --overwrite."
+            )
     for path in extras:
         if path.is_dir():
             raise ValueError(f"Cannot write {path}: it is a folder.")

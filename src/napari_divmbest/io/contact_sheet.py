@@ -11,6 +11,7 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 from ..segmentation.marks import Marks
 from ..segmentation.stack import Stack, load
 from .atomic import StrPath, atomic_path
+from .labels import signature
 
 _PANEL, _CAPTION, _GAP, _COLUMNS = 400, 28, 8, 3
 _PAPER, _INK = (38, 41, 48), (240, 241, 242)
@@ -57,7 +58,7 @@ def write_contact_sheet(
         draw.text((left, top + 3), caption, _INK, font)
         sheet.paste(Image.fromarray(panel), (left, top + _CAPTION))
     with atomic_path(path) as scratch:
-        sheet.save(scratch, "PNG", compress_level=1)
+        sheet.save(scratch, "PNG", compress_level=1, pnginfo=signature())
 
 
 def _resized(plane: Stack, size: Sequence[int]) -> NDArray[Any]:

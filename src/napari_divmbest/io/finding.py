@@ -5,13 +5,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from .images import SUFFIXES, is_image, is_zarr
+from .labels import is_earlier_result
+
+# Listed although they cannot be read, so that the report says to convert them.
+_VENDORS_SUFFIXES = (".czi", ".nd2", ".lif", ".oib", ".oir", ".vsi", ".ims", ".h5", ".mrc", ".heic")
 
 
 def find_images(sources: Sequence[Path], skipped: Path) -> dict[Path, Path]:
     """Each image in these files, folders and plates, with a relative name that has no suffix.
 
-    Names repeat the tree of folders. The folder `skipped` and hidden files are left out. A
-    source that is named outright is always listed, so that a missing one gets reported.
+    Names repeat the tree of folders. The folder `skipped`, hidden files and earlier labels are
+    left out. A source that is named outright is always listed, so a missing one is reported.
     """
     found: dict[Path, tuple[Path, Path]] = {}
     for source in sources:
@@ -46,7 +50,9 @@ def _images_in(path: Path, name: Path, skipped: Path) -> Iterator[tuple[Path, Pa
     elif path.is_dir():
         for entry in sorted(path.iterdir()):
             is_ours = entry.resolve() == skipped or entry.name.endswith(".zarr.partial")
-            is_wanted = is_image(entry) or (entry.is_dir() and not entry.is_symlink())
+            is_ours = is_ours or ("_labels." in entry.name and is_earlier_result(entry))
+            is_file = is_image(entry) or entry.suffix.lower() in _VENDORS_SUFFIXES
+            is_wanted = is_file or (entry.is_dir() and not entry.is_symlink())
             if is_wanted and not is_ours and not entry.name.startswith("."):
                 yield from _images_in(entry, name / entry.name, skipped)
     else:

@@ -11,6 +11,7 @@ from ..segmentation.axes import shape_text
 from ..segmentation.stack import Stack, load
 from .atomic import StrPath, atomic_path
 from .contents import WRITER
+from .images import TIFF_SUFFIXES
 
 LABEL_SUFFIXES = (".tif", ".tiff", ".zarr", ".png", ".npy")
 
@@ -28,19 +29,37 @@ def check_label_path(path: StrPath) -> None:
         raise ValueError(f"Cannot write {path}: it is a folder.")
 
 
-def is_earlier_result(path: Path) -> bool:
-    """Whether this TIFF or PNG is as `write_labels` left it: other programs sign their own."""
+def writer_of(path: Path) -> str | None:
+    """The program that signed this TIFF or picture, "" if none did, or None if it is neither."""
     import tifffile
     from PIL import Image
 
     try:
-        if path.suffix.lower() == ".png":
-            with Image.open(path) as picture:
-                return picture.info.get("Software") == WRITER
-        with tifffile.TiffFile(path) as file:
-            return file.pages.first.software == WRITER
-    except (OSError, ValueError):
-        return False
+        if path.suffix.lower() in TIFF_SUFFIXES:
+            with tifffile.TiffFile(path) as file:
+                return file.pages.first.software
+        with Image.open(path) as picture:
+            return str(picture.info.get("Software", ""))
+    except (OSError, ValueError, IndexError):
+        return None
+
+
+def is_earlier_result(path: Path) -> bool:
+    """Whether the file is as we left it: other programs sign their own name."""
+    if path.is_dir():
+        from .ome_zarr import holds_our_labels
+
+        return holds_our_labels(path)
+    return writer_of(path) == WRITER
+
+
+def signature() -> Any:
+    """The text that marks a PNG as ours."""
+    from PIL.PngImagePlugin import PngInfo
+
+    text = PngInfo()
+    text.add_text("Software", WRITER)
+    return text
 
 
 def label_dtype(lowest: int, highest: int) -> np.dtype[Any]:
@@ -79,7 +98,7 @@ def write_labels(
 
 
 def _write_png(path: Path, labels: Stack) -> None:
-    from PIL import Image, PngImagePlugin
+    from PIL import Image
 
     plane = (labels.length("Y"), labels.length("X"))
     if labels.pixels.size != plane[0] * plane[1] or labels.pixels.itemsize > 2:
@@ -87,6 +106,4 @@ def _write_png(path: Path, labels: Stack) -> None:
             f"A PNG holds one plane of labels up to 65535, not {shape_text(labels.shape)} of "
             f"{labels.pixels.dtype}: write a .tif."
         )
-    text = PngImagePlugin.PngInfo()
-    text.add_text("Software", WRITER)
-    Image.fromarray(labels.pixels.reshape(labels.shape[-2:])).save(path, "PNG", pnginfo=text)
+    Image.fromarray(labels.pixels.reshape(labels.shape[-2:])).save(path, "PNG", pnginfo=signature())

@@ -74,11 +74,15 @@ def _role(axis: dict[str, str]) -> str:
     return role if role in _KINDS else "?"
 
 
+def holds_our_labels(path: Path) -> bool:
+    return (path / ".zgroup").is_file() and WRITER in zarr.open_group(path, mode="r").attrs
+
+
 def check_replaceable(path: Path) -> None:
     """Refuse to replace a folder unless it is empty or holds labels that we wrote."""
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return
-    if not (path / ".zgroup").is_file() or WRITER not in zarr.open_group(path, mode="r").attrs:
+    if not holds_our_labels(path):
         raise ValueError(f"{path} exists and is not an earlier result: name another path.")
 
 

@@ -12,13 +12,13 @@ from ..segmentation.axes import ROLES, possible_axes, shape_text, without_ones
 from ..segmentation.stack import Stack, load
 from .atomic import StrPath
 from .contents import Contents
-from .images import PICTURE_SUFFIXES, as_image, read_contents
+from .images import as_image, read_contents
 
 _DARKEST_PAINT = 32  # Colours that all stay below this are class numbers.
 _MOST_GREY_CLASSES = 8
 _LOSSY = (".jpg", ".jpeg", ".webp")
-_WHITE_NOTE = (
-    "Most of the scribbles are white (255), which was taken as unmarked. "
+_GROUND_NOTE = (
+    "Most of the scribbles are {} ({}), which was taken as unmarked. "
     "If it is a class, give it another value or save 16 bits."
 )
 
@@ -48,8 +48,7 @@ def read_scribbles(path: StrPath, like: Sequence[int] = ()) -> Scribbles:
             return _from_colours(load(pixels), contents.has_alpha, suffix in _LOSSY)
         if suffix in _LOSSY:
             raise ValueError("lossy compression changes the values of classes. Save them as PNG.")
-        is_picture = suffix in PICTURE_SUFFIXES
-        return _from_greys(pixels, is_picture) if pixels.ndim == 2 else Scribbles(pixels)
+        return _from_greys(pixels) if pixels.ndim == 2 else Scribbles(pixels)
     except ValueError as error:
         raise ValueError(f"Cannot use {path} as scribbles: {error}") from error
 
@@ -66,7 +65,7 @@ def _from_palette(indices: NDArray[Any], palette: NDArray[np.uint8]) -> Scribble
     used = palette[counts > 0]
     is_ramp = (used[:, :3] == np.flatnonzero(counts)[:, None]).all() and used[:, 3].all()
     if is_ramp:
-        return _from_greys(indices, is_picture=True)
+        return _from_greys(indices)
     if len(np.unique(used, axis=0)) < len(used) and counts[0] == counts.max():
         return Scribbles(indices)  # The colours do not tell the classes apart.
     painted = _painted(palette[indices])
@@ -83,7 +82,7 @@ def _from_colours(pixels: NDArray[Any], has_alpha: bool, is_lossy: bool) -> Scri
     if is_grey and (is_opaque or 0 < colours.max() < _DARKEST_PAINT):
         visible = colours[..., 0] * (pixels[..., -1] > 0) if has_alpha else colours[..., 0]
         if is_opaque or np.array_equal(visible > 0, pixels[..., -1] > 0):
-            return _from_greys(visible, is_picture=True)
+            return _from_greys(visible)
     if pixels.max() < _DARKEST_PAINT and pixels.dtype.kind != "f" and not is_lossy:
         return Scribbles(pixels)  # A volume three or four pixels wide, stored as colours.
     rgba = np.full((*pixels.shape[:-1], 4), 255, np.uint8)
@@ -93,7 +92,7 @@ def _from_colours(pixels: NDArray[Any], has_alpha: bool, is_lossy: bool) -> Scri
     return _painted(rgba, is_lossy)
 
 
-def _from_greys(pixels: Any, is_picture: bool) -> Scribbles:
+def _from_greys(pixels: Any) -> Scribbles:
     """The values are the classes, unless the ground is white or the strokes have soft edges."""
     if pixels.dtype == bool:
         pixels = pixels.astype(np.uint8) * np.uint8(255)
@@ -103,15 +102,22 @@ def _from_greys(pixels: Any, is_picture: bool) -> Scribbles:
     counts[0] = pixels.size - counts.sum()
     is_on_white = counts[255] > pixels.size / 2
     if is_on_white and not counts[0] and not counts[_DARKEST_PAINT:255].any():
-        return Scribbles(np.where(pixels == 255, 0, pixels), notes=[_WHITE_NOTE])
+        return Scribbles(
+            np.where(pixels == 255, 0, pixels), notes=[_GROUND_NOTE.format("white", 255)]
+        )
+    grey = int(counts.argmax())
+    is_trimap = np.flatnonzero(counts).tolist() == [0, grey, 255] and 64 <= grey < 192
+    if is_trimap and counts[grey] > pixels.size / 2:
+        labels = (pixels == 0) + np.uint8(2) * (pixels == 255)
+        return Scribbles(labels, ("#000000", "#ffffff"), [_GROUND_NOTE.format("grey", grey)])
     is_soft = False
-    if is_picture and np.count_nonzero(counts) > _MOST_GREY_CLASSES and counts[64:255].any():
+    if np.count_nonzero(counts) > _MOST_GREY_CLASSES and counts[64:255].any():
         from .strokes import has_soft_edges
 
         is_soft = has_soft_edges(pixels)
     if is_on_white or is_soft:
         painted = _painted(np.stack([pixels] * 3 + [np.full_like(pixels, 255)], axis=-1))
-        return replace(painted, notes=[_WHITE_NOTE] if is_on_white else ())
+        return replace(painted, notes=[_GROUND_NOTE.format("white", 255)] if is_on_white else ())
     return Scribbles(pixels)
 
 

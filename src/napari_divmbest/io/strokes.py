@@ -24,6 +24,7 @@ Colours = NDArray[np.int64]
 
 def decode_strokes(rgba: NDArray[np.uint8], is_lossy: bool) -> tuple[NDArray[np.uint8], list[str]]:
     """Classes 1, 2, ... in the order of the rainbow, greys last, and each one's colour."""
+    rgba = _with_erasures_filled(rgba)
     codes = _pack(rgba)
     strength = _ink_strength(rgba)
     inked, nearby = strength > 0, _largest_nearby(strength, 3)
@@ -84,6 +85,16 @@ def _thick_parts(labels: NDArray[np.uint8], marked: NDArray[Any]) -> NDArray[np.
             "or paint with a wider brush."
         )
     return thick
+
+
+def _with_erasures_filled(rgba: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """On a mostly white or black canvas, what an eraser made transparent is ground too."""
+    if rgba[..., 3].min() == 0:
+        is_solid = rgba[..., 3] == 255
+        for ground in (0xFFFFFF, 0):
+            if np.mean(is_solid & (_pack(rgba) == ground)) > 0.5:
+                return np.where(is_solid[..., None], rgba, np.uint8([ground & 255] * 3 + [255]))
+    return rgba
 
 
 def _ink_strength(rgba: NDArray[np.uint8]) -> NDArray[np.uint8]:

@@ -97,6 +97,8 @@ class Stack:
 
     def with_spacing(self, spacing: Sequence[float], unit: str | None = None) -> "Stack":
         """The same pixels with another size along `space_axes`."""
+        if len(spacing) == 1 and "Z" not in self.axes:
+            spacing = [spacing[0]] * 2
         if len(spacing) != len(self.space_axes) or not all(0 < s < np.inf for s in spacing):
             raise ValueError(
                 f"The spacing needs a positive size for each of the axes {self.space_axes}."
