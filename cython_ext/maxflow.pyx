@@ -10,6 +10,7 @@ from topology cimport Grid, Topology, cost_t, flattened, node_t, vectorised
 
 cdef enum:
     CHUNK = 256
+    TILE = 128  # runs
     MOST_SWEEPS = 128
     SAVED_PER_SHORE_NODE = 700  # by a round of diffusion, in the time of a node's sweep
 
@@ -32,14 +33,26 @@ cdef int diffuse(
     Grid* grid, cost_t* residual, cost_t* excess, const uint8_t* active, Py_ssize_t start,
     Py_ssize_t stop, Py_ssize_t margin, Py_ssize_t sweeps, Search* search, object poll,
 ) except -1 nogil:
+    """Sweep in an order that keeps the nodes in the cache from one sweep to the next.
+
+    Each sweep follows one stretch (a row, or a slice) behind the last. A large slice is taken a
+    tile at a time, and there each sweep also stays one row behind.
+    """
     cdef Py_ssize_t runs = (stop - start + RUN - 1) // RUN, stretch = margin // RUN + 1
-    cdef Py_ssize_t lead, sweep, run
-    # Each sweep follows one stretch behind the last, so that they share the cache.
-    for lead in range(runs // stretch + sweeps):
-        for sweep in range(min(sweeps, lead + 1)):
-            run = (lead - sweep) * stretch
-            level_runs(grid, residual, excess, active, start, stop, run, min(run + stretch, runs))
-            report_work(search, stretch, poll)
+    cdef Py_ssize_t row = 0, slot, tile = 0, lead, sweep, base, first, last
+    for slot in range(2 * grid.directions):
+        if stretch > TILE and grid.step[slot] < margin // 8:
+            row = max(row, grid.step[slot] // RUN + 1)
+    while tile < stretch + sweeps * row:
+        for lead in range(runs // stretch + sweeps):
+            for sweep in range(min(sweeps, lead + 1)):
+                base = (lead - sweep) * stretch
+                first = base + max(tile - sweep * row, 0)
+                last = min(base + min(tile + TILE - sweep * row, stretch), runs)
+                if first < last:
+                    level_runs(grid, residual, excess, active, start, stop, first, last)
+                    report_work(search, last - first, poll)
+        tile += TILE
     return 0
 
 
@@ -101,6 +114,8 @@ cdef int cut_strip(
 ) except -1 nogil:
     cdef uint8_t* active = <uint8_t*>search.queue  # idle until the search begins
     cdef Py_ssize_t i, saving, runs
+    # A search in a volume strays out of the cache, so avoiding it saves more.
+    cdef Py_ssize_t saved = SAVED_PER_SHORE_NODE * (8 if margin > TILE * RUN else 1)
     for i in range(margin):
         search.distance[start - 1 - i] = search.distance[stop + i] = OUTSIDE
     memset(active, 1, (stop - start) // RUN + 1)
@@ -109,7 +124,7 @@ cdef int cut_strip(
     sweeps = 8
     while sweeps <= MOST_SWEEPS:
         shrink_to_shore(grid, residual, search)
-        saving = SAVED_PER_SHORE_NODE * (search.band_size - RUN) - (stop - start)
+        saving = saved * (search.band_size - RUN) - (stop - start)
         if saving < 0:
             break
         runs = mark_runs(grid, search, start, stop, min(sweeps // 2, 8), active)

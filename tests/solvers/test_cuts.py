@@ -56,7 +56,7 @@ def test_directed_cuts_stay_exact_as_the_capacities_change(seed):
 
 
 @pytest.mark.parametrize("diagonals", [False, True])
-@pytest.mark.parametrize("shape", [(190, 181), (40, 30, 29), (2, 700), (3000,)])
+@pytest.mark.parametrize("shape", [(190, 181), (40, 30, 29), (3, 101, 99), (2, 700), (3000,)])
 def test_large_grids_agree_with_scipy_on_any_threads(shape, diagonals, monkeypatch):
     rng = np.random.default_rng(len(shape))
     offsets = half_neighbourhood(len(shape), diagonals)
