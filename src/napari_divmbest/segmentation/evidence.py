@@ -74,7 +74,8 @@ class Appearance:
 
 def _surroundings(scene: Scene, cues: Sequence[Array]) -> Array:
     def average(index: int) -> Array:
-        costs = block_means(sum((cue[index] for cue in cues), np.uint16(0)), scene.factors)
+        total: Array = np.add.reduce([cue[index] for cue in cues], dtype=np.uint16)
+        costs = block_means(total, scene.factors)
         for scale in 2, 4, 8:
             costs = blur(costs, scale, scene.coarse.spacing)
         return costs / (len(cues) * STEPS_PER_NAT)

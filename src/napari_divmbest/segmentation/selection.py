@@ -168,12 +168,12 @@ def _is_one_object(problem: Problem) -> bool:
     """
     marks, spacing = problem.marks, np.array(problem.grid.spacing)
     painted = np.flatnonzero(marks != 0)
-    deviations = []
+    deviations: list[float] = []
     for index in range(problem.class_count):
         pixels = painted[marks.take(painted) == index + 1]
         if index != problem.rest and len(pixels):
             places = np.unravel_index(pixels[spread_indices(len(pixels), 2000)], marks.shape)
-            deviations.append(np.linalg.norm(np.std(places, axis=1) * spacing))
+            deviations.append(float(np.linalg.norm(np.std(places, axis=1) * spacing)))
     spread = np.mean(deviations or [0]) / np.linalg.norm(marks.shape * spacing)
     inside = problem.cues["distance"][problem.rest] > 0
     is_framed = problem.enclosure > _ENCLOSED
