@@ -133,3 +133,8 @@ def test_the_solvers_load_neither_napari_nor_qt():
     assert b"'napari_divmbest.inference'" in loaded
     assert b"'napari'" not in loaded
     assert b"qtpy" not in loaded
+
+
+def test_unaligned_costs_never_reach_the_kernels():
+    unary = np.frombuffer(bytes(17), np.int32, offset=1).reshape(2, 2)
+    assert Energy.graph(**PAIR | {"unary": unary}).unary.flags.aligned
