@@ -75,8 +75,8 @@ def run(arguments: Namespace, cancel: Event) -> int:
 
         captions = [f"{one['number']}  {one['name']}" for one in solved.facts]
         labels = replace(solved.labels, channel_names=captions)
-        classes = {value: inputs.colours.get(value) for value in solved.model.classes.tolist()}
-        write_contact_sheet(arguments.contact_sheet, inputs.image, labels, classes, inputs.marks)
+        pens = {value: inputs.colours.get(value) for value in solved.model.classes.tolist()}
+        write_contact_sheet(arguments.contact_sheet, inputs.image, labels, pens, inputs.marks)
     console.note(solved.notes)
     _report(console, arguments, inputs, settings, solved)
     return 0

@@ -93,7 +93,8 @@ def _with_erasures_filled(rgba: NDArray[np.uint8]) -> NDArray[np.uint8]:
         is_solid = rgba[..., 3] == 255
         for ground in (0xFFFFFF, 0):
             if np.mean(is_solid & (_pack(rgba) == ground)) > 0.5:
-                return np.where(is_solid[..., None], rgba, np.uint8([ground & 255] * 3 + [255]))
+                blank = np.array([ground & 255] * 3 + [255], np.uint8)
+                return np.where(is_solid[..., None], rgba, blank)
     return rgba
 
 
