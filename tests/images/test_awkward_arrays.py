@@ -54,6 +54,13 @@ def test_pixels_without_a_value_leave_the_rest_alone(clean, bad):
     assert (first[22:26, 18:22] == 2).all()
 
 
+@pytest.mark.parametrize(("offset", "fill"), [(32768, 0), (0, -9999), (0, 65535)])
+def test_a_padded_border_leaves_the_rest_alone(clean, offset, fill):
+    image = IMAGE.astype(np.int32) + offset
+    image[-3:] = fill
+    assert (segment(image, SCRIBBLES).labels[0] == clean[0])[:-8].mean() > 0.99
+
+
 def test_a_hot_pixel_does_not_flatten_the_image():
     image = IMAGE.astype(np.float32)
     image[3, 3] = 1e30

@@ -18,20 +18,23 @@ class ColourSpace:
     low: Array  # (channels,)
     span: Array  # (channels,), 0 for a channel that says nothing
     axes: Array  # (components, channels that say something)
+    padding: Array  # (channels,), a value far from the range that fills a border, or else NaN
 
     @classmethod
     def fit(cls, image: Array) -> "ColourSpace":
         """`image` is (channels, *shape)."""
         where = np.unravel_index(spread_indices(image[0].size, 20_000), image.shape[1:])
         low, span = np.zeros((2, len(image)))
+        padding = np.full(len(image), np.nan)
         kept: list[int] = []
         rows: list[Array] = []
         for index, channel in enumerate(image):
             sample = channel[where].astype(np.float64)
-            bottom, top = _usual_range(sample, channel)
+            padding[index] = _padding(sample, channel)
+            bottom, top = _usual_range(sample[sample != padding[index]], channel)
             if top == bottom:
                 continue
-            row = _levels(sample, bottom, top - bottom)
+            row = _levels(sample, bottom, top - bottom, padding[index])
             if not any(
                 np.array_equal(row, other, equal_nan=True)
                 and np.array_equal(channel, image[earlier], equal_nan=True)
@@ -41,12 +44,12 @@ class ColourSpace:
                 kept.append(index)
                 rows.append(row)
         if len(rows) < 2:
-            return cls(low, span, np.ones((1, len(rows)), np.float32))
+            return cls(low, span, np.ones((1, len(rows)), np.float32), padding)
         centred = np.nan_to_num(np.array(rows, np.float64) - 0.5)
         centred -= centred.mean(axis=1, keepdims=True)
         axes = np.linalg.eigh(np.einsum("in,jn", centred, centred))[1].T[::-1][:_MOST_COMPONENTS]
         axes = axes * np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1) / np.sqrt(len(rows))
-        return cls(low, span, axes.astype(np.float32))
+        return cls(low, span, axes.astype(np.float32), padding)
 
     def __call__(self, image: Array) -> tuple[Floats, Array | None]:
         """Colours (components, *shape), and which pixels have no value, if any.
@@ -59,7 +62,9 @@ class ColourSpace:
 
         def convert(run: slice) -> None:
             for index, weights in zip(values, self.axes.T, strict=True):
-                levels = _levels(values[index][run], self.low[index], self.span[index])
+                levels = _levels(
+                    values[index][run], self.low[index], self.span[index], self.padding[index]
+                )
                 colours[:, run] += weights[:, None] * levels
 
         for_chunks(convert, colours.shape[1])
@@ -91,6 +96,18 @@ def _has_value(values: Array) -> Array:
     return valid
 
 
+def _padding(sample: Array, channel: Array) -> float:
+    """What registration or stitching filled a border with, if it would swamp the real range."""
+    finite = sample[_has_value(sample)]
+    for value in (finite.min(), finite.max()) if finite.size else ():
+        rest = finite[finite != value]
+        if 2 * len(rest) > len(finite) and np.abs(rest - value).min() > np.ptp(rest) > 0:
+            faces = (channel.take(end, axis) for axis in range(channel.ndim) for end in (0, -1))
+            if any(np.mean(face == value) >= 0.5 for face in faces):
+                return float(value)
+    return np.nan
+
+
 def _usual_range(sample: Array, channel: Array) -> tuple[float, float]:
     """Leave out hot pixels, unless they are all that the channel has."""
     finite = np.sort(sample[_has_value(sample)])
@@ -101,7 +118,7 @@ def _usual_range(sample: Array, channel: Array) -> tuple[float, float]:
     return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
 
 
-def _levels(values: Array, low: float, span: float) -> Floats:
+def _levels(values: Array, low: float, span: float, padding: float) -> Floats:
     """Values with the usual range at 0..1, and NaN for those that are missing."""
     with np.errstate(over="ignore", invalid="ignore"):
         scaled = np.subtract(values, low, dtype=np.float64)
@@ -109,6 +126,8 @@ def _levels(values: Array, low: float, span: float) -> Floats:
     np.clip(scaled, -_FARTHEST * _LEVELS, _FARTHEST * _LEVELS, out=scaled)
     levels: Floats = np.rint(scaled, out=scaled).astype(np.float32)
     levels /= _LEVELS
+    if not np.isnan(padding):
+        levels[values == padding] = -0.25 if padding < low else 1.25
     if values.dtype.kind == "f":
         levels[~_has_value(values)] = np.nan
     return levels
