@@ -221,3 +221,19 @@ def test_the_command_takes_a_schedulers_address(tmp_path, model, cluster, monkey
     address = cluster.scheduler.address
     assert divmbest("apply", "model.npz", "in", "-o", "out", "--scheduler", address) == 0
     assert is_right("out/2_labels.tif", 2)
+
+
+def test_named_channels_are_matched_by_name(tmp_path):
+    image, _, scribbles = balls(SHAPE)
+    channels = {"DAPI": image, "GFP": image[::-1, ::-1]}
+    for stem, names in {"taught": ["DAPI", "GFP"], "swapped": ["GFP", "DAPI"]}.items():
+        metadata = {"axes": "CYX", "Channel": {"Name": names}}
+        pixels = np.stack([channels[name] for name in names])
+        tifffile.imwrite(tmp_path / f"{stem}.ome.tif", pixels, metadata=metadata)
+    tifffile.imwrite(tmp_path / "scribbles.tif", scribbles)
+    taught, model = tmp_path / "taught.ome.tif", tmp_path / "model.npz"
+    options = "-o", tmp_path / "out.tif", "--model", model, "--reading", "similar"
+    divmbest("segment", taught, tmp_path / "scribbles.tif", *options)
+    divmbest("apply", model, taught, tmp_path / "swapped.ome.tif", "-o", tmp_path / "labels")
+    first, second = (read_image(path).pixels for path in (tmp_path / "labels").glob("*.tif"))
+    assert np.array_equal(first, second)

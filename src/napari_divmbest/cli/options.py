@@ -6,7 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ..segmentation.settings import Settings
+from ..segmentation.settings import Settings, with_implied_method
 
 _OVERVIEW = """\
 examples:
@@ -79,11 +79,7 @@ def build_parser() -> argparse.ArgumentParser:
 def settings_from(arguments: argparse.Namespace) -> Settings:
     """The chosen settings. A measure or a clique size implies the only method that has it."""
     given = {f.name: getattr(arguments, f.name) for f in fields(Settings) if f.name in arguments}
-    if given.get("measure", "hamming") != "hamming":
-        given.setdefault("method", "greedy")
-    elif given.get("k"):
-        given.setdefault("method", "clique")
-    return Settings(**given)
+    return Settings(**with_implied_method(given))
 
 
 def _add_gui(parser: argparse.ArgumentParser) -> None:

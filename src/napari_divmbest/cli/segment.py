@@ -69,7 +69,7 @@ def run(arguments: Namespace, cancel: Event) -> int:
     with console.progress() as progress:
         solved = solve(arguments, inputs, settings, cancel, progress)
     if arguments.model:
-        solved.model.save(arguments.model)
+        replace(solved.model, channel_names=tuple(inputs.image.channel_names)).save(arguments.model)
     if arguments.contact_sheet:
         from ..io.contact_sheet import write_contact_sheet
 

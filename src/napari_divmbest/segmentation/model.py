@@ -66,6 +66,7 @@ class Model:
     rest: int  # the index of the class that surrounds the others
     discounts: dict[str, Array]  # for each cooperative reading, its edge groups' slopes
     candidates: tuple[Candidate, ...]
+    channel_names: tuple[str, ...] = ()  # if its image's file gave them
 
     @property
     def ndim(self) -> int:
@@ -105,7 +106,7 @@ class Model:
         *,
         channel_axis: int | None = None,
         spacing: Sequence[float] | None = None,
-        candidates: Sequence[int] | None = None,
+        candidates: Sequence[int] | int | None = None,
         scribbles: ArrayLike | None = None,
         scores: ArrayLike | None = None,
         context: Context | None = None,
@@ -142,7 +143,7 @@ class Model:
             chosen = [one for one in self.candidates if placed or one.recipe.transfers]
             chosen = chosen or list(self.transferable().candidates)
         else:
-            chosen = [self._candidate(index, placed) for index in candidates]
+            chosen = [self._candidate(index, placed) for index in np.ravel(candidates).tolist()]
         if not chosen:
             raise ValueError("choose at least one candidate")
         cues = self._scores(scores, shape)

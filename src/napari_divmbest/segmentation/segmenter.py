@@ -22,7 +22,7 @@ from .model import Model
 from .problem import Problem
 from .result import Segmentation, disagreement, most_disputed
 from .selection import likeliest, named, of_many_readings, of_one_reading, ranked
-from .settings import Settings
+from .settings import Settings, with_implied_method
 from .slider import DiversitySlider
 
 Progress = Callable[[float, str], object]
@@ -73,11 +73,7 @@ class Segmenter:
         **overrides: Any,
     ) -> Segmentation:
         """Like the function `segment`. Keyword arguments replace fields of `settings`."""
-        if overrides.get("measure", "hamming") != "hamming":
-            overrides.setdefault("method", "greedy")
-        elif overrides.get("k"):
-            overrides.setdefault("method", "clique")
-        settings = replace(settings or Settings(), **overrides)
+        settings = replace(settings or Settings(), **with_implied_method(overrides))
 
         def report(fraction: float, text: str) -> None:
             check_cancelled(cancel)

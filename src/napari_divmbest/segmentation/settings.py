@@ -163,3 +163,10 @@ class Settings:
             raise ValueError(f"the {self.measure} measure needs the greedy method")
         if self.k and self.method != "clique":
             raise ValueError("k is the clique size: choose the clique method, or leave k at 0")
+
+
+def with_implied_method(changes: dict[str, Any]) -> dict[str, Any]:
+    """Add the only method that has the measure or clique size among these, unless one is named."""
+    if changes.get("measure", "hamming") != "hamming":
+        return {"method": "greedy"} | changes
+    return {"method": "clique"} | changes if changes.get("k") else changes

@@ -140,6 +140,12 @@ class Stack:
         levels = [sliceable(level)[self._index({role: index})] for level in self.levels]
         return self.along(self.axes.replace(role, ""), levels)
 
+    def with_channel_order(self, names: Sequence[str]) -> "Stack":
+        """The same image with its named channels in that order."""
+        index = self._index({"C": [list(self.channel_names).index(name) for name in names]})
+        levels = [sliceable(level)[index] for level in self.levels]
+        return replace(self, levels=levels, channel_names=tuple(names))
+
     def with_axis(self, role: str) -> "Stack":
         """The same image with a leading axis of length 1, unless it has that role."""
         if role in self.axes:
