@@ -26,11 +26,10 @@ def as_indices(values: ArrayLike, name: str) -> Array:
 def as_costs(values: ArrayLike, name: str) -> Array:
     """An aligned, C-contiguous array of int32, int64 or float64, copied only if need be."""
     array = as_numbers(values, name)
-    if array.dtype.kind == "f":
-        return np.require(array, np.float64, "CAE")
     if array.dtype.kind == "u" and array.max(initial=0) > np.iinfo(np.int64).max:
         raise OverflowError(f"{name} overflow 64-bit signed integers; scale them down")
-    return np.require(array, np.int32 if np.can_cast(array.dtype, np.int32) else np.int64, "CAE")
+    whole = np.int32 if np.can_cast(array.dtype, np.int32) else np.int64
+    return np.require(array, np.float64 if array.dtype.kind == "f" else whole, ["C", "A", "E"])
 
 
 def largest_weight(weights: Array, name: str) -> float:
