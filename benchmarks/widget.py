@@ -5,13 +5,16 @@
     xvfb-run -a python benchmarks/widget.py --strokes 500
 
 Each case is resized to 512x512, and then gets a few more short strokes. The clock starts when
-a stroke ends, and stops when the layers hold the answer.
+a stroke ends, and stops when the layers hold the answer. The forest's time is the best of
+two runs.
 """
 
 import argparse
 import gc
 import time
+import timeit
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import groupby, islice
 from statistics import median
 
@@ -113,9 +116,7 @@ def latency(viewer, widget, data, per_kind):
             for _ in range(5):
                 widget.candidates.next.click()
                 settle(widget)
-            start = time.perf_counter()
-            forest(case)
-            peer = time.perf_counter() - start
+            peer = min(timeit.repeat(partial(forest, case), number=1, repeat=2))
             preview, whole = map(median, zip(*times, strict=True))
             rows.append((peer, preview, whole, max(HOLDS)))
             print(f"{kind:10}" + "".join(f"{1000 * value:11.0f}" for value in rows[-1]))
