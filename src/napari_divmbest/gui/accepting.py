@@ -8,7 +8,7 @@ from napari.layers import Labels
 from qtpy.QtCore import QObject, Signal
 
 from ..io.project import AcceptedObject
-from ..segmentation.editing.sparse import Array, SparseLabels
+from ..segmentation.editing.sparse import Array
 from .layers import (
     CLASSES,
     OBJECTS,
@@ -21,6 +21,7 @@ from .layers import (
     object_colormap,
     write_undoably,
 )
+from .opening import identity
 from .painting import clear_strokes
 from .session import Session
 from .workspace import Workspace
@@ -61,10 +62,10 @@ class Acceptance(QObject):
 
     def layer(self, purpose: str) -> Labels | None:
         """The result layer of the present image. Another image's is never written over."""
-        canvas = self.workspace.canvas
-        owners = [None, *(image.unique_id for image in self.workspace.inputs.images)]
+        canvas, images = self.workspace.canvas, self.workspace.inputs.images
         for layer in reversed(find_layers(self.workspace.viewer, purpose)):
-            if canvas and layer.metadata[OWNER] in owners and canvas.source.locate(layer) == canvas:
+            is_own = layer.metadata[OWNER] in (None, *map(identity, images))
+            if canvas and is_own and canvas.source.locate(layer) == canvas:
                 return layer
         return None
 
@@ -122,7 +123,7 @@ class Acceptance(QObject):
         values, counts = np.unique(classes[free], return_counts=True)
         self._write(layer, np.where(free, number, objects), clears_strokes=True)
         layer.metadata[ORIGINS][number] = AcceptedObject(int(values[counts.argmax()]), split=False)
-        session.choices = session.edits = SparseLabels()
+        session.drop_corrections()
         session.candidates = None
         clear_strokes(self.workspace)
         self.workspace.candidate_layers.show()
@@ -157,7 +158,7 @@ class Acceptance(QObject):
                 name=purpose,
                 colormap=object_colormap(),
                 opacity=0.55,
-                metadata={PURPOSE: purpose, OWNER: canvas.source.layers[0].unique_id, ORIGINS: {}},
+                metadata={PURPOSE: purpose, OWNER: identity(canvas.source.layers[0]), ORIGINS: {}},
             )
             add_layer(workspace.viewer, layer, under=workspace.lowest_overlay())
         layer.events.set_data.connect(workspace.sync_soon)
@@ -191,6 +192,7 @@ class Acceptance(QObject):
             write_undoably(workspace.scribbles, indices, strokes.values)
             workspace.sync()
             session.choices, session.edits = step.before.choices, step.before.edits
+            session.covered = step.before.covered
         workspace.candidate_layers.show()
         workspace.say("The last accept was undone.")
 

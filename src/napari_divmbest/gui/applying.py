@@ -10,7 +10,8 @@ from qtpy.QtCore import QObject
 
 from ..io import read_image
 from ..segmentation.stack import Stack, join_channels
-from .layers import PURPOSE, add_layer, class_colormap
+from .layers import CHANNEL, PURPOSE, add_layer, class_colormap
+from .opening import corrected_axes, file_of
 from .runner import Job, Runner
 from .saving import refuse_to_overwrite_images
 from .solving import Solver
@@ -107,8 +108,28 @@ class Applier(QObject):
 
         names = (f"{images.name} labels" + f" {n}" * (n > 1) for n in count(1))
         output = next(parent / name for name in names if not (parent / name).exists())
-        options = self._options()
-        options["level"] = self.workspace.need_canvas().level
+        canvas, options = self.workspace.need_canvas(), self._options()
+        layers = canvas.source.layers
+        channels = [layer.metadata[CHANNEL] for layer in layers if CHANNEL in layer.metadata]
+        if channels and len(channels) < channels[0][1]:
+            raise ValueError(
+                f"A folder is segmented with every channel of its files, and this candidate uses "
+                f"{len(channels)} of {channels[0][1]}. Tick them all in the Image tab, or save "
+                "the channels that you need as files of their own and open one of those."
+            )
+        file, shape = file_of(layers[0]), tuple(layers[0].data.shape)
+
+        def work(job: Job) -> Any:
+            return apply_batch(
+                model,
+                images,
+                output,
+                axes=corrected_axes(*file, canvas.source.roles, shape) if file else None,
+                level=canvas.level,
+                cancel=job.cancel,
+                progress=job.progress,
+                **options,
+            )
 
         def done(report: Any) -> None:
             failures = [f"{one.input.name}: {one.message}" for one in report.failed]
@@ -121,13 +142,7 @@ class Applier(QObject):
             text = " ".join([headline, *failures, *list(notes)[:_FAILURES_NAMED]])
             self.workspace.complain(text) if failures else self.workspace.say(text)
 
-        self.runner.start(
-            f"Applying to {images.name}",
-            lambda job: apply_batch(
-                model, images, output, cancel=job.cancel, progress=job.progress, **options
-            ),
-            done,
-        )
+        self.runner.start(f"Applying to {images.name}", work, done)
 
     def _options(self) -> dict[str, Any]:
         session = self.workspace.session

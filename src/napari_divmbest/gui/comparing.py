@@ -8,7 +8,6 @@ from napari.layers import Image, Points
 from napari.utils import Colormap
 from qtpy.QtCore import QObject
 
-from ..segmentation.editing.sparse import SparseLabels
 from .layers import PURPOSE, add_layer, find_layers, layer_options, placement_of
 from .session import Candidates
 from .workspace import Workspace
@@ -192,5 +191,5 @@ class Comparison(QObject):
 
     def drop_corrections(self) -> None:
         self.workspace.candidate_layers.check(thorough=True)
-        self.workspace.session.choices = self.workspace.session.edits = SparseLabels()
+        self.workspace.session.drop_corrections()
         self.workspace.candidate_layers.show()

@@ -7,7 +7,7 @@ from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
 from ..segmentation.axes import SECONDS, guess_axes, unit_name
-from .layers import DOUBT, PURPOSE, find_layers, levels_of, placement_of
+from .layers import CHANNEL, DOUBT, PURPOSE, find_layers, levels_of, placement_of
 from .source import Canvas, Source
 
 SCRIBBLES = "scribbles"
@@ -33,6 +33,7 @@ class Inputs:
         self.doubt: str | None = None
         self.problem: str | None = None
         self._image_was_chosen = False
+        self._arrivals: dict[object, int] = {}
         self._seen: set[object] = set()
         self._scribbles_of: dict[object, object] = {}
 
@@ -49,15 +50,21 @@ class Inputs:
         return [layer for layer in labels if layer not in candidates]
 
     def companions(self, image: Image) -> list[Image]:
-        """The layers that could be channels of one image with `image`, which is among them."""
+        """The layers that could be channels of one image with `image`, which is among them.
+
+        They are in the order in which they came, because dragging a layer changes no result.
+        """
 
         def grid(layer: Image) -> object:
             shapes = [level.shape[: layer.ndim] for level in levels_of(layer)]
             placement = placement_of(layer)
             return shapes, placement.scale, placement.translate, placement.rotate, placement.affine
 
-        wanted = grid(image)
-        return [layer for layer in self.image_layers() if grid(layer) == wanted]
+        wanted, layers = grid(image), self.image_layers()
+        for layer in layers:
+            self._arrivals.setdefault(layer.unique_id, len(self._arrivals))
+        layers.sort(key=lambda layer: self._arrivals[layer.unique_id])
+        return [layer for layer in layers if grid(layer) == wanted]
 
     def choose_images(self, images: tuple[Image, ...]) -> None:
         self.images, self._image_was_chosen = images, True
@@ -88,7 +95,8 @@ class Inputs:
         self.source = self.canvas = self.doubt = self.problem = None
         if not self.images:
             return
-        self.images = tuple(one for one in self.images if one in self.companions(self.images[0]))
+        companions = self.companions(self.images[0])
+        self.images = _in_file_order([one for one in self.images if one in companions])
         try:
             self.source, self.doubt = self._source(self.images, self.scribbles)
         except ValueError as error:
@@ -133,6 +141,9 @@ class Inputs:
 
     def _with_channels(self, image: Image) -> tuple[Image, ...]:
         """napari gives the channels of a split image additive blending, except the lowest."""
+        if CHANNEL in image.metadata:
+            token, others = image.metadata[CHANNEL][-1], self.companions(image)
+            return _in_file_order([one for one in others if token in one.metadata.get(CHANNEL, ())])
         group: list[Image] = []
         for layer in self.companions(image):
             if layer.blending != "additive" or layer.rgb or (group and group[0].rgb):
@@ -160,6 +171,10 @@ class Inputs:
         if has_channels and not doubt and "C" not in guess_axes(image.data.shape, names, is_rgb)[0]:
             doubt = "The scribbles lack one of the image's axes, so it was taken for channels."
         return Source.of(images, roles[: image.ndim]), doubt or image.metadata.get(DOUBT)
+
+
+def _in_file_order(images: list[Image]) -> tuple[Image, ...]:
+    return tuple(sorted(images, key=lambda image: image.metadata.get(CHANNEL, [np.inf])[0]))
 
 
 def _axis_names(image: Image) -> list[str]:

@@ -19,10 +19,12 @@ from ..segmentation.editing.sparse import Array
 PURPOSE = "divmbest"
 _ORIGINAL = "divmbest layer"
 CLASSES, OBJECTS = "accepted classes", "accepted objects"
-# Further keys of a result layer: its image's unique_id, and an AcceptedObject for each label.
+# Further keys of a result layer: its image's `identity`, and an AcceptedObject for each label.
 OWNER, ORIGINS = "divmbest image", "divmbest objects"
 # Keys of an image layer: its (path, reader), and any doubt that the file left about its axes.
 FILE, DOUBT = "divmbest file", "divmbest doubt"
+# Of a layer that is one channel of a file: its index, the file's count, and a token for the set.
+CHANNEL = "divmbest channel"
 
 
 def placement_of(layer: Layer) -> Placement:

@@ -3,44 +3,38 @@
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from napari.layers import Image
 from napari.layers.utils.stack_utils import split_channels
 
 from ..io import read_image
+from ..io.project import fingerprint
 from ..segmentation.stack import Stack, load
-from .layers import DOUBT, FILE, conversion
+from .layers import CHANNEL, DOUBT, FILE, conversion
 
 PLUGIN = "napari-divmbest"
 _CHANNEL_COLOURS = ("gray", "magenta", "cyan", "yellow", "red", "blue")
 _MOST_BYTES_LOADED = 2**28
+
+_IDENTITIES: WeakKeyDictionary[Image, object] = WeakKeyDictionary()
 
 LayerData = tuple[Any, dict[str, Any]]
 
 
 def read_layers(path: Path, axes: str | None = None) -> list[LayerData]:
     """A few channels become a layer each; many stay one layer, with a slider."""
-    stack = read_image(path, axes=axes)
-    # With channels first, the layers of labels line up with the image without that axis.
-    order = "TZYXC" if stack.rgb else "CTZYX"
-    stack = stack.transposed("".join(role for role in order if role in stack.axes))
+    stack = in_one_unit(read_image(path, axes=axes))
+    stack = stack.transposed(_layer_order(stack))
     if stack.pixels.nbytes <= _MOST_BYTES_LOADED:
         stack = replace(stack, levels=[load(stack.pixels)])
-    # napari cannot paint on a layer whose lengths are in several units.
-    unit = stack.units[stack.axes.index("X")]
-    factors = conversion(stack.units, [unit] * len(stack.axes))
-    stack = replace(
-        stack,
-        scale=(stack.scale * factors).tolist(),
-        translate=(stack.translate * factors).tolist(),
-        units=[old if f == 1 else unit for old, f in zip(stack.units, factors, strict=True)],
-    )
     count = stack.length("C")
     if stack.rgb or not 1 < count <= len(_CHANNEL_COLOURS):
         return [_layer_data(stack.take("C", 0) if count == 1 else stack, path)]
     names = stack.channel_names or [f"{stack.name} channel {n + 1}" for n in range(count)]
-    return [
+    layers = [
         _layer_data(
             stack.take("C", channel),
             path,
@@ -50,6 +44,27 @@ def read_layers(path: Path, axes: str | None = None) -> list[LayerData]:
         )
         for channel, name in enumerate(names)
     ]
+    token = uuid4()
+    for channel, (_, options) in enumerate(layers):
+        options["metadata"][CHANNEL] = channel, count, token
+    return layers
+
+
+def _layer_order(stack: Stack) -> str:
+    """With channels first, the layers of labels line up with the image without that axis."""
+    return "".join(role for role in ("TZYXC" if stack.rgb else "CTZYX") if role in stack.axes)
+
+
+def in_one_unit(stack: Stack) -> Stack:
+    """napari cannot paint on a layer whose lengths are in several units."""
+    unit = stack.units[stack.axes.index("X")]
+    factors = conversion(stack.units, [unit] * len(stack.axes))
+    return replace(
+        stack,
+        scale=(stack.scale * factors).tolist(),
+        translate=(stack.translate * factors).tolist(),
+        units=[old if f == 1 else unit for old, f in zip(stack.units, factors, strict=True)],
+    )
 
 
 def _layer_data(stack: Stack, path: Path, **options: str) -> LayerData:
@@ -103,3 +118,36 @@ def file_of(layer: Image) -> tuple[Path, str] | None:
         return file
     path, reader = layer.source.path, layer.source.reader_plugin
     return (Path(path).resolve(), reader) if path and reader else None
+
+
+def identity(layer: Image) -> object:
+    """A key that an image keeps while it is open, and gets again when it is opened anew."""
+    if layer not in _IDENTITIES:
+        file = file_of(layer)
+        if type(layer.data) is np.ndarray:
+            _IDENTITIES[layer] = file and file[0], layer.name, fingerprint(layer.data)
+        else:
+            _IDENTITIES[layer] = (file[0], layer.name) if file else layer.unique_id
+    return _IDENTITIES[layer]
+
+
+def corrected_axes(path: Path, reader: str, roles: str, shape: tuple[int, ...]) -> str | None:
+    """A file's axes with the roles that its layer of `shape` has, if those are not its own."""
+    try:
+        stack = read_image(path)
+    except (ValueError, OSError):  # it is gone, or only another plugin reads it
+        return None
+    unmatched = list(_layer_order(stack) if reader == PLUGIN else stack.axes)
+    axes = [(role, length) for role, length in zip(roles, shape, strict=False) if length > 1]
+    if len(unmatched) > len(axes) and "C" in unmatched:
+        unmatched.remove("C")
+    given = {}
+    for role, length in axes:
+        stated = next((one for one in unmatched if stack.length(one) == length), None)
+        if stated is None:
+            return None
+        unmatched.remove(stated)
+        given[stated] = role
+    # The axis that the layer lacks holds its colours, or was split into layers.
+    corrected = "".join(given.get(stated, "C") for stated in stack.axes)
+    return corrected if corrected != stack.axes and corrected.count("C") <= 1 else None

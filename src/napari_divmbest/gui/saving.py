@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,8 +12,11 @@ from napari.utils.colormaps import AVAILABLE_COLORMAPS
 
 from ..io.atomic import check_spares_inputs
 from ..io.project import (
+    AcceptedObject,
     Header,
     ImageEntry,
+    OtherResult,
+    Placement,
     Project,
     fingerprint,
     read_project,
@@ -23,6 +27,7 @@ from ..segmentation.editing.sparse import Array, SparseLabels
 from ..segmentation.settings import Settings
 from .inputs import SCRIBBLES
 from .layers import (
+    CHANNEL,
     CLASSES,
     FILE,
     OBJECTS,
@@ -30,12 +35,13 @@ from .layers import (
     OWNER,
     PURPOSE,
     class_colormap,
+    find_layers,
     layer_options,
     levels_of,
     object_colormap,
     placement_of,
 )
-from .opening import file_of, read_with
+from .opening import file_of, identity, read_with
 from .session import Session
 from .workspace import SESSIONS, Workspace
 
@@ -69,6 +75,14 @@ def save_project(workspace: Workspace, results: list[Labels], path: Path) -> Non
         arrays[name] = np.stack([marks.indices, marks.values])
     if session.mask is not None:
         arrays["mask"] = session.mask
+    # Only the labels of another open image are left out: they belong in its own project.
+    others: list[OtherResult] = []
+    for layer in (*find_layers(workspace.viewer, CLASSES), *find_layers(workspace.viewer, OBJECTS)):
+        kind, owner, origins = (layer.metadata[key] for key in (PURPOSE, OWNER, ORIGINS))
+        is_own = owner in (None, *map(identity, inputs.images))
+        if layer not in results and (is_own or owner not in map(identity, inputs.image_layers())):
+            arrays[f"other_{len(others)}"] = np.array(layer.data)
+            others.append(OtherResult(layer.name, kind, placement_of(layer), dict(origins), is_own))
     layers = [*((None, layer) for layer in inputs.images), *inputs.scores.items()]
     header = Header(
         images=[_describe(layer, scores) for scores, layer in layers],
@@ -80,6 +94,7 @@ def save_project(workspace: Workspace, results: list[Labels], path: Path) -> Non
         box=[(side.start, side.stop) for side in session.box] if session.box else None,
         candidate=session.preferred,
         objects={n: origin for one in results for n, origin in one.metadata[ORIGINS].items()},
+        others=others,
     )
     sources = [(levels_of(layer), file_of(layer)) for _, layer in layers]
 
@@ -110,6 +125,7 @@ def _describe(layer: Image, scores: int | None) -> ImageEntry:
         contrast_limits=(float(low), float(high)),
         blending=layer.blending,
         scores=scores,
+        channel=layer.metadata[CHANNEL][:2] if CHANNEL in layer.metadata else None,
     )
 
 
@@ -144,7 +160,7 @@ def project_layers(path: Path) -> list[Layer]:
 
 
 def _make_layers(path: Path, header: Header, arrays: dict[str, Array]) -> list[Layer]:
-    images, scores, problems = [], {}, []
+    images, scores, problems, token = [], {}, [], uuid4()
     for number, entry in enumerate(header.images):
         data, problem, file = arrays.get(f"image_{number}"), None, None
         if entry.path is not None and entry.reader is not None:
@@ -167,6 +183,8 @@ def _make_layers(path: Path, header: Header, arrays: dict[str, Array]) -> list[L
                 **layer_options(entry.placement),
             )
             if entry.scores is None:
+                if entry.channel is not None:
+                    image.metadata[CHANNEL] = *entry.channel, token
                 images.append(image)
             else:
                 scores[entry.scores] = image
@@ -182,21 +200,26 @@ def _make_layers(path: Path, header: Header, arrays: dict[str, Array]) -> list[L
         choices=SparseLabels(*arrays["choices"]),
         edits=SparseLabels(*arrays["edits"]),
     )
-    owner = images[0].unique_id if images else None
+    owner, colours = identity(images[0]) if images else None, session.colours(background=False)
+    stored: list[tuple[str, str, str, Placement, dict[int, AcceptedObject], bool]] = [
+        (f"other_{n}", one.name, one.kind, one.placement, one.objects, one.same_image)
+        for n, one in enumerate(header.others)
+    ]
+    stored += [
+        (kind, kind, kind, header.placement, origins, True)
+        for kind, origins in ((CLASSES, {}), (OBJECTS, header.objects))
+        if kind in arrays
+    ]
     results = [
         Labels(
-            arrays[purpose],
-            name=purpose,
+            arrays[key],
+            name=name,
             opacity=0.55,
-            colormap=colormap,
-            metadata={PURPOSE: purpose, OWNER: owner, ORIGINS: dict(origins)},
-            **layer_options(header.placement),
+            colormap=class_colormap(colours, "white") if kind == CLASSES else object_colormap(),
+            metadata={PURPOSE: kind, OWNER: owner if is_own else token, ORIGINS: dict(origins)},
+            **layer_options(placement),
         )
-        for purpose, colormap, origins in (
-            (CLASSES, class_colormap(session.colours(background=False), "white"), {}),
-            (OBJECTS, object_colormap(), header.objects),
-        )
-        if purpose in arrays
+        for key, name, kind, placement, origins, is_own in stored
     ]
     scribbles = Labels(
         arrays[SCRIBBLES],

@@ -66,6 +66,15 @@ class Version:
         return self.edits.write(self.choices.write(out))
 
 
+@dataclass(frozen=True)
+class Covered:
+    """Corrections that a stroke overruled, and the `strokes` that their pixels had before it."""
+
+    strokes: SparseLabels
+    choices: SparseLabels
+    edits: SparseLabels
+
+
 @dataclass
 class Session:
     """Classes, strokes, candidates and corrections, all on a grid of one `shape`."""
@@ -85,6 +94,7 @@ class Session:
     preferred: str | None = None
     choices: SparseLabels = field(default_factory=SparseLabels)
     edits: SparseLabels = field(default_factory=SparseLabels)
+    covered: tuple[Covered, ...] = field(default=(), compare=False)
 
     @property
     def region(self) -> Window:
@@ -120,9 +130,13 @@ class Session:
 
     def remove_class(self, value: int) -> None:
         del self.classes[value]
-        self.choices, self.edits = (
-            marks.without(marks.indices[marks.values == value])
-            for marks in (self.choices, self.edits)
+
+        def rest(marks: SparseLabels) -> SparseLabels:
+            return marks.without(marks.indices[marks.values == value])
+
+        self.choices, self.edits = rest(self.choices), rest(self.edits)
+        self.covered = tuple(
+            Covered(one.strokes, rest(one.choices), rest(one.edits)) for one in self.covered
         )
         if value == self.background:
             self.background = min(self.classes)
@@ -135,10 +149,9 @@ class Session:
         }
 
     def set_strokes(self, strokes: SparseLabels) -> None:
-        """Take the scribbles as they now are. A new stroke overrules corrections under it."""
-        if self.choices or self.edits:
-            drawn = strokes.changed_since(self.strokes)
-            self.choices, self.edits = self.choices.without(drawn), self.edits.without(drawn)
+        """Take the scribbles as they now are."""
+        if self.choices or self.edits or self.covered:
+            self._cover_corrections(strokes)
         is_untouched = not self.stroke_counts and tuple(self.classes.values()) == _FIRST_CLASSES
         self.strokes, self.stroke_counts = strokes, strokes.count_strokes(self.shape)
         if is_untouched and self.stroke_counts.keys() - self.classes.keys():
@@ -146,6 +159,27 @@ class Session:
         if len(self.stroke_counts) <= MOST_CLASSES:
             for value in sorted(self.stroke_counts.keys() - self.classes.keys()):
                 self.add_class(value)
+
+    def _cover_corrections(self, strokes: SparseLabels) -> None:
+        """A new stroke overrules the corrections under it, until it is undone or erased."""
+        drawn, covered = strokes.changed_since(self.strokes), []
+        for one in reversed(self.covered):
+            places = one.strokes.indices
+            bare = places[strokes.at(places).values == one.strokes.values]
+            self.choices = one.choices.within(bare).updated(self.choices)
+            self.edits = one.edits.within(bare).updated(self.edits)
+            drawn = np.setdiff1d(drawn, bare, assume_unique=True)
+            if len(bare) < len(places):
+                covered.append(replace(one, strokes=one.strokes.without(bare)))
+        covered.reverse()
+        choices, edits = self.choices.within(drawn), self.edits.within(drawn)
+        if choices or edits:
+            covered.append(Covered(self.strokes.at(choices.updated(edits).indices), choices, edits))
+            self.choices, self.edits = self.choices.without(drawn), self.edits.without(drawn)
+        self.covered = tuple(covered)
+
+    def drop_corrections(self) -> None:
+        self.choices, self.edits, self.covered = SparseLabels(), SparseLabels(), ()
 
     def strokes_outside_region(self) -> bool:
         places = np.unravel_index(self.strokes.indices, self.shape)

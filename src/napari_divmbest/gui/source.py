@@ -210,7 +210,10 @@ class Canvas:
     def unit(self) -> str:
         """The symbol of the unit in which `spacing` and `origin` are given: that of the columns."""
         unit = self.source.layers[0].units[self.source.axes[-1]]
-        return "px" if str(unit) == "pixel" else f"{unit:~P}"
+        if str(unit) != "pixel":
+            return f"{unit:~P}"
+        # napari says "pixel" of a layer that has a scale but was given no unit.
+        return "px" if np.allclose(self.source.stacks[0].spacing or 1, 1) else "units"
 
     @cached_property
     def spacing(self) -> tuple[float, ...]:

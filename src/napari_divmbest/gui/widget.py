@@ -228,6 +228,8 @@ class DiverseSegmentation(QWidget):
         self.workspace.say(f"Cancelled. {step.text}")
 
     def _accept(self) -> None:
+        if self.solver.is_stale:  # a stroke may have come since the button was last enabled
+            raise ValueError("The candidates are not yet those of your latest strokes.")
         self.acceptance.accept(self.accept_as.value)
         self.comparison.set_mixing(False)
         self.comparison.show_disagreement(False)
@@ -256,7 +258,8 @@ class DiverseSegmentation(QWidget):
         if self._banner.property("problem") != message.is_problem and (style := self.style()):
             self._banner.setProperty("problem", message.is_problem)
             style.polish(self._banner)
-        self.accept.setEnabled(self.workspace.session.candidates is not None)
+        has_candidates = self.workspace.session.candidates is not None
+        self.accept.setEnabled(has_candidates and not self.solver.is_stale)
         self.undo.setEnabled(bool(self.acceptance.steps))
         self.cancel.setEnabled(self.is_busy)
         if self.is_busy:

@@ -14,6 +14,7 @@ from qtpy.QtCore import QObject, QTimer, Signal
 
 from ..segmentation.editing.sparse import Array, SparseLabels
 from ..segmentation.stack import Window
+from .calibrating import calibrate
 from .candidate_layers import CandidateLayers
 from .inputs import SCRIBBLES, Inputs
 from .layers import DOUBT, PURPOSE, class_colormap, find_layers, layer_options, placement_of
@@ -138,6 +139,7 @@ class Workspace(QObject):
 
     def _read_layers(self) -> None:
         self.candidate_layers.check(thorough=True)
+        calibrate(self.viewer)
         self._follow_image()
         self._layers_are_stale = False
         inputs = self.inputs

@@ -5,7 +5,7 @@ import os
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +53,7 @@ class ImageEntry:
 
     With no path, the pixels are the project's array `image_N`, where N is the entry's place
     in the header. `scores` is the class whose probabilities it holds, or 0 for all classes.
+    `channel` is its index and the number of channels, if the file was split into layers.
     """
 
     name: str
@@ -66,6 +67,21 @@ class ImageEntry:
     contrast_limits: tuple[float, float]
     blending: str
     scores: int | None = None
+    channel: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class OtherResult:
+    """Accepted labels of another level or region, or of an image that has been closed.
+
+    They are the project's array `other_N`, where N is the entry's place in the header.
+    """
+
+    name: str
+    kind: Literal["accepted classes", "accepted objects"]
+    placement: Placement
+    objects: dict[int, AcceptedObject]
+    same_image: bool
 
 
 @dataclass(frozen=True)
@@ -79,6 +95,7 @@ class Header:
     box: list[tuple[int, int]] | None = None
     candidate: str | None = None
     objects: dict[int, AcceptedObject] = field(default_factory=dict)
+    others: list[OtherResult] = field(default_factory=list)
     version: int = VERSION
 
 

@@ -42,6 +42,14 @@ class SparseLabels:
         kept = ~np.isin(self.indices, indices, assume_unique=True)
         return SparseLabels(self.indices[kept], self.values[kept])
 
+    def within(self, indices: Array) -> "SparseLabels":
+        kept = np.isin(self.indices, indices, assume_unique=True)
+        return SparseLabels(self.indices[kept], self.values[kept])
+
+    def at(self, indices: Array) -> "SparseLabels":
+        """A mark at each of the ascending `indices`: 0 where there was none."""
+        return SparseLabels(indices, np.zeros_like(indices)).updated(self.within(indices))
+
     def updated(self, newer: "SparseLabels") -> "SparseLabels":
         """Both sets of marks, with `newer` winning where they meet."""
         older = self.without(newer.indices)

@@ -1,0 +1,73 @@
+"""Gives images that napari's own reader opened the axes and pixel size that their files state."""
+
+from pathlib import Path
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Image, Labels, Layer
+
+from ..io import read_image
+from ..io.images import TIFF_SUFFIXES
+from .opening import in_one_unit
+
+# In an image's metadata once its file has been read: whether that gave it a pixel size.
+_CALIBRATED = "divmbest calibrated"
+
+
+def calibrate(viewer: Viewer) -> None:
+    """Layers that lay on such an image, and labels of its shape that come later, go with it."""
+    images = [layer for layer in viewer.layers if isinstance(layer, Image)]
+    fresh = [image for image in images if _CALIBRATED not in image.metadata and _restate(image)]
+    scaled = [image for image in images if image.metadata.get(_CALIBRATED)]
+    plain = [image for image in images if _is_plain(image)]
+    for layer in viewer.layers if scaled else ():
+        if isinstance(layer, Image) or not _is_plain(layer):
+            continue
+        if any(_shared_axes(layer, image) for image in plain):
+            continue
+        for image in reversed(scaled if isinstance(layer, Labels) else fresh):
+            if axes := _shared_axes(layer, image):
+                for name in ("scale", "translate", "units"):
+                    setattr(layer, name, [getattr(image, name)[axis] for axis in axes])
+                break
+    if fresh:
+        viewer.reset_view()
+
+
+def _restate(image: Image) -> bool:
+    """Whatever the user has set stays. Returns whether the image got a pixel size."""
+    if image.source.reader_plugin != "napari" or image.source.path is None:
+        return False
+    image.metadata[_CALIBRATED] = False
+    path, ndim = Path(image.source.path), image.ndim
+    if path.suffix.lower() not in (*TIFF_SUFFIXES, ".zarr") or not _is_plain(image):
+        return False
+    try:
+        stack = in_one_unit(read_image(path))
+    except (ValueError, OSError, MemoryError):
+        return False
+    if stack.shape[:ndim] != tuple(image.data.shape[:ndim]):
+        return False
+    if not stack.doubt and all(name.lstrip("-").isdigit() for name in image.axis_labels):
+        image.axis_labels = tuple(stack.axes[:ndim].lower())
+    if stack.spacing is None:
+        return False
+    image.scale, image.translate = stack.scale[:ndim], stack.translate[:ndim]
+    image.units = [unit or "pixel" for unit in stack.units[:ndim]]
+    image.metadata[_CALIBRATED] = True
+    return True
+
+
+def _is_plain(layer: Layer) -> bool:
+    in_pixels = all(str(unit) == "pixel" for unit in layer.units)
+    return in_pixels and bool(np.all(layer.scale == 1)) and not np.any(layer.translate)
+
+
+def _shared_axes(layer: Layer, image: Image) -> list[int]:
+    """The image's axes that another layer has, which may leave out the channels."""
+    axes = list(range(image.ndim))
+    if layer.ndim < image.ndim:
+        axes = [axis for axis in axes if image.axis_labels[axis] != "c"]
+    if isinstance(layer, Labels):
+        return axes if list(layer.data.shape) == [image.data.shape[axis] for axis in axes] else []
+    return axes if layer.ndim == len(axes) else []

@@ -1,0 +1,135 @@
+"""Work is not lost, and what is written is what was meant."""
+
+import numpy as np
+import pytest
+import tifffile
+from gui.scenes import block, cells
+from gui.test_project import drop, save
+from gui.user import pause
+
+from napari_divmbest.gui.opening import open_image
+
+
+def scribble(user, scribbles):
+    user.widget.settings.controls["m"].value = 1
+    user.workspace.change_settings(reading="similar")
+    user.viewer.add_labels(scribbles, name="scribbles")
+    user.segment()
+
+
+def open_in_folder(user, tmp_path, pixels, axes):
+    (tmp_path / "day").mkdir()
+    tifffile.imwrite(tmp_path / "day" / "x.tif", pixels, imagej=True, metadata={"axes": axes})
+    open_image(user.viewer, tmp_path / "day" / "x.tif")
+
+
+def batch(user, tmp_path):
+    applier = user.widget.applier
+    applier.apply_to_folder(applier.need_model().transferable(), tmp_path / "day", tmp_path)
+    user.wait()
+    assert "1 done" in user.hint
+    return tifffile.imread(tmp_path / "day labels" / "x_labels.tif")
+
+
+def test_a_project_keeps_labels_accepted_at_another_level(user, tmp_path):
+    pixels, scribbles, _ = cells()
+    user.widget.settings.controls["m"].value = 1
+    user.viewer.add_image([pixels.repeat(2, 0).repeat(2, 1), pixels], multiscale=True)
+    user.wait()
+    user.workspace.set_region(1)
+    user.workspace.scribbles.data = scribbles
+    user.segment()
+    user.accept("as separate instances")
+    accepted = user.viewer.layers["accepted objects"]
+    user.workspace.set_region(0)
+    drop(user, save(user, tmp_path / "work.divmbest"))
+    reopened = user.viewer.layers["accepted objects"]
+    assert reopened is not accepted
+    np.testing.assert_array_equal(reopened.data, accepted.data)
+    np.testing.assert_array_equal(reopened.scale, (2, 2))
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_accepted_labels_outlast_their_image_and_return_only_to_it(solved, tmp_path, seed):
+    solved.accept("as classes")
+    accepted = solved.viewer.layers["accepted classes"].data
+    solved.viewer.layers.remove("cells")
+    solved.wait()
+    solved.viewer.add_image(cells(seed)[0], name="cells")
+    drop(solved, save(solved, tmp_path / "work.divmbest"))
+    np.testing.assert_array_equal(solved.viewer.layers["accepted classes"].data, accepted)
+    assert bool(solved.widget.acceptance.layers()) == (seed == 0)
+
+
+def test_a_preview_or_an_outdated_candidate_cannot_be_accepted(solved, solves):
+    solves.gate.clear()
+    solved.workspace.scribbles.paint((60, 24), 2)
+    while not solves:
+        pause(5)
+    pause(20)
+    assert not solved.button("Accept").isEnabled()
+    solves.gate.set()
+    solved.wait()
+    solved.widget.live.setChecked(False)
+    assert solved.button("Accept").isEnabled()
+    solved.workspace.scribbles.paint((20, 60), 1)
+    solved.button("Accept").click()
+    assert "accepted classes" not in solved.viewer.layers
+
+
+def test_undoing_a_stroke_brings_back_the_edit_under_it(solved):
+    solved.shown.paint((75, 45), 2)
+    solved.wait()
+    before, scribbles = solved.labels, solved.workspace.scribbles
+    scribbles.paint((75, 45), 1)
+    solved.wait()
+    assert solved.shown.data[75, 45] == 1
+    scribbles.undo()
+    solved.wait()
+    np.testing.assert_array_equal(solved.labels, before)
+    scribbles.redo()
+    solved.accept("as the next object")
+    assert not solved.workspace.session.edits
+
+
+def test_dragging_channels_changes_nothing_and_a_batch_needs_them_all(user, tmp_path):
+    pixels, scribbles, _ = cells()
+    open_in_folder(user, tmp_path, np.stack([pixels * 0 + 5, pixels, ~cells(1)[0]]), "CYX")
+    channels = tuple(user.viewer.layers)
+    user.viewer.layers.move(2, 0)
+    scribble(user, scribbles)
+    assert user.workspace.inputs.images == channels
+    assert np.mean((batch(user, tmp_path) == 2) == (user.shown.data == 2)) > 0.95
+    user.workspace.inputs.choose_images(channels[1:2])
+    user.workspace.reread()
+    user.segment()
+    with pytest.raises(ValueError, match="uses 1 of 3"):
+        batch(user, tmp_path)
+
+
+def test_a_batch_takes_the_corrected_axes(user, tmp_path):
+    pixels, scribbles, inside = block((3, 32, 32))
+    open_in_folder(user, tmp_path, pixels, "ZYX")
+    user.wait()
+    user.workspace.set_axes("TYX")
+    scribble(user, scribbles)
+    assert np.mean((batch(user, tmp_path) == 2) == inside) > 0.95
+
+
+def test_a_dragged_file_keeps_its_pixel_size_and_its_whole_name(user, tmp_path):
+    pixels, scribbles, _ = block((6, 32, 32))
+    path, stated = tmp_path / "wt_0.5uM.tif", {"axes": "ZYX", "unit": "um", "spacing": 2}
+    tifffile.imwrite(path, pixels, imagej=True, resolution=(5, 5), metadata=stated)
+    drop(user, path)
+    scribble(user, scribbles)
+    assert user.workspace.canvas.spacing == pytest.approx((2, 0.2, 0.2))
+    assert user.workspace.canvas.geometry.has_physical_size
+    assert user.widget.results._suggest(".csv") == tmp_path / "wt_0.5uM.csv"
+
+
+def test_a_scale_without_a_unit_is_not_in_pixels(solved):
+    assert solved.workspace.canvas.unit == "px"
+    solved.accept("as classes")
+    solved.viewer.layers["cells"].scale = (4.6, 4.6)
+    solved.open_tab("Results")
+    assert "area (units²)" in solved.widget.results.model.table.header
