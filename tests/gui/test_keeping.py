@@ -107,6 +107,18 @@ def test_dragging_channels_changes_nothing_and_a_batch_needs_them_all(user, tmp_
         batch(user, tmp_path)
 
 
+def test_a_batch_matches_channels_by_name(user, tmp_path):
+    pixels, scribbles, _ = cells()
+    (tmp_path / "day").mkdir()
+    for name, step in (("first.tif", 1), ("day/x.tif", -1)):
+        stated = {"axes": "CYX", "Channel": {"Name": ["DAPI", "GFP"][::step]}}
+        channels = np.stack([pixels, ~cells(1)[0]][::step])
+        tifffile.imwrite(tmp_path / name, channels, ome=True, metadata=stated)
+    open_image(user.viewer, tmp_path / "first.tif")
+    scribble(user, scribbles)
+    assert np.mean((batch(user, tmp_path) == 2) == (user.shown.data == 2)) > 0.95
+
+
 def test_a_batch_takes_the_corrected_axes(user, tmp_path):
     pixels, scribbles, inside = block((3, 32, 32))
     open_in_folder(user, tmp_path, pixels, "ZYX")

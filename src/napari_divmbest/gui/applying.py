@@ -1,6 +1,7 @@
 """Taking the candidate on show to the whole image, or to other images."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,11 +12,11 @@ from qtpy.QtCore import QObject
 from ..io import read_image
 from ..segmentation.stack import Stack, join_channels
 from .layers import CHANNEL, PURPOSE, add_layer, class_colormap
-from .opening import corrected_axes, file_of
+from .opening import corrected_axes, stored_image
 from .runner import Job, Runner
 from .saving import refuse_to_overwrite_images
 from .solving import Solver
-from .source import Canvas
+from .source import Canvas, Source
 from .workspace import Message, Workspace
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class Applier(QObject):
 
     def save_model(self, path: Path) -> None:
         refuse_to_overwrite_images(self.workspace, path)
-        self.need_model().save(path)
+        _with_channel_names(self.need_model(), self.workspace.need_canvas().source).save(path)
         number = self.workspace.session.current + 1
         self.workspace.say(f"Saved {path.name}. Use it with divmbest apply --candidate {number}.")
 
@@ -117,14 +118,13 @@ class Applier(QObject):
                 f"{len(channels)} of {channels[0][1]}. Tick them all in the Image tab, or save "
                 "the channels that you need as files of their own and open one of those."
             )
-        file, shape = file_of(layers[0]), tuple(layers[0].data.shape)
 
         def work(job: Job) -> Any:
             return apply_batch(
-                model,
+                _with_channel_names(model, canvas.source),
                 images,
                 output,
-                axes=corrected_axes(*file, canvas.source.roles, shape) if file else None,
+                axes=corrected_axes(layers[0], canvas.source.roles),
                 level=canvas.level,
                 cancel=job.cancel,
                 progress=job.progress,
@@ -148,6 +148,16 @@ class Applier(QObject):
         session = self.workspace.session
         background = session.background if session.background in self.need_model().classes else None
         return {"candidate": session.current, "background": background}
+
+
+def _with_channel_names(model: "Model", source: Source) -> "Model":
+    """The names that its file gives them let the model match channels stored in another order."""
+    first, *others = source.layers
+    in_file_order = all(CHANNEL in layer.metadata for layer in others)
+    stack = stored_image(first) if model.channels > 1 and in_file_order else None
+    if stack is None or len(stack.channel_names) != model.channels:
+        return model
+    return replace(model, channel_names=tuple(stack.channel_names))
 
 
 def _as_layer_data(labels: Stack, canvas: Canvas) -> Any:

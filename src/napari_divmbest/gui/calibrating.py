@@ -6,9 +6,8 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
-from ..io import read_image
 from ..io.images import TIFF_SUFFIXES
-from .opening import in_one_unit
+from .opening import in_one_unit, stored_image
 
 # In an image's metadata once its file has been read: whether that gave it a pixel size.
 _CALIBRATED = "divmbest calibrated"
@@ -42,12 +41,10 @@ def _restate(image: Image) -> bool:
     path, ndim = Path(image.source.path), image.ndim
     if path.suffix.lower() not in (*TIFF_SUFFIXES, ".zarr") or not _is_plain(image):
         return False
-    try:
-        stack = in_one_unit(read_image(path))
-    except (ValueError, OSError, MemoryError):
+    stack = stored_image(image)
+    if stack is None or stack.shape[:ndim] != tuple(image.data.shape[:ndim]):
         return False
-    if stack.shape[:ndim] != tuple(image.data.shape[:ndim]):
-        return False
+    stack = in_one_unit(stack)
     if not stack.doubt and all(name.lstrip("-").isdigit() for name in image.axis_labels):
         image.axis_labels = tuple(stack.axes[:ndim].lower())
     if stack.spacing is None:

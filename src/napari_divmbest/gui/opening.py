@@ -131,14 +131,20 @@ def identity(layer: Image) -> object:
     return _IDENTITIES[layer]
 
 
-def corrected_axes(path: Path, reader: str, roles: str, shape: tuple[int, ...]) -> str | None:
-    """A file's axes with the roles that its layer of `shape` has, if those are not its own."""
+def stored_image(layer: Image) -> Stack | None:
+    """The image as the layer's file states it."""
     try:
-        stack = read_image(path)
-    except (ValueError, OSError):  # it is gone, or only another plugin reads it
+        return read_image(file[0]) if (file := file_of(layer)) else None
+    except (ValueError, OSError, MemoryError):  # it is gone, or only another plugin reads it
         return None
-    unmatched = list(_layer_order(stack) if reader == PLUGIN else stack.axes)
-    axes = [(role, length) for role, length in zip(roles, shape, strict=False) if length > 1]
+
+
+def corrected_axes(layer: Image, roles: str) -> str | None:
+    """The axes of a layer's file with the layer's `roles`, if those are not the file's own."""
+    if (stack := stored_image(layer)) is None or (file := file_of(layer)) is None:
+        return None
+    unmatched = list(_layer_order(stack) if file[1] == PLUGIN else stack.axes)
+    axes = [(role, size) for role, size in zip(roles, layer.data.shape, strict=False) if size > 1]
     if len(unmatched) > len(axes) and "C" in unmatched:
         unmatched.remove("C")
     given = {}

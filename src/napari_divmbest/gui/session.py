@@ -8,7 +8,7 @@ import numpy as np
 
 from ..io.project import ScribbleClass
 from ..segmentation.editing.sparse import Array, SparseLabels
-from ..segmentation.settings import Settings
+from ..segmentation.settings import Settings, with_implied_method
 from ..segmentation.stack import Window
 
 if TYPE_CHECKING:
@@ -108,11 +108,8 @@ class Session:
     def change_settings(self, **changes: Any) -> None:
         """A measure or a clique size brings along the method that it needs."""
         needs: dict[str, Any] = {}
-        if changes.get("measure", "hamming") != "hamming":
-            needs["method"] = "greedy"
-        elif changes.get("k"):
-            needs["method"] = "clique"
-        method = (needs | changes).get("method", self.settings.method)
+        changes = with_implied_method(changes)
+        method = changes.get("method", self.settings.method)
         if method != "greedy":
             needs["measure"] = "hamming"
         if method != "clique":
