@@ -24,10 +24,12 @@ def find_images(sources: Sequence[Path], skipped: Path) -> dict[Path, Path]:
         for image, relative in _images_in(source, name, skipped):
             found.setdefault(image.resolve(), (image, relative))
     # Case is ignored, as it is by the file systems of Windows and macOS.
-    uses = Counter(str(_bare(name)).lower() for _, name in found.values())
+    uses = Counter(str(without_suffixes(name)).lower() for _, name in found.values())
     names, taken = {}, set()
     for image, name in found.values():
-        unique = wanted = _bare(name) if uses[str(_bare(name)).lower()] == 1 else name
+        unique = wanted = (
+            without_suffixes(name) if uses[str(without_suffixes(name)).lower()] == 1 else name
+        )
         number = 1
         while str(unique).lower() in taken:
             number += 1
@@ -46,7 +48,7 @@ def _images_in(path: Path, name: Path, skipped: Path) -> Iterator[tuple[Path, Pa
         except Exception:  # It fails again, and is reported, when it is read.
             images = [path]
         for image in images:
-            yield image, name if image == path else _bare(name) / image.relative_to(path)
+            yield image, name if image == path else without_suffixes(name) / image.relative_to(path)
     elif path.is_dir():
         for entry in sorted(path.iterdir()):
             is_ours = entry.resolve() == skipped or entry.name.endswith(".zarr.partial")
@@ -59,7 +61,7 @@ def _images_in(path: Path, name: Path, skipped: Path) -> Iterator[tuple[Path, Pa
         yield path, name
 
 
-def _bare(name: Path) -> Path:
+def without_suffixes(name: Path) -> Path:
     for suffixes in (SUFFIXES, (".ome",)):
         if name.suffix.lower() in suffixes:
             name = name.with_suffix("")

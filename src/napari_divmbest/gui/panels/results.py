@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt, QTimer
 from qtpy.QtWidgets import QCheckBox, QFileDialog, QTableView
 
-from ...io.finding import _bare
+from ...io.finding import without_suffixes
 from ...io.project import SUFFIX
 from ..accepting import Acceptance
 from ..applying import Applier
@@ -160,7 +160,7 @@ class ResultsPanel(Panel):
         image = self.workspace.need_canvas().source.layers[0]
         file = file_of(image)
         beside = file[0] if file else Path.cwd() / image.name.replace("/", "_")
-        return beside.with_name(_bare(beside).name + ending)
+        return beside.with_name(without_suffixes(beside).name + ending)
 
     def _export_table(self) -> None:
         if path := self.ask_where_to_save("Export the table", self._suggest(".csv"), "CSV (*.csv)"):
