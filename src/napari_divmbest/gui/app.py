@@ -40,7 +40,7 @@ def open_viewer(
     viewer.show()
     # At napari's first size, the docks leave little room for the image.
     room = window.screen().availableSize() - QSize(0, _TITLE_BAR)
-    window.resize(window.size().expandedTo(_WINDOW.boundedTo(room)))
+    window.resize(window.size().expandedTo(_WINDOW).boundedTo(room))
     QApplication.processEvents()
     viewer.reset_view()
     return viewer
