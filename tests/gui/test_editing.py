@@ -72,6 +72,16 @@ def test_touching_discs_split_and_an_ellipse_or_a_pinhole_does_not(radius):
     assert split_instances(ellipse.astype(int), (1, 1)).max() == 1
 
 
+@pytest.mark.parametrize("radius", [5, 20])
+def test_a_long_object_stays_whole_where_it_narrows_but_rods_end_to_end_part(radius):
+    rows, columns = np.indices((4 * radius, 30 * radius)) / radius
+    worm = abs(rows - 2) < 1 + 0.4 * np.sin(columns * 2 * np.pi / 10)
+    assert split_instances(worm.astype(int), (1, 1)).max() == 1
+    rods = np.hypot(rows - 2, np.maximum(abs(abs(columns - 15) - 4.85) - 4, 0)) <= 1
+    assert skimage_measure.label(rods).max() == 1
+    assert split_instances(rods.astype(int), (1, 1)).max() == 2
+
+
 def test_splitting_uses_spacing_and_keeps_time_points_apart():
     shape, spacing = (14, 30, 30), (4, 1, 1)
     pair = ball(shape, (4, 15, 15), 12, spacing) | ball(shape, (9, 15, 15), 12, spacing)

@@ -5,6 +5,7 @@ from threading import Event
 
 import numpy as np
 from scipy import ndimage
+from scipy.cluster.hierarchy import DisjointSet
 from skimage.measure import label
 from skimage.morphology import local_maxima, reconstruction
 from skimage.segmentation import watershed
@@ -14,6 +15,9 @@ from .sparse import Array
 
 # Two lobes are two objects when the neck between them is this much thinner than the smaller.
 _NECK = 0.82
+# They must be that thick within this many of the neck's radii. Objects that touch leave a notch,
+# whereas a long object narrows gradually.
+_REACH = 1.5
 
 
 def split_instances(classes: Array, spacing: Sequence[float], cancel: Event | None = None) -> Array:
@@ -52,5 +56,22 @@ def _split(clump: Array, sampling: Array) -> Array:
     lobes, count = label(local_maxima(domes) & clump, return_num=True)
     if count < 2:
         return clump.astype(np.int32)
-    parts: Array = watershed(-depth, lobes, mask=clump, connectivity=clump.ndim)
-    return parts
+    parts = watershed(-depth, lobes, mask=clump, connectivity=clump.ndim)
+    are_one = DisjointSet(range(count + 1))
+    for pair, neck in _necks(parts, height).items():
+        reach = _REACH * np.exp(height[neck]) / sampling
+        around = zip(neck, np.maximum(reach, 1).astype(int), strict=True)
+        box = tuple(slice(max(0, at - pixels), at + pixels + 1) for at, pixels in around)
+        thinner = min(height[box][parts[box] == part].max() for part in pair)
+        if thinner + np.log(_NECK) < height[neck]:
+            are_one.merge(*pair)
+    owners = [are_one[part] for part in range(count + 1)]
+    return np.unique(owners, return_inverse=True)[1][parts]
+
+
+def _necks(parts: Array, height: Array) -> dict[tuple[int, int], tuple[int, ...]]:
+    """For each two parts that touch, the highest pixel at which they do."""
+    neighbours = ndimage.maximum_filter(parts, 3)
+    meeting = np.argwhere((parts > 0) & (neighbours > parts))
+    ascending = map(tuple, meeting[np.argsort(height[tuple(meeting.T)])].tolist())
+    return {(int(parts[at]), int(neighbours[at])): at for at in ascending}
