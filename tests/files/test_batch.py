@@ -1,8 +1,10 @@
 import json
 import os
 import signal
+import socket
 import threading
 
+import dask
 import numpy as np
 import pytest
 import tifffile
@@ -12,6 +14,7 @@ from PIL import Image
 
 from napari_divmbest import Cancelled, segment
 from napari_divmbest.io import read_image, write_labels
+from napari_divmbest.jobs import tasks
 from napari_divmbest.jobs.batch import apply_batch
 from napari_divmbest.jobs.blocks import apply_blockwise
 from napari_divmbest.segmentation.marks import Marks
@@ -169,6 +172,9 @@ def cluster():
 
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with (
+        # Otherwise a worker is closed for good if it is down 15 s after its first death, as it is
+        # when it restarts slowly or the next test has just killed it again.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as workers,
         Client(workers, set_as_default=False) as client,
     ):
@@ -177,7 +183,7 @@ def cluster():
 
 def kill_a_worker_once(client):
     """A progress callback, and the list in which it notes the process that it killed."""
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)
     victim, killed = next(iter(client.run(os.getpid).values())), []
 
     def progress(fraction, _):
@@ -221,6 +227,16 @@ def test_the_command_takes_a_schedulers_address(tmp_path, model, cluster, monkey
     address = cluster.scheduler.address
     assert divmbest("apply", "model.npz", "in", "-o", "out", "--scheduler", address) == 0
     assert is_right("out/2_labels.tif", 2)
+
+
+@pytest.mark.parametrize("address", ["tcp://127.0.0.1:{}", "127.0.0.1:port"])
+def test_a_wrong_address_is_named(tmp_path, model, monkeypatch, address):
+    monkeypatch.setattr(tasks, "_CONNECT_SECONDS", 0.3)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = address.format(silent.getsockname()[1])
+        with pytest.raises(ValueError, match=f"No Dask scheduler answers at {address}"):
+            apply_batch(model, fill(tmp_path / "in", 1), tmp_path / "out", client=address)
 
 
 def test_named_channels_are_matched_by_name(tmp_path):

@@ -53,8 +53,11 @@ def connected(client: Any) -> Iterator[Any]:
         ) from error
     try:
         connection = Client(client, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-    except OSError as error:
-        raise ValueError(f"No Dask scheduler answers at {client}: check the address.") from error
+    except (OSError, ValueError) as error:
+        raise ValueError(
+            f"No Dask scheduler answers at {client}: check the address, which is like "
+            "tcp://HOST:8786."
+        ) from error
     with connection:
         yield connection
 
@@ -89,22 +92,19 @@ def _run_here(
     at_once: int,
     cancel: Event | None,
 ) -> None:
-    lock, failed = threading.Lock(), Event()
+    """Not Dask's local scheduler, which needs every task at the start and keeps every outcome."""
+    lock = threading.Lock()
 
     def work(_: int) -> None:
-        try:
-            while not failed.is_set():
-                check_cancelled(cancel)
-                with lock:
-                    numbered = next(waiting, None)
-                if numbered is None:
-                    return
-                outcome = _outcome(numbered[1], cancel)
-                with lock:
-                    on_done(numbered[0], outcome)
-        except BaseException:
-            failed.set()
-            raise
+        while True:
+            check_cancelled(cancel)  # It also stops this thread after an error in another.
+            with lock:
+                numbered = next(waiting, None)
+            if numbered is None:
+                return
+            outcome = _outcome(numbered[1], cancel)
+            with lock:
+                on_done(numbered[0], outcome)
 
     parallel_map(work, range(at_once))
 
@@ -117,7 +117,14 @@ def _run_on_cluster(
 ) -> None:
     """Keep only a few tasks ahead of the workers: each carries the model."""
     running: dict[Any, int] = {}
-    ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    ended: queue.SimpleQueue[tuple[Any, Any]] = queue.SimpleQueue()
+
+    def fetch(future: Any) -> None:
+        # On Dask's thread, so that cancelling works while a lost result is computed again.
+        outcome = _outcome(lambda cancel: future.result())
+        future.release()  # Or its worker's death would start it again, to write after the job ends.
+        ended.put((future, outcome))
+
     try:
         while True:
             check_cancelled(cancel)
@@ -125,15 +132,14 @@ def _run_on_cluster(
             for index, task in islice(waiting, max(0, room)):
                 future = client.submit(_on_worker, _Sealed(task), pure=False)
                 running[future] = index
-                future.add_done_callback(ended.put)
+                future.add_done_callback(fetch)
             if not running:
                 return
             try:
-                future = ended.get(timeout=_POLL_SECONDS)
+                future, outcome = ended.get(timeout=_POLL_SECONDS)
             except queue.Empty:
                 continue
-            # A result can be lost with its worker, and is then computed again.
-            on_done(running.pop(future), _outcome(lambda cancel: future.result()))  # noqa: B023
+            on_done(running.pop(future), outcome)
     finally:
         client.cancel(list(running))
 
