@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tifffile
+from files.scenes import divmbest
 from gui.scenes import block, cells
 from gui.test_project import drop, save
 from gui.user import pause
@@ -92,7 +93,7 @@ def test_undoing_a_stroke_brings_back_the_edit_under_it(solved):
     assert not solved.workspace.session.edits
 
 
-def test_dragging_channels_changes_nothing_and_a_batch_needs_them_all(user, tmp_path):
+def test_dragging_channels_changes_nothing_and_a_batch_takes_the_ticked_ones(user, tmp_path):
     pixels, scribbles, _ = cells()
     open_in_folder(user, tmp_path, np.stack([pixels * 0 + 5, pixels, ~cells(1)[0]]), "CYX")
     channels = tuple(user.viewer.layers)
@@ -103,11 +104,14 @@ def test_dragging_channels_changes_nothing_and_a_batch_needs_them_all(user, tmp_
     user.workspace.inputs.choose_images(channels[1:2])
     user.workspace.reread()
     user.segment()
-    with pytest.raises(ValueError, match="uses 1 of 3"):
-        batch(user, tmp_path)
+    user.widget.applier.save_model(tmp_path / "model.npz")
+    assert divmbest("apply", tmp_path / "model.npz", tmp_path / "day", "-o", tmp_path / "out") == 0
+    assert np.mean((batch(user, tmp_path) == 2) == (user.shown.data == 2)) > 0.99
+    assert np.mean(tifffile.imread(tmp_path / "out" / "x_labels.tif") == user.shown.data) > 0.99
 
 
-def test_a_batch_matches_channels_by_name(user, tmp_path):
+@pytest.mark.parametrize("ticked", [1, 2])
+def test_a_batch_matches_channels_by_name(user, tmp_path, ticked):
     pixels, scribbles, _ = cells()
     (tmp_path / "day").mkdir()
     for name, step in (("first.tif", 1), ("day/x.tif", -1)):
@@ -115,6 +119,7 @@ def test_a_batch_matches_channels_by_name(user, tmp_path):
         channels = np.stack([pixels, ~cells(1)[0]][::step])
         tifffile.imwrite(tmp_path / name, channels, ome=True, metadata=stated)
     open_image(user.viewer, tmp_path / "first.tif")
+    user.workspace.inputs.choose_images(tuple(user.viewer.layers[:ticked]))
     scribble(user, scribbles)
     assert np.mean((batch(user, tmp_path) == 2) == (user.shown.data == 2)) > 0.95
 

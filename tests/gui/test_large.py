@@ -115,3 +115,26 @@ def test_a_batch_offers_a_reading_that_transfers_and_reports_bad_files(solved, t
     assert "bad.tif" in solved.hint
     labels = tifffile.imread(tmp_path / "day labels" / "good_labels.tif")
     assert (labels[BRIGHT[2]], labels[80, 5]) == (2, 0)
+
+
+def test_the_whole_image_and_a_folder_go_to_a_cluster(solved, tmp_path):
+    from distributed import LocalCluster
+
+    (tmp_path / "day").mkdir()
+    for name in "ab":
+        tifffile.imwrite(tmp_path / "day" / f"{name}.tif", cells()[0])
+    solved.widget.settings.controls["reading"].value = "similar"
+    solved.wait()
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+        solved.widget.results.cluster.setText(f" {cluster.scheduler_address} ")
+        with patch.object(Panel, "ask_for_folder", side_effect=[tmp_path / "day", tmp_path]):
+            solved.press("A folder…")
+        with solved.saving_to(tmp_path / "labels.ome.zarr"):
+            solved.press("Whole image…")
+        assert cluster.scheduler.n_tasks == 3
+    labels = tifffile.imread(tmp_path / "day labels" / "b_labels.tif")
+    assert overlap(labels == 2, solved.shown.data == 2) > 0.95
+    assert (
+        overlap(np.asarray(solved.viewer.layers["labels.ome.zarr"].data) == 2, labels == 2) > 0.95
+    )

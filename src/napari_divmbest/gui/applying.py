@@ -10,7 +10,8 @@ import numpy as np
 from qtpy.QtCore import QObject
 
 from ..io import read_image
-from ..segmentation.stack import Stack, join_channels
+from ..jobs.tasks import connected
+from ..segmentation.stack import Stack, join_channels, numbered_channels
 from .layers import CHANNEL, PURPOSE, add_layer, class_colormap
 from .opening import corrected_axes, stored_image
 from .runner import Job, Runner
@@ -26,11 +27,15 @@ _FAILURES_NAMED = 3
 
 
 class Applier(QObject):
-    """These jobs are long, so they have a thread of their own and painting can go on."""
+    """These jobs are long, so they have a thread of their own and painting can go on.
+
+    `cluster` is the address of a Dask scheduler to run them on, or empty.
+    """
 
     def __init__(self, workspace: Workspace, solver: Solver) -> None:
         super().__init__(workspace)
         self.workspace, self.solver = workspace, solver
+        self.cluster = ""
         self.runner = Runner(self)
         self.runner.failed.connect(workspace.complain)
 
@@ -65,16 +70,18 @@ class Applier(QObject):
 
         def work(job: Job) -> Any:
             marks = Marks.of(scribbles, source.shapes[canvas.level], start)
-            return apply_blockwise(
-                model,
-                join_channels([stack.at_level(level) for stack in source.stacks]),
-                output,
-                marks=marks if scribbles.any() else None,
-                scores=problem.whole_scores(classes, level),
-                cancel=job.cancel,
-                progress=job.progress,
-                **options,
-            )
+            with connected(options.pop("client")) as client:
+                return apply_blockwise(
+                    model,
+                    join_channels([stack.at_level(level) for stack in source.stacks]),
+                    output,
+                    marks=marks if scribbles.any() else None,
+                    scores=problem.whole_scores(classes, level),
+                    client=client,
+                    cancel=job.cancel,
+                    progress=job.progress,
+                    **options,
+                )
 
         def done(report: Any) -> None:
             whole = source.canvas(level)
@@ -110,21 +117,13 @@ class Applier(QObject):
         names = (f"{images.name} labels" + f" {n}" * (n > 1) for n in count(1))
         output = next(parent / name for name in names if not (parent / name).exists())
         canvas, options = self.workspace.need_canvas(), self._options()
-        layers = canvas.source.layers
-        channels = [layer.metadata[CHANNEL] for layer in layers if CHANNEL in layer.metadata]
-        if channels and len(channels) < channels[0][1]:
-            raise ValueError(
-                f"A folder is segmented with every channel of its files, and this candidate uses "
-                f"{len(channels)} of {channels[0][1]}. Tick them all in the Image tab, or save "
-                "the channels that you need as files of their own and open one of those."
-            )
 
         def work(job: Job) -> Any:
             return apply_batch(
                 _with_channel_names(model, canvas.source),
                 images,
                 output,
-                axes=corrected_axes(layers[0], canvas.source.roles),
+                axes=corrected_axes(canvas.source.layers[0], canvas.source.roles),
                 level=canvas.level,
                 cancel=job.cancel,
                 progress=job.progress,
@@ -147,17 +146,26 @@ class Applier(QObject):
     def _options(self) -> dict[str, Any]:
         session = self.workspace.session
         background = session.background if session.background in self.need_model().classes else None
-        return {"candidate": session.current, "background": background}
+        client = self.cluster.strip() or None
+        return {"candidate": session.current, "background": background, "client": client}
 
 
 def _with_channel_names(model: "Model", source: Source) -> "Model":
-    """The names that its file gives them let the model match channels stored in another order."""
-    first, *others = source.layers
-    in_file_order = all(CHANNEL in layer.metadata for layer in others)
-    stack = stored_image(first) if model.channels > 1 and in_file_order else None
-    if stack is None or len(stack.channel_names) != model.channels:
+    """The model, knowing which of its file's channels to take from other files."""
+    places = [layer.metadata.get(CHANNEL) for layer in source.layers]
+    if places == [None]:
+        count, ticked = model.channels, list(range(model.channels))
+    elif all(place and place[1:] == places[0][1:] for place in places):
+        count, ticked = places[0][1], [place[0] for place in places]
+    else:  # The layers come from several files, or from none.
         return model
-    return replace(model, channel_names=tuple(stack.channel_names))
+    stack = stored_image(source.layers[0]) if count > 1 else None
+    names = stack.channel_names if stack else ()
+    if len(set(names)) != count:
+        if len(ticked) == count:
+            return model
+        names = numbered_channels(count)
+    return replace(model, channel_names=tuple(names[index] for index in ticked))
 
 
 def _as_layer_data(labels: Stack, canvas: Canvas) -> Any:

@@ -188,14 +188,16 @@ class _Job:
     def read(self, path: Path) -> Stack:
         contents = read_contents(path)
         image = as_image(contents, path.name, self.axes)
-        if image.doubt and (axes := self._axes_that_suit(contents)):
+        has_the_channels = image.with_channel_order(self.model.channel_names) is not image
+        if image.doubt and not has_the_channels and (axes := self._axes_that_suit(contents)):
             doubt = f"Its axes are not named, and were taken as {axes} to suit the model."
             image = replace(as_image(contents, path.name, axes), doubt=doubt)
         if len(image.space_axes) < self.model.ndim and 1 in contents.levels[0].shape:
             image = image.with_axis("Z")
         if self.spacing:
             image = image.with_spacing(self.spacing, "micrometer")
-        return with_channels_of(self.model, image.at_level(self.level))
+        image = image.at_level(self.level).with_channel_order(self.model.channel_names)
+        return with_channels_of(self.model, image)
 
     def run_if_small(
         self, source: Path, path: Path, stem: Path, cancel: Event | None

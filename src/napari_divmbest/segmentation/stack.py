@@ -141,10 +141,16 @@ class Stack:
         return self.along(self.axes.replace(role, ""), levels)
 
     def with_channel_order(self, names: Sequence[str]) -> "Stack":
-        """The same image with its named channels in that order."""
-        index = self._index({"C": [list(self.channel_names).index(name) for name in names]})
-        levels = [sliceable(level)[index] for level in self.levels]
-        return replace(self, levels=levels, channel_names=tuple(names))
+        """Only those channels, in that order, if each is one of its own; otherwise all of them.
+
+        A channel goes by its own name, and by that of `numbered_channels`.
+        """
+        for own in map(list, (self.channel_names, numbered_channels(self.length("C")))):
+            if names and own != list(names) and all(own.count(name) == 1 for name in names):
+                index = self._index({"C": [own.index(name) for name in names]})
+                levels = [sliceable(level)[index] for level in self.levels]
+                return replace(self, levels=levels, rgb=False, channel_names=tuple(names))
+        return self
 
     def with_axis(self, role: str) -> "Stack":
         """The same image with a leading axis of length 1, unless it has that role."""
@@ -189,6 +195,11 @@ class Stack:
             translate=pick(self.translate, 0.0),
             rgb=self.rgb and "C" in axes,
         )
+
+
+def numbered_channels(count: int) -> list[str]:
+    """Names for channels that have none. They match only in files with as many channels."""
+    return [f"channel {number} of {count}" for number in range(1, count + 1)]
 
 
 def tiles(shape: Sequence[int], tile: Sequence[int]) -> Iterator[Window]:

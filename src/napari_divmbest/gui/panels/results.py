@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt, QTimer
-from qtpy.QtWidgets import QCheckBox, QFileDialog, QTableView
+from qtpy.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QTableView
 
 from ...io.finding import without_suffixes
 from ...io.project import SUFFIX
@@ -81,6 +81,12 @@ class ResultsPanel(Panel):
         self._remeasure.timeout.connect(self._measure)
         self.full_resolution = QCheckBox("The whole image at full resolution")
         self.full_resolution.setToolTip("Otherwise it is segmented at the level that you work at")
+        self.cluster = QLineEdit()
+        self.cluster.setPlaceholderText("none, or tcp://HOST:8786")
+        self.cluster.setToolTip(
+            "The address of a Dask scheduler. Its workers must see the files at the same paths."
+        )
+        self.cluster.textChanged.connect(partial(setattr, applier, "cluster"))
         self.exports = [
             self.button("Export table…", "Write the table as CSV", self._export_table),
             self.button(
@@ -116,6 +122,7 @@ class ResultsPanel(Panel):
                 self.button("Save model…", "For the command divmbest apply", self._save_model),
             ),
             self.full_resolution,
+            captioned("Cluster", self.cluster),
         )
         workspace.layers_changed.connect(self.refresh)
         acceptance.accepted.connect(self.refresh)
