@@ -1,6 +1,7 @@
 """Splitting a segmentation into separate objects."""
 
 from collections.abc import Sequence
+from math import log
 from threading import Event
 
 import numpy as np
@@ -11,6 +12,7 @@ from skimage.morphology import local_maxima, reconstruction
 from skimage.segmentation import watershed
 
 from ...cancellation import check_cancelled
+from ...memory import require_memory
 from .sparse import Array
 
 # Two lobes are two objects when the neck between them is this much thinner than the smaller.
@@ -18,6 +20,7 @@ _NECK = 0.82
 # They must be that thick within this many of the neck's radii. Objects that touch leave a notch,
 # whereas a long object narrows gradually.
 _REACH = 1.5
+_BYTES_A_PIXEL = 110
 
 
 def split_instances(classes: Array, spacing: Sequence[float], cancel: Event | None = None) -> Array:
@@ -43,16 +46,18 @@ def split_instances(classes: Array, spacing: Sequence[float], cancel: Event | No
 
 
 def _split(clump: Array, sampling: Array) -> Array:
+    require_memory(clump.size * _BYTES_A_PIXEL, "splitting these objects")
     # A pinhole in an object would otherwise make a ring of lobes around itself.
     holes, _ = ndimage.label(ndimage.binary_fill_holes(clump) & ~clump)
     solid = clump | (np.bincount(holes.ravel()) < 0.02 * clump.sum())[holes] & (holes > 0)
     if solid.all():
         return clump.astype(np.int32)
-    depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(solid, sampling), 1 / sampling)
+    depth = ndimage.distance_transform_edt(solid, sampling).astype(np.float32)
+    depth = ndimage.gaussian_filter(depth, 1 / sampling)
     # On a log scale a neck is judged against its lobes, whatever their size. The offset
     # keeps the jaggedness of a thin object's outline from counting.
     height = np.log(depth + 2)
-    domes = reconstruction(height + np.log(_NECK), height)
+    domes = reconstruction(height + log(_NECK), height)
     lobes, count = label(local_maxima(domes) & clump, return_num=True)
     if count < 2:
         return clump.astype(np.int32)
@@ -63,10 +68,10 @@ def _split(clump: Array, sampling: Array) -> Array:
         around = zip(neck, np.maximum(reach, 1).astype(int), strict=True)
         box = tuple(slice(max(0, at - pixels), at + pixels + 1) for at, pixels in around)
         thinner = min(height[box][parts[box] == part].max() for part in pair)
-        if thinner + np.log(_NECK) < height[neck]:
+        if thinner + log(_NECK) < height[neck]:
             are_one.merge(*pair)
-    owners = [are_one[part] for part in range(count + 1)]
-    return np.unique(owners, return_inverse=True)[1][parts]
+    _, numbers = np.unique([are_one[part] for part in range(count + 1)], return_inverse=True)
+    return np.asarray(numbers[parts])
 
 
 def _necks(parts: Array, height: Array) -> dict[tuple[int, int], tuple[int, ...]]:
