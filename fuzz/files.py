@@ -106,7 +106,7 @@ def fuzz_project(rng, reader=project.read_project):
 
 
 def fuzz_layers(rng):
-    from napari_divmbest.gui.saving import project_layers
+    from napari_divmbest.gui.reopening import project_layers
 
     fuzz_project(rng, project_layers)
 

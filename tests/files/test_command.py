@@ -215,6 +215,8 @@ def test_ctrl_c_stops_in_one_line_and_the_same_command_resumes(folder, capsys):
         ("segment image.tif scribbles.png -o one.png/o.tif", "Cannot write"),
         ("segment image.tif scribbles.png -o halves.tif", "--overwrite"),
         ("segment image.tif scribbles.png -o o.tif --region y=0:9", "leaves out strokes"),
+        ("segment image.tif scribbles.png -o o.tif --contact-sheet o.jpg", "in .png"),
+        ("segment scribbles.png channels.tif -o o.tif", "come after the image"),
         ("segment image.tif scribbles.png -o o.jpg", ".tif"),
         ("segment image.tif scribbles.png -o o.png", "--candidate"),
         ("segment image.tif scribbles.png -o o.tif -m 0", "from 1"),
@@ -238,6 +240,7 @@ def test_a_mistake_gets_one_line_and_changes_nothing(folder, capsys, arguments, 
     for name, pixels in pictures.items():
         Image.fromarray(pixels).save(f"{name}.png")
     tifffile.imwrite("halves.tif", SCRIBBLES / 2)
+    tifffile.imwrite("channels.tif", np.stack([IMAGE] * 2))
     before = {path: path.read_bytes() for path in folder.iterdir()}
     assert divmbest(*arguments.split()) == 2
     (line,) = capsys.readouterr().err.splitlines()

@@ -4,7 +4,8 @@ import tifffile
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from napari_divmbest.io.scribbles import lay_on, read_scribbles
+from napari_divmbest.io.placing import lay_on
+from napari_divmbest.io.scribbles import read_scribbles
 from napari_divmbest.segmentation.stack import Stack
 
 # The third stroke crosses the other two.

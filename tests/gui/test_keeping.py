@@ -150,3 +150,18 @@ def test_a_scale_without_a_unit_is_not_in_pixels(solved):
     solved.viewer.layers["cells"].scale = (4.6, 4.6)
     solved.open_tab("Results")
     assert "area (units²)" in solved.widget.results.model.table.header
+
+
+def test_labels_are_not_exported_over_the_file_of_the_scribbles(user, tmp_path):
+    pixels, scribbles, _ = cells()
+    tifffile.imwrite(path := tmp_path / "scribbles.tif", scribbles)
+    user.widget.settings.controls["m"].value = 1
+    user.viewer.add_image(pixels)
+    user.viewer.open(path, plugin="napari", layer_type="labels")
+    user.segment()
+    user.accept("as classes")
+    user.open_tab("Results")
+    with user.saving_to(path):
+        user.press("Export labels…")
+    assert "would change the input" in user.hint
+    assert np.array_equal(tifffile.imread(path), scribbles)

@@ -13,7 +13,7 @@ from qtpy.QtWidgets import QApplication
 
 from napari_divmbest.gui import painting
 from napari_divmbest.gui.opening import open_image
-from napari_divmbest.gui.saving import project_layers
+from napari_divmbest.gui.reopening import project_layers
 from napari_divmbest.io.project import read_project
 
 

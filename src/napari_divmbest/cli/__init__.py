@@ -9,6 +9,7 @@ from importlib import import_module
 from threading import Event
 from types import FrameType
 
+from ..errors import USER_ERRORS, describe
 from .options import build_parser
 
 USER_MISTAKE = 2
@@ -27,11 +28,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as interrupt:
         print("divmbest: stopped.", *getattr(interrupt, "__notes__", ()), file=sys.stderr)
         return INTERRUPTED
-    except (ValueError, OSError, MemoryError, ImportError) as error:
+    except USER_ERRORS as error:
         if os.environ.get("DIVMBEST_TRACEBACK"):
             raise
-        from ..jobs.tasks import describe
-
         print(f"divmbest: error: {describe(error)}", file=sys.stderr)
         return USER_MISTAKE
 

@@ -51,7 +51,7 @@ def run(arguments: Namespace, cancel: Event) -> int:
         console.note([f"{first}{f' and {len(more)} more' if more else ''}: {note}"])
     for file in report.failed:
         print(f"failed: {file.input}: {file.message}", file=sys.stderr)
-    console.say(f"{report.headline} The labels are in {arguments.output}.")
+    console.say(report.headline)
     console.summarise(
         {
             "model": arguments.model,

@@ -10,7 +10,8 @@ from threading import Event
 import numpy as np
 
 from ..io.images import as_image, read_contents, read_image
-from ..io.scribbles import image_under, lay_on, read_scribbles
+from ..io.placing import image_under, lay_on
+from ..io.scribbles import read_scribbles
 from ..jobs.blocks import check_size
 from ..segmentation.axes import shape_text, without_ones
 from ..segmentation.marks import Marks

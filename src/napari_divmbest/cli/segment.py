@@ -30,8 +30,6 @@ from .console import Console
 from .inputs import Inputs, read_inputs
 from .options import settings_from
 
-_ALWAYS_FITS = 2**27
-
 
 @dataclass(frozen=True)
 class _Solved:
@@ -89,6 +87,8 @@ def _check_outputs(arguments: Namespace, settings: Settings, summary: Path | Non
         check_candidate(settings.m, arguments.candidate - 1)
     elif arguments.output.suffix.lower() == ".png" and settings.m > 1:
         raise ValueError("A PNG holds one candidate: choose it with --candidate, or write a .tif.")
+    if arguments.contact_sheet and arguments.contact_sheet.suffix.lower() != ".png":
+        raise ValueError(f"The contact sheet is a PNG: end {arguments.contact_sheet} in .png.")
     inputs = [arguments.image, arguments.scribbles, arguments.scores, *arguments.channel]
     extras = [path for path in (arguments.model, arguments.contact_sheet, summary) if path]
     for path in (arguments.output, *extras):
@@ -114,8 +114,6 @@ def _needs_blocks(arguments: Namespace, image: Stack, settings: Settings, classe
             raise ValueError("--block and --scheduler write OME-Zarr: end the output in .ome.zarr.")
         return True
     need = frame_memory(image, classes, settings) + series_memory(image, settings)
-    if need <= min(_ALWAYS_FITS, arguments.memory or need):
-        return False
     usable = usable_memory(arguments.memory)
     if need > usable and not is_zarr:
         raise MemoryError(

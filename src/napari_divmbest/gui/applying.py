@@ -15,7 +15,6 @@ from ..segmentation.stack import Stack, join_channels, numbered_channels
 from .layers import CHANNEL, PURPOSE, add_layer, class_colormap
 from .opening import corrected_axes, stored_image
 from .runner import Job, Runner
-from .saving import refuse_to_overwrite_images
 from .solving import Solver
 from .source import Canvas, Source
 from .workspace import Message, Workspace
@@ -45,7 +44,7 @@ class Applier(QObject):
         return result.model
 
     def save_model(self, path: Path) -> None:
-        refuse_to_overwrite_images(self.workspace, path)
+        self.workspace.inputs.check_spared(path)
         _with_channel_names(self.need_model(), self.workspace.need_canvas().source).save(path)
         number = self.workspace.session.current + 1
         self.workspace.say(f"Saved {path.name}. Use it with divmbest apply --candidate {number}.")
@@ -58,7 +57,7 @@ class Applier(QObject):
         workspace, session, problem = self.workspace, self.workspace.session, self.solver.problem
         model, canvas = self.need_model(), workspace.need_canvas()
         assert problem is not None
-        refuse_to_overwrite_images(workspace, output)
+        workspace.inputs.check_spared(output)
         source, level = canvas.source, 0 if full_resolution else canvas.level
         scribbles = problem.scribbles(session.strokes, workspace.scribbles.data.dtype)
         if session.mask is not None:
@@ -137,8 +136,7 @@ class Applier(QObject):
                 (output / "failed.txt").write_text(report.text, encoding="utf-8")
                 failures[_FAILURES_NAMED:] = ["failed.txt lists the rest."]
             notes = dict.fromkeys(note for one in report.files for note in one.notes)
-            headline = f"{report.headline} The labels are in {output}."
-            text = " ".join([headline, *failures, *list(notes)[:_FAILURES_NAMED]])
+            text = " ".join([report.headline, *failures, *list(notes)[:_FAILURES_NAMED]])
             self.workspace.complain(text) if failures else self.workspace.say(text)
 
         self.runner.start(f"Applying to {images.name}", work, done)

@@ -38,7 +38,7 @@ def project_reader(path: str | list[str]) -> Callable[[str], list[Any]] | None:
 
 def _read_project(path: str) -> list[Any]:
     from .app import show_widget
-    from .saving import project_layers
+    from .reopening import project_layers
 
     layers = project_layers(Path(path))
     if (viewer := napari.current_viewer()) is not None:

@@ -1,13 +1,16 @@
 """Which of the viewer's layers are the image, its channels, the scribbles and the probabilities."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
+from ..io.atomic import check_spares_inputs
 from ..segmentation.axes import SECONDS, guess_axes, unit_name
 from .layers import CHANNEL, DOUBT, PURPOSE, find_layers, levels_of, placement_of
+from .opening import file_of
 from .source import Canvas, Source
 
 SCRIBBLES = "scribbles"
@@ -106,6 +109,13 @@ class Inputs:
             self.canvas = self.source.locate(self.scribbles)
         if self.canvas is not None and self.scribbles is not None:
             self._scribbles_of[self.images[0].unique_id] = self.scribbles.unique_id
+
+    def check_spared(self, output: Path) -> None:
+        """Refuse to write over the file of an open image, or of ready-made scribbles."""
+        layers = self.image_layers()
+        if self.scribbles is not None and PURPOSE not in self.scribbles.metadata:
+            layers.append(self.scribbles)
+        check_spares_inputs(output, [file[0] for layer in layers if (file := file_of(layer))])
 
     def covering_image(self) -> Image | None:
         """Another image that hides the one being segmented."""

@@ -11,7 +11,6 @@ from ..io.table import Cell, write_table
 from ..segmentation.editing.measuring import measure
 from .layers import OBJECTS, ORIGINS, PURPOSE
 from .runner import Job
-from .saving import refuse_to_overwrite_images
 from .workspace import Workspace
 
 
@@ -55,13 +54,13 @@ def export_table(workspace: Workspace, layer: Labels, path: Path) -> None:
         write_table(path, table.header, table.rows)
         workspace.say(f"Wrote {len(table.rows)} rows to {path.name}.")
 
-    refuse_to_overwrite_images(workspace, path)
+    workspace.inputs.check_spared(path)
     tabulate(workspace, layer, lambda table: workspace.attempt(lambda: write(table)))
 
 
 def export_labels(workspace: Workspace, layer: Labels, path: Path) -> None:
     canvas = workspace.need_canvas()
-    refuse_to_overwrite_images(workspace, path)
+    workspace.inputs.check_spared(path)
     labels = canvas.view(layer.data).copy()
     workspace.chores.start(
         "Exporting",

@@ -10,15 +10,13 @@ from typing import TypeVar
 from qtpy.QtCore import QObject, Qt, Signal
 
 from ..cancellation import Cancelled
+from ..errors import USER_ERRORS, describe
 
 Outcome = TypeVar("Outcome")
 
-# These carry a message that tells the user what to change.
-USER_ERRORS = (ValueError, MemoryError, OSError, ImportError)
-
 
 def as_sentence(error: Exception) -> str:
-    text = str(error).rstrip(".") or "there is not enough memory"
+    text = describe(error).rstrip(".")
     advice = " Choose a smaller region or a coarser level in the Image tab."
     return f"{text[0].upper()}{text[1:]}." + advice * isinstance(error, MemoryError)
 

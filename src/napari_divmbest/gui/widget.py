@@ -29,8 +29,8 @@ from .panels.image import ImagePanel
 from .panels.parts import Choice, Panel, add, column, label, row
 from .panels.results import ResultsPanel
 from .panels.screen import guard_removals
+from .reopening import REOPENED
 from .runner import cancel_jobs
-from .saving import REOPENED
 from .solving import Solver
 from .workspace import Workspace
 

@@ -12,6 +12,7 @@ from napari.layers import Labels, Layer
 from napari.utils import DirectLabelColormap
 from qtpy.QtCore import QObject, QTimer, Signal
 
+from ..errors import USER_ERRORS
 from ..segmentation.editing.sparse import Array, SparseLabels
 from ..segmentation.stack import Window
 from .calibrating import calibrate
@@ -19,7 +20,7 @@ from .candidate_layers import CandidateLayers
 from .inputs import SCRIBBLES, Inputs
 from .layers import DOUBT, PURPOSE, class_colormap, find_layers, layer_options, placement_of
 from .regions import region_in_view
-from .runner import USER_ERRORS, Runner, as_sentence
+from .runner import Runner, as_sentence
 from .session import MOST_CLASSES, Session
 from .source import Canvas
 

@@ -44,6 +44,7 @@ def write_contact_sheet(
     strokes = marks.dense(size) if len(marks.values) else np.zeros(size, int)
     title = " ".join(["scribbles" if len(marks.values) else "image", *place])
     panels = {title: _overlaid(backdrop, strokes, colours, 1.0)}
+    panels[title][_rims(strokes) & (strokes == 0)] = 0  # A stroke may lie on its own colour.
     candidates = np.moveaxis(_resized(labels, size), -1, 0)
     for name, candidate in zip(labels.channel_names, candidates, strict=True):
         panels[name] = _overlaid(backdrop, candidate, colours, 0.35)
@@ -91,14 +92,18 @@ def _overlaid(
     backdrop: NDArray[Any], labels: NDArray[Any], colours: dict[int, str], opacity: float
 ) -> NDArray[np.uint8]:
     """Each class tinted, with a solid rim."""
-    is_rim = np.zeros(labels.shape, bool)
-    for rim, plane in ((is_rim, labels), (is_rim.T, labels.T)):
-        differs = plane[1:] != plane[:-1]
-        rim[1:] |= differs
-        rim[:-1] |= differs
-    picture = backdrop.copy()
+    is_rim, picture = _rims(labels), backdrop.copy()
     for value, colour in colours.items():
         inside = labels == value
         weight = np.where(is_rim[inside], 1.0, opacity)[:, None]
         picture[inside] += weight * (np.array(ImageColor.getrgb(colour)) - picture[inside])
     return picture.astype(np.uint8)
+
+
+def _rims(labels: NDArray[Any]) -> NDArray[np.bool_]:
+    is_rim = np.zeros(labels.shape, bool)
+    for rim, plane in ((is_rim, labels), (is_rim.T, labels.T)):
+        differs = plane[1:] != plane[:-1]
+        rim[1:] |= differs
+        rim[:-1] |= differs
+    return is_rim

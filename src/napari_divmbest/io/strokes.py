@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 _MOST_PENS = 64
 _SAME_COLOUR = 40  # largest difference in any of red, green and blue
@@ -91,8 +90,9 @@ def _with_erasures_filled(rgba: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """On a mostly white or black canvas, what an eraser made transparent is ground too."""
     if rgba[..., 3].min() == 0:
         is_solid = rgba[..., 3] == 255
+        solid = _pack(rgba[is_solid])
         for ground in (0xFFFFFF, 0):
-            if np.mean(is_solid & (_pack(rgba) == ground)) > 0.5:
+            if np.count_nonzero(solid == ground) > is_solid.size / 2:
                 blank = np.array([ground & 255] * 3 + [255], np.uint8)
                 return np.where(is_solid[..., None], rgba, blank)
     return rgba
@@ -153,7 +153,17 @@ def _pack(rgba: NDArray[np.uint8]) -> NDArray[Any]:
 
 
 def _largest_nearby(values: NDArray[Any], size: int) -> NDArray[Any]:
-    return np.asarray(ndimage.maximum_filter(values, size, axes=(-2, -1)))
+    """The maximum in a square of that odd size. For small ones, shifts beat a filter tenfold."""
+    if size > 3:
+        from scipy import ndimage
+
+        return np.asarray(ndimage.maximum_filter(values, size, axes=(-2, -1)))
+    for axis in (-2, -1):
+        before, values = np.moveaxis(values, axis, 0), values.copy()
+        after = np.moveaxis(values, axis, 0)
+        np.maximum(after[1:], before[:-1], out=after[1:])
+        np.maximum(after[:-1], before[1:], out=after[:-1])
+    return values
 
 
 def _unpack(codes: NDArray[Any]) -> Colours:

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..cancellation import Cancelled
+from ..errors import describe
 from ..io.atomic import StrPath, check_writable, remove_unfinished
 from ..io.contents import Contents
 from ..io.finding import find_images
@@ -33,7 +34,7 @@ from ..segmentation.transfer import (
 )
 from ..threads import thread_count
 from .blocks import apply_blockwise
-from .tasks import connected, describe, run_tasks, usable_memory
+from .tasks import connected, run_tasks, usable_memory
 
 _ENDING = "_labels"
 
@@ -54,6 +55,7 @@ class FileReport:
 class BatchReport:
     candidate: int
     name: str
+    output: Path
     files: Sequence[FileReport]
 
     @property
@@ -64,7 +66,9 @@ class BatchReport:
     def headline(self) -> str:
         counts = Counter(file.status for file in self.files)
         others = "".join(f", {counts[s]} {s}" for s in ("skipped", "failed") if counts[s])
-        return f"Candidate {self.candidate + 1} ({self.name}): {counts['done']} done{others}."
+        where = f" The labels are in {self.output}." if len(self.failed) < len(self.files) else ""
+        title = f"Candidate {self.candidate + 1} ({self.name})"
+        return f"{title}: {counts['done']} done{others}.{where}"
 
     @property
     def text(self) -> str:
@@ -167,7 +171,8 @@ def apply_batch(
                 record(source, error)
     if client is not None:
         remove_unfinished(job.target(stem, format) for stem in plan.values())
-    return BatchReport(candidate, model.names[candidate], [reports[source] for source in plan])
+    files = [reports[source] for source in plan]
+    return BatchReport(candidate, model.names[candidate], Path(output), files)
 
 
 @dataclass(frozen=True)

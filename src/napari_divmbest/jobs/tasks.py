@@ -67,16 +67,6 @@ def usable_memory(limit: float | None = None) -> float:
     return min(0.9 * free_memory(), limit or float("inf"))
 
 
-def describe(error: BaseException) -> str:
-    """An error as one line for the user."""
-    text = str(error) or type(error).__name__
-    if isinstance(error, OSError) and error.strerror:
-        text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    elif not isinstance(error, ValueError | OSError | MemoryError | ImportError):
-        text = f"{type(error).__name__}: {error}"
-    return " ".join(" ".join([text, *getattr(error, "__notes__", ())]).split())
-
-
 def _outcome(task: Task, cancel: Any = None) -> Any:
     try:
         return task(cancel=cancel)

@@ -1,0 +1,16 @@
+"""Errors as the command line, the widget and a batch's report show them."""
+
+# These carry a message that tells the user what to change. Any other is a fault of ours.
+USER_ERRORS = (ValueError, MemoryError, OSError, ImportError)
+
+
+def describe(error: BaseException) -> str:
+    """An error as one line."""
+    text = str(error) or type(error).__name__
+    if isinstance(error, OSError) and error.strerror:
+        text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    elif isinstance(error, MemoryError):
+        text = str(error) or "there is not enough memory"
+    elif not isinstance(error, USER_ERRORS):
+        text = f"{type(error).__name__}: {error}"
+    return " ".join(" ".join([text, *getattr(error, "__notes__", ())]).split())
