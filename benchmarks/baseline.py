@@ -64,7 +64,7 @@ def pymaxflow_cut(unary, edges):
     import maxflow
 
     first, second, weights = edges
-    graph = maxflow.Graph[int](unary[..., 0].size, len(weights))
+    graph = maxflow.Graph[float if unary.dtype.kind == "f" else int](unary.size // 2, len(weights))
     nodes = graph.add_grid_nodes(unary.shape[:-1])
     graph.add_edges(first, second, weights, weights)
     graph.add_grid_tedges(nodes, unary[..., 1], unary[..., 0])

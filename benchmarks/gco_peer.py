@@ -5,10 +5,10 @@ from bkgco import GCO
 
 
 def gco_expansion(unary, edges, metric=None):
-    """Labels for int32 `unary` (n, L) and `edges` as (first ends, second ends, weights)."""
+    """Labels for `unary` (n, L) and `edges` as (first ends, second ends, weights) of its dtype."""
     first, second, weights = edges
-    potts = 1 - np.eye(unary.shape[1], dtype=np.int32)
-    with GCO(*unary.shape, np.int32) as solver:
+    potts = 1 - np.eye(unary.shape[1], dtype=unary.dtype)
+    with GCO(*unary.shape, unary.dtype) as solver:
         solver.set_data_cost(unary).set_neighbors((first, second), weights)
         solver.set_smooth_cost(potts if metric is None else metric)
         solver.expansion()

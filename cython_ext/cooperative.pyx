@@ -8,11 +8,12 @@ the expansion of label 1 from all zeros. Groups and labels are in range, and siz
 from libc.math cimport copysign
 from libc.stdint cimport int16_t, int32_t, uint32_t
 
-from edges cimport CHUNK, add_edges, split_edge
+from edges cimport add_edges, split_edge
+from napari_divmbest._ext.layout cimport Layout
 from napari_divmbest._ext.network cimport Network
 from topology cimport (
-    Topology, cost_t, direction_step, edges_per_direction, first_edge, first_end, inlined, label_t,
-    second_end, stop_edge, vectorised,
+    CHUNK, Run, Topology, cost_t, first_end, inlined, label_t, next_run, runs_from, second_end,
+    vectorised,
 )
 
 cdef enum:
@@ -55,52 +56,46 @@ cdef void fill_expansion(
     cdef cost_t zeros[CHUNK]
     cdef const value_t* costs
     cdef double change
-    cdef Py_ssize_t node, direction, step, edge, end, count, place, i
+    cdef Run run = runs_from(start, stop)
+    cdef Py_ssize_t node, i
     for i in range(CHUNK):
         zeros[i] = 0
     for node in range(start, stop):
         costs = unary + node * move.labels
         change = (<double>costs[move.alpha] - costs[move.kept[node]]) * scale
         excess[node] += <cost_t>max(min(change, hard), -hard)
-    for direction in range(t.directions):
-        step = direction_step(t, direction)
-        edge, end = first_edge(t, step, start), stop_edge(t, step, stop)
-        while edge < end:
-            count = min(<Py_ssize_t>CHUNK, end - edge)
-            place = direction * edges_per_direction(t) + edge
-            for i in range(count):
-                price_edge(
-                    &move, weights[place + i], place + i, first_end(t, edge + i),
-                    second_end(t, step, edge + i), &c00[i], &c01[i], &c10[i],
-                )
-            add_edges(
-                t, residual, excess, flow, direction, edge, count,
-                &c00[0], &c01[0], &c10[0], &zeros[0],
+    while next_run(t, &run):
+        for i in range(run.count):
+            price_edge(
+                &move, weights[run.place + i], run.place + i, first_end(t, run.edge + i),
+                second_end(t, run.step, run.edge + i), &c00[i], &c01[i], &c10[i],
             )
-            edge += count
+        add_edges(t, residual, excess, flow, run, &c00[0], &c01[0], &c10[0], &zeros[0])
 
 
 def load_expansion(
-    Network network, cost_t[::1] excess, cost_t[::1] flow, const value_t[:, ::1] unary,
-    const value_t[::1] weights, const int16_t[:, ::1] groups, const label_t[::1] kept,
-    Py_ssize_t alpha, const double[:, ::1] prices, double limit, double scale, double hard,
-    Py_ssize_t start, Py_ssize_t stop,
+    Network network, Py_ssize_t start, Py_ssize_t stop, cost_t[::1] excess,
+    const value_t[:, ::1] unary, const value_t[::1] weights, const int16_t[:, ::1] groups,
+    const label_t[::1] kept, Py_ssize_t alpha, const double[:, ::1] prices, double limit,
+    double scale, double hard,
 ):
     """Each node's choice between its `kept` label (0) and `alpha` (1), as in `loading`.
 
-    Unary costs are multiplied by `scale`, and their differences clipped to `hard`.
+    `excess` is the network's own. Unary costs are multiplied by `scale`, and their differences
+    clipped to `hard`.
     """
-    cdef cost_t* remembered = NULL if flow is None else &flow[0]
+    cdef cost_t* arcs = <cost_t*>network.arcs
+    cdef cost_t* flow = <cost_t*>network.flow
     cdef Move move = Move(&groups[0, 0], &kept[0], &prices[0, 0], alpha, prices.shape[1], limit)
     with nogil:
-        if network.is_grid:
+        if network.layout.is_grid:
             fill_expansion(
-                &network.grid, <cost_t*>network.arcs, &excess[0], remembered, &unary[0, 0],
+                &network.layout.grid, arcs, &excess[0], flow, &unary[0, 0],
                 &weights[0], move, scale, hard, start, stop,
             )
         else:
             fill_expansion(
-                &network.graph, <cost_t*>network.arcs, &excess[0], remembered, &unary[0, 0],
+                &network.layout.graph, arcs, &excess[0], flow, &unary[0, 0],
                 &weights[0], move, scale, hard, start, stop,
             )
 
@@ -130,33 +125,27 @@ cdef void change_prices(
     uint32_t rows,
 ) noexcept nogil:
     cdef int32_t picked[CHUNK]
-    cdef Py_ssize_t direction, step, start, stop, count, size, i, edge, place, first, second
+    cdef Run run = runs_from(0, t.nodes)
+    cdef Py_ssize_t size, i, edge, place, first, second
     cdef cost_t c00, c01, c10, old_c00, old_share, share
     cdef cost_t* forward
     cdef cost_t* backward
-    for direction in range(t.directions):
-        step = direction_step(t, direction)
-        forward = residual + direction * t.plane
+    while next_run(t, &run):
+        forward = residual + run.direction * t.plane
         backward = forward + t.directions * t.plane
-        start, stop = first_edge(t, step, 0), stop_edge(t, step, t.nodes)
-        while start < stop:
-            count = min(<Py_ssize_t>CHUNK, stop - start)
-            place = direction * edges_per_direction(t) + start
-            pick_edges(new.groups + 2 * place, count, rows, &picked[0], &size)
-            for i in range(size):
-                edge = start + picked[i]
-                place = direction * edges_per_direction(t) + edge
-                first, second = first_end(t, edge), second_end(t, step, edge)
-                price_edge(&old, weights[place], place, first, second, &old_c00, &c01, &c10)
-                old_share = backward[edge] - c10
-                price_edge(&new, weights[place], place, first, second, &c00, &c01, &c10)
-                share = split_edge(
-                    c00, c01, c10, <cost_t>0, <cost_t>(old_share - (-old_c00 >> 1)),
-                    forward + edge, backward + edge,
-                )
-                excess[first] += old_c00 - c00 + old_share - share
-                excess[second] += share - old_share
-            start += count
+        pick_edges(new.groups + 2 * run.place, run.count, rows, &picked[0], &size)
+        for i in range(size):
+            edge, place = run.edge + picked[i], run.place + picked[i]
+            first, second = first_end(t, edge), second_end(t, run.step, edge)
+            price_edge(&old, weights[place], place, first, second, &old_c00, &c01, &c10)
+            old_share = backward[edge] - c10
+            price_edge(&new, weights[place], place, first, second, &c00, &c01, &c10)
+            share = split_edge(
+                c00, c01, c10, <cost_t>0, <cost_t>(old_share - (-old_c00 >> 1)),
+                forward + edge, backward + edge,
+            )
+            excess[first] += old_c00 - c00 + old_share - share
+            excess[second] += share - old_share
 
 
 def reprice(
@@ -167,6 +156,7 @@ def reprice(
     """Give a loaded move new prices, and keep all of its flow that still fits."""
     cdef Move old = Move(&groups[0, 0], &kept[0], &prices[0, 0], alpha, prices.shape[1], limit)
     cdef Move new = old
+    cdef cost_t* arcs = <cost_t*>network.arcs
     cdef uint32_t rows = 0  # that changed; rows that share a bit are repriced needlessly, no more
     cdef Py_ssize_t row, label
     new.prices = &new_prices[0, 0]
@@ -174,14 +164,10 @@ def reprice(
         for row in range(prices.shape[0]):
             for label in range(prices.shape[1]):
                 rows |= <uint32_t>(prices[row, label] != new_prices[row, label]) << row % ROW_BITS
-        if network.is_grid:
-            change_prices(
-                &network.grid, <cost_t*>network.arcs, &excess[0], &weights[0], old, new, rows
-            )
+        if network.layout.is_grid:
+            change_prices(&network.layout.grid, arcs, &excess[0], &weights[0], old, new, rows)
         else:
-            change_prices(
-                &network.graph, <cost_t*>network.arcs, &excess[0], &weights[0], old, new, rows
-            )
+            change_prices(&network.layout.graph, arcs, &excess[0], &weights[0], old, new, rows)
 
 
 cdef inline value_t nearest(double value, value_t like) noexcept nogil:
@@ -194,32 +180,32 @@ cdef inline value_t nearest(double value, value_t like) noexcept nogil:
 cdef void even_out(
     Topology* t, value_t* unary, value_t* weights, const int16_t* groups, const double* slopes
 ) noexcept nogil:
-    cdef Py_ssize_t direction, step, edge, place
+    cdef Run run = runs_from(0, t.nodes)
+    cdef Py_ssize_t i, edge, place
     cdef double ahead, behind
     cdef value_t weight, lean
-    for direction in range(t.directions):
-        step = direction_step(t, direction)
-        for edge in range(first_edge(t, step, 0), stop_edge(t, step, t.nodes)):
-            place = direction * edges_per_direction(t) + edge
+    while next_run(t, &run):
+        for i in range(run.count):
+            edge, place = run.edge + i, run.place + i
             ahead, behind = slopes[groups[2 * place] + 1], slopes[groups[2 * place + 1] + 1]
             weight = weights[place]
             weights[place] = nearest(weight * (ahead + behind) / 2, weight)
             lean = nearest(weight * (ahead - behind) / 2, weight)
             unary[2 * first_end(t, edge) + 1] += lean
-            unary[2 * second_end(t, step, edge) + 1] -= lean
+            unary[2 * second_end(t, run.step, edge) + 1] -= lean
 
 
 def make_undirected(
-    Network network, value_t[:, ::1] unary, value_t[::1] weights, const int16_t[:, ::1] groups,
+    Layout layout, value_t[:, ::1] unary, value_t[::1] weights, const int16_t[:, ::1] groups,
     const double[::1] slopes,
 ):
-    """Price a cut of two labels by `slopes`, in place; only the network's layout is used.
+    """Price a cut of two labels by `slopes`, in place.
 
     Directions that cost a and b are one edge of (a + b) / 2, and (a - b) / 2 on label 1 of the
     first end less that on label 1 of the second.
     """
     with nogil:
-        if network.is_grid:
-            even_out(&network.grid, &unary[0, 0], &weights[0], &groups[0, 0], &slopes[0])
+        if layout.is_grid:
+            even_out(&layout.grid, &unary[0, 0], &weights[0], &groups[0, 0], &slopes[0])
         else:
-            even_out(&network.graph, &unary[0, 0], &weights[0], &groups[0, 0], &slopes[0])
+            even_out(&layout.graph, &unary[0, 0], &weights[0], &groups[0, 0], &slopes[0])

@@ -2,12 +2,7 @@
 #
 # A variable is 1 on the sink side, so a node's excess is the cost of 1 less the cost of 0.
 
-from topology cimport (
-    Topology, cost_t, direction_step, edges_per_direction, first_end, inlined, second_end,
-)
-
-cdef enum:
-    CHUNK = 256  # edges a call of `add_edges`, which stay in the fastest cache
+from topology cimport CHUNK, Run, Topology, cost_t, first_end, inlined, second_end
 
 
 cdef inline cost_t split_edge(
@@ -24,11 +19,10 @@ cdef inline cost_t split_edge(
 
 
 cdef inline inlined add_edges(
-    Topology* t, cost_t* residual, cost_t* excess, cost_t* flow, Py_ssize_t direction,
-    Py_ssize_t start, Py_ssize_t count,
+    Topology* t, cost_t* residual, cost_t* excess, cost_t* flow, Run run,
     const cost_t* c00, const cost_t* c01, const cost_t* c10, const cost_t* c11,
 ) noexcept nogil:
-    """Set the arcs of `count` edges from `start` on, and add to the excess of their ends.
+    """Set the arcs of a run of edges, and add to the excess of their ends.
 
     `flow`, if not NULL, is what to start from. It is left such that adding the backward
     residuals, after the cut, gives the flow to start from next time.
@@ -36,14 +30,14 @@ cdef inline inlined add_edges(
     cdef cost_t share[CHUNK]
     cdef cost_t ahead[CHUNK]
     cdef cost_t behind[CHUNK]
-    cdef cost_t* forward = residual + direction * t.plane + start
+    cdef cost_t* forward = residual + run.direction * t.plane + run.edge
     cdef cost_t* backward = forward + t.directions * t.plane
-    cdef Py_ssize_t step = direction_step(t, direction), i
+    cdef Py_ssize_t start = run.edge, count = run.count, step = run.step, i
     if flow == NULL:
         for i in range(count):
             share[i] = split_edge(c00[i], c01[i], c10[i], c11[i], <cost_t>0, &ahead[i], &behind[i])
     else:
-        flow += direction * edges_per_direction(t) + start
+        flow += run.place
         for i in range(count):
             share[i] = split_edge(c00[i], c01[i], c10[i], c11[i], flow[i], &ahead[i], &behind[i])
             flow[i] = share[i] - ((c11[i] - c00[i]) >> 1) - behind[i]

@@ -1,15 +1,16 @@
 """The minimum cut of a network, or of a strip of a grid."""
 
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
+from arrays cimport data
 from diffusion cimport RUN, level_stretch, mark_runs
+from napari_divmbest._ext.layout cimport Layout
 from napari_divmbest._ext.network cimport Network
 from search cimport OUTSIDE, UNREACHED, Search, maximise_flow, report_work, shrink_to_shore
-from topology cimport Grid, Topology, cost_t, flattened, node_t, vectorised
+from topology cimport CHUNK, Grid, Topology, cost_t, flattened, node_t, vectorised
 
 cdef enum:
-    CHUNK = 256
     TILE = 128  # runs
     MOST_SWEEPS = 128
     SAVED_PER_SHORE_NODE = 700  # by a round of diffusion, in the time of a node's sweep
@@ -137,30 +138,44 @@ cdef int cut_strip(
     return 0
 
 
-def cut(
-    Network network, cost_t[::1] excess, uint8_t[::1] side, int32_t[::1] scratch,
-    Py_ssize_t start, Py_ssize_t stop, Py_ssize_t sweeps, poll,
-):
-    """Maximise the flow among the nodes from `start` to `stop`, and mark the sink `side`.
+cdef int cut_nodes(
+    Layout layout, cost_t* residual, cost_t* excess, Search* search, Py_ssize_t start,
+    Py_ssize_t stop, Py_ssize_t sweeps, object poll,
+) except -1 nogil:
+    if layout.is_grid:
+        return cut_strip(
+            &layout.grid, residual, excess, search, start, stop, layout.margin, sweeps, poll
+        )
+    start_search(&layout.graph, excess, search, start, stop)
+    return maximise_flow(&layout.graph, residual, excess, search, poll)
 
-    `excess` is the network's own. `scratch` needs 3 * (stop - start) + 2 * margin + 1 entries.
-    A grid first gets `sweeps` of diffusion everywhere, which suits one that has no flow yet.
-    `poll` is called every few milliseconds and may raise, which leaves a valid flow.
+
+def cut(Network network, side, Py_ssize_t sweeps, poll, Py_ssize_t strips=1, Py_ssize_t strip=0):
+    """Maximise the flow within one of some equal `strips`, and mark the sink `side` there.
+
+    Different strips can be cut at once. A grid first gets `sweeps` of diffusion everywhere, which
+    suits one that has no flow yet. `poll` is called every few milliseconds and may raise, which
+    leaves a valid flow.
     """
-    cdef Py_ssize_t count = stop - start, margin = network.margin
-    cdef cost_t* residual = <cost_t*>network.arcs
+    cdef Layout layout = network.layout
+    cdef uint8_t* sides = <uint8_t*>data(side, layout.nodes, 1)
+    cdef Py_ssize_t start = layout.nodes * strip // strips
+    cdef Py_ssize_t stop = layout.nodes * (strip + 1) // strips
     cdef Search search
-    search.distance = &scratch[margin] - start
-    search.band = &scratch[count + 2 * margin]
-    search.queue = search.band + count + 1
-    search.queue_size = count
+    search.distance = network.distance + strip * network.gap
+    search.band = network.band + start + strip
+    search.queue = network.queue + start
+    search.queue_size = stop - start
     search.work = 0
     with nogil:
-        if network.is_grid:
-            cut_strip(
-                &network.grid, residual, &excess[0], &search, start, stop, margin, sweeps, poll
+        if network.width == 4:
+            cut_nodes(
+                layout, <int32_t*>network.arcs, <int32_t*>network.surplus, &search, start, stop,
+                sweeps, poll,
             )
         else:
-            start_search(&network.graph, &excess[0], &search, start, stop)
-            maximise_flow(&network.graph, residual, &excess[0], &search, poll)
-        read_sides(search.distance + start, &side[start], count)
+            cut_nodes(
+                layout, <int64_t*>network.arcs, <int64_t*>network.surplus, &search, start, stop,
+                sweeps, poll,
+            )
+        read_sides(search.distance + start, sides + start, stop - start)

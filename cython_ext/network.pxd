@@ -1,13 +1,20 @@
 from libc.stdint cimport int32_t
 
-from topology cimport Graph, Grid
+from napari_divmbest._ext.layout cimport Layout
 
 
 cdef class Network:
-    cdef readonly object excess, residual
-    cdef readonly Py_ssize_t margin
-    cdef bint is_grid
-    cdef Grid grid
-    cdef Graph graph
-    cdef void* arcs
-    cdef object tables
+    cdef Layout layout
+    cdef Py_ssize_t width  # of a cost, in bytes
+    cdef void* surplus  # `excess`
+    cdef void* arcs  # `residual`
+    cdef void* flow  # to start from, or NULL
+    cdef int32_t* distance  # these three are for the search
+    cdef int32_t* band
+    cdef int32_t* queue
+    cdef Py_ssize_t gap  # between the distances of one strip and the next
+    cdef object dtype, storage, kept_flow
+    cdef char* base
+    cdef Py_ssize_t size, used
+
+    cdef void* take(self, Py_ssize_t before, Py_ssize_t size) noexcept

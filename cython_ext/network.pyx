@@ -2,63 +2,102 @@
 
 import numpy as np
 
-from topology cimport link_slots, node_t
+cimport cython
+from libc.stdint cimport int64_t
+from libc.string cimport memset
+
+from arrays cimport data
+from topology cimport cost_t, vectorised
+
+cdef extern from *:
+    """
+    #ifdef __SANITIZE_ADDRESS__
+    #include <sanitizer/asan_interface.h>
+    #else
+    #define ASAN_POISON_MEMORY_REGION(start, size)
+    #define ASAN_UNPOISON_MEMORY_REGION(start, size)
+    #endif
+    """
+    void forbid "ASAN_POISON_MEMORY_REGION"(void* start, size_t size)
+    void allow "ASAN_UNPOISON_MEMORY_REGION"(void* start, size_t size)
+
+cdef enum:
+    LINE = 64  # bytes
+
+cdef object BYTE = np.dtype(np.uint8)
 
 
-cdef void* address(array):
-    return <void*><size_t>array.ctypes.data
-
-
+@cython.no_gc
 cdef class Network:
-    """A grid, given its directions as `steps` between raveled nodes, or a graph, given `edges`.
+    """Costs of int32 or int64 on a layout, with room to search up to `strips` strips at once.
 
-    `residual[0]` holds the arcs from each edge's first end and `residual[1]` those from its
-    second. On a grid, edges that wrap around a border exist and must have no capacity.
+    It is all one block of bytes from `allocate(size, dtype)`, which the allocator can hand
+    straight to the next network. On a grid, edges that wrap around a border must have no capacity.
     """
 
-    def __init__(self, Py_ssize_t nodes, dtype, *, steps=None, edges=None):
-        self.is_grid = steps is not None
-        self.excess = np.empty(nodes, dtype)
-        if self.is_grid:
-            self.lay_out_grid(nodes, np.asarray(steps, np.intp))
-        else:
-            self.lay_out_graph(nodes, np.ascontiguousarray(edges, np.int32))
+    def __init__(self, Layout layout, dtype, Py_ssize_t strips=1, allocate=np.empty):
+        cdef Py_ssize_t nodes = layout.nodes, margin = layout.margin, width = dtype.itemsize, i
+        cdef Py_ssize_t planes = 2 * layout.directions, plane = layout.plane
+        self.layout, self.dtype, self.width = layout, dtype, width
+        self.gap = (2 * margin + 15) // 16 * 16
+        cdef Py_ssize_t distances = nodes + strips * self.gap
+        self.size = (nodes + planes * plane) * width + 4 * (distances + 2 * nodes + strips)
+        self.size += 10 * LINE
+        self.storage = allocate(self.size, BYTE)
+        self.base = <char*>data(self.storage, self.size, 1)
+        forbid(self.base, self.size)
+        self.surplus = self.take(0, nodes * width)
+        self.arcs = self.take(margin * width, planes * plane * width)
+        self.distance = <int32_t*>self.take(4 * margin, 4 * distances)
+        self.band = <int32_t*>self.take(0, 4 * (nodes + strips))
+        self.queue = <int32_t*>self.take(0, 4 * nodes)
+        # No loader writes the arcs that would leave a grid's first or last nodes.
+        for i in range(planes):
+            memset(<char*>self.arcs + (i * plane - margin) * width, 0, 2 * margin * width)
+            memset(<char*>self.arcs + (i * plane + nodes - margin) * width, 0, 2 * margin * width)
 
-    def lay_out_grid(self, Py_ssize_t nodes, steps):
-        directions = len(steps)
-        self.margin = np.abs(steps).max(initial=0)
-        # Planes start in different cache sets, even when the image's sides are powers of two.
-        plane = (nodes + 2 * self.margin + 1023) // 1024 * 1024 + 80
-        storage = np.empty((2, directions, plane), self.excess.dtype)
-        storage[..., :2 * self.margin] = 0
-        storage[..., nodes:] = 0
-        self.residual = storage[..., self.margin:self.margin + nodes]
-        self.arcs = address(self.residual)
-        forward = np.arange(directions) * plane
-        backward = forward + directions * plane
-        self.tables = np.array(
-            [[steps, -steps], [forward, backward - steps], [backward, forward - steps]], np.intp
-        )
-        self.grid = Grid(
-            nodes, directions, plane,
-            <Py_ssize_t*>address(self.tables[0]),
-            <Py_ssize_t*>address(self.tables[1]),
-            <Py_ssize_t*>address(self.tables[2]),
+    cdef void* take(self, Py_ssize_t before, Py_ssize_t size) noexcept:
+        """The next `size` bytes, as a pointer to a cache line that starts `before` bytes in."""
+        self.used += LINE + (-(<size_t>self.base + self.used + before) & (LINE - 1))
+        cdef char* start = self.base + self.used
+        self.used += size
+        allow(start, size)
+        return start + before
+
+    def __dealloc__(self):
+        allow(self.base, self.size)
+
+    @property
+    def excess(self):
+        return np.ndarray(
+            self.layout.nodes, self.dtype, self.storage, <char*>self.surplus - self.base
         )
 
-    def lay_out_graph(self, Py_ssize_t nodes, edges):
-        count = len(edges)
-        self.residual = np.empty((2, 1, count), self.excess.dtype)
-        self.arcs = address(self.residual)
-        slots, by_slot = np.empty(nodes + 1, np.int32), np.empty((3, 2 * count), np.int32)
-        self.tables = edges, slots, by_slot
-        self.graph = Graph(
-            nodes, 1, count, count,
-            <node_t*>address(edges),
-            <int32_t*>address(slots),
-            <node_t*>address(by_slot[0]),
-            <int32_t*>address(by_slot[1]),
-            <int32_t*>address(by_slot[2]),
+    @property
+    def forward(self):
+        """The residual capacity from the first end of each of a graph's edges."""
+        return np.ndarray(
+            self.layout.graph.edges, self.dtype, self.storage, <char*>self.arcs - self.base
         )
+
+    def begin(self, flow):
+        """Clear the excess for loaders, which will start from the `flow` on each edge, if given."""
+        self.flow, self.kept_flow = data(flow, self.layout.edge_count, self.width), flow
         with nogil:
-            link_slots(&self.graph)
+            memset(self.surplus, 0, self.layout.nodes * self.width)
+
+    def keep_flow(self):
+        """After the cut, make the array that was given to `begin` the flow that was found."""
+        with nogil:
+            if self.width == 4:
+                add_backward(self.layout, <int32_t*>self.arcs, <int32_t*>self.flow)
+            else:
+                add_backward(self.layout, <int64_t*>self.arcs, <int64_t*>self.flow)
+
+
+cdef vectorised add_backward(Layout layout, const cost_t* residual, cost_t* flow) noexcept nogil:
+    cdef Py_ssize_t directions = layout.directions, plane = layout.plane, direction, i
+    cdef Py_ssize_t count = layout.nodes if layout.is_grid else layout.edge_count
+    for direction in range(directions):
+        for i in range(count):
+            flow[direction * count + i] += residual[(directions + direction) * plane + i]

@@ -24,7 +24,11 @@ cdef extern from *:
     """
     ctypedef void vectorised "DIVMBEST_CLONES void"
     ctypedef void inlined "DIVMBEST_INLINED void"
+    ctypedef int inlined_flag "DIVMBEST_INLINED int"
     ctypedef void flattened "DIVMBEST_FLATTENED void"
+
+cdef enum:
+    CHUNK = 256  # nodes or edges taken at a time, which stay in the fastest cache
 
 ctypedef int32_t node_t
 ctypedef uint16_t label_t
@@ -55,6 +59,11 @@ cdef struct Graph:
 ctypedef fused Topology:
     Grid
     Graph
+
+cdef struct Run:  # at most CHUNK consecutive edges of one direction
+    Py_ssize_t direction, step
+    Py_ssize_t edge, place, count  # the first one's index, and its place among all the edges
+    Py_ssize_t start, stop, end  # the nodes whose edges are taken, and where these end
 
 
 cdef inline Py_ssize_t first_slot(Topology* t, Py_ssize_t node) noexcept nogil:
@@ -92,35 +101,6 @@ cdef inline Py_ssize_t arc_back(Topology* t, Py_ssize_t node, Py_ssize_t slot) n
         return t.back[slot]
 
 
-cdef inline Py_ssize_t edges_per_direction(Topology* t) noexcept nogil:
-    if Topology is Grid:
-        return t.nodes
-    else:
-        return t.edges
-
-
-cdef inline Py_ssize_t direction_step(Topology* t, Py_ssize_t direction) noexcept nogil:
-    if Topology is Grid:
-        return t.step[direction]
-    else:
-        return 0
-
-
-cdef inline Py_ssize_t first_edge(Topology* t, Py_ssize_t step, Py_ssize_t start) noexcept nogil:
-    """Where the edges of the nodes from `start` on begin. A graph is only ever taken whole."""
-    if Topology is Grid:
-        return max(start, -step)
-    else:
-        return 0
-
-
-cdef inline Py_ssize_t stop_edge(Topology* t, Py_ssize_t step, Py_ssize_t stop) noexcept nogil:
-    if Topology is Grid:
-        return min(stop, t.nodes - step)
-    else:
-        return t.edges
-
-
 cdef inline Py_ssize_t first_end(Topology* t, Py_ssize_t edge) noexcept nogil:
     if Topology is Grid:
         return edge
@@ -133,6 +113,28 @@ cdef inline Py_ssize_t second_end(Topology* t, Py_ssize_t step, Py_ssize_t edge)
         return edge + step
     else:
         return t.ends[2 * edge + 1]
+
+
+cdef inline Run runs_from(Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    """Ready for `next_run` to go through the edges that begin at these nodes."""
+    return Run(-1, 0, 0, 0, 0, start, stop, 0)
+
+
+cdef inline inlined_flag next_run(Topology* t, Run* run) noexcept nogil:
+    """A graph is only ever taken whole."""
+    run.edge += run.count
+    while run.edge >= run.end:
+        run.direction += 1
+        if run.direction >= t.directions:
+            return False
+        if Topology is Grid:
+            run.step = t.step[run.direction]
+            run.edge, run.end = max(run.start, -run.step), min(run.stop, t.nodes - run.step)
+        else:
+            run.end = t.edges
+    run.count = min(<Py_ssize_t>CHUNK, run.end - run.edge)
+    run.place = run.direction * t.nodes + run.edge
+    return True
 
 
 cdef inline void link_slots(Graph* graph) noexcept nogil:

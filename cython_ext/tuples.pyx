@@ -60,7 +60,7 @@ cdef class TupleMoves:
     ):
         count = labels.shape[0]
         cdef int64_t[:, ::1] field = np.array(unary, np.int64, order="C")
-        cdef int64_t[::1] excess = network.excess, stirred = np.zeros(count, np.int64)
+        cdef int64_t[::1] stirred = np.zeros(count, np.int64)
         cdef int64_t[::1] slot_weight = np.empty(2 * len(weights) + 1, np.int64)
         cdef int64_t[:, ::1] nodes = np.zeros((count, sizeof(Node) // 8), np.int64)
         cdef int32_t[:, ::1] by_node = np.full((4, count + 1), OUTSIDE, np.int32)
@@ -68,12 +68,12 @@ cdef class TupleMoves:
         self.arrays = (
             network, metric, steps, table, labels, field, stirred, slot_weight, nodes, by_node, move
         )
-        self.poll, self.graph, self.exchanged = poll, network.graph, -1
+        self.poll, self.graph, self.exchanged = poll, network.layout.graph, -1
         self.copies, self.label_count = <int>labels.shape[1], <int>metric.shape[0]
         self.table_stride = 0 if table.shape[0] == 1 else self.label_count * self.label_count
         self.labels, self.metric, self.field = &labels[0, 0], &metric[0, 0], &field[0, 0]
         self.steps, self.table, self.slot_weight = &steps[0], &table[0, 0, 0], &slot_weight[0]
-        self.excess, self.residual = &excess[0], <int64_t*>network.arcs
+        self.excess, self.residual = <int64_t*>network.surplus, <int64_t*>network.arcs
         self.stirred, self.nodes = &stirred[0], <Node*>&nodes[0, 0]
         self.members, self.search.distance = &by_node[0, 0], &by_node[1, 0]
         self.search.band, self.search.queue = &by_node[2, 0], &by_node[3, 0]

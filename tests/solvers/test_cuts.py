@@ -41,17 +41,15 @@ def test_directed_cuts_stay_exact_as_the_capacities_change(seed):
     labelings = problem.labelings()
     real = np.flatnonzero(problem.energy.weights)
     first, second = (labelings[:, end] for end in neighbours.ends(real))
+    zeros, ones = np.zeros(8, np.uint16), np.ones(8, np.uint16)
     for _ in range(6):
         unary = rng.integers(0, 12, (8, 2))
-        forward, backward = np.zeros((2, problem.energy.weights.size), np.int64)
-        forward[real], backward[real] = rng.integers(0, 6, (2, len(real)))
+        weights = np.zeros(problem.energy.weights.size, np.int64)
+        weights[real] = rng.integers(0, 4, len(real))
+        directed = rng.integers(0, 4, (2, 2)) * [[0, 1], [1, 0]]
         values = unary[np.arange(8), labelings].sum(axis=1)
-        values += (first < second) @ forward[real] + (first > second) @ backward[real]
-        side = cutter.solve(
-            lambda network, excess, flow, start, stop, terms=(unary, forward, backward): (
-                loading.load_cut(network, excess, flow, *terms, 0, start, stop)
-            )
-        )
+        values += directed[first, second] @ weights[real]
+        side = cutter.solve(loading.load_move, unary, weights, directed, zeros, ones)
         assert np.array_equal(side, labelings[values == values.min()].min(axis=0))
 
 

@@ -1,10 +1,12 @@
 from ..energy.costs import Array
+from .layout import Layout
 from .network import Network
 
 def load_expansion(
     network: Network,
+    start: int,
+    stop: int,
     excess: Array,
-    flow: Array | None,
     unary: Array,
     weights: Array,
     groups: Array,
@@ -14,8 +16,6 @@ def load_expansion(
     limit: float,
     scale: float,
     hard: float,
-    start: int,
-    stop: int,
 ) -> None: ...
 def reprice(
     network: Network,
@@ -29,5 +29,5 @@ def reprice(
     new_prices: Array,
 ) -> None: ...
 def make_undirected(
-    network: Network, unary: Array, weights: Array, groups: Array, slopes: Array
+    layout: Layout, unary: Array, weights: Array, groups: Array, slopes: Array
 ) -> None: ...

@@ -2,26 +2,16 @@ from ..energy.costs import Array
 from .network import Network
 
 def load_cut(
-    network: Network,
-    excess: Array,
-    flow: Array | None,
-    unary: Array,
-    forward: Array,
-    backward: Array,
-    slope: int,
-    start: int,
-    stop: int,
+    network: Network, start: int, stop: int, unary: Array, weights: Array, slope: int
 ) -> None: ...
 def load_move(
     network: Network,
-    excess: Array,
-    flow: Array | None,
+    start: int,
+    stop: int,
     unary: Array,
     weights: Array,
     metric: Array | None,
     kept: Array,
     offered: Array,
-    start: int,
-    stop: int,
 ) -> None: ...
-def shift_excess(excess: Array, rank: Array, side: Array, stride: int, shifts: Array) -> None: ...
+def accept(labels: Array, offered: Array, side: Array) -> bool: ...

@@ -5,11 +5,9 @@ from .network import Network
 
 def cut(
     network: Network,
-    excess: Array,
     side: Array,
-    scratch: Array,
-    start: int,
-    stop: int,
     sweeps: int,
     poll: Callable[[], None],
+    strips: int = 1,
+    strip: int = 0,
 ) -> None: ...

@@ -1,16 +1,22 @@
+from collections.abc import Callable
 from typing import Any
 
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+import numpy as np
+
+from ..energy.costs import Array
+from .layout import Layout
 
 class Network:
-    excess: NDArray[Any]
-    residual: NDArray[Any]
-    margin: int
     def __init__(
         self,
-        nodes: int,
-        dtype: DTypeLike,
-        *,
-        steps: ArrayLike | None = None,
-        edges: ArrayLike | None = None,
+        layout: Layout,
+        dtype: np.dtype[Any],
+        strips: int = 1,
+        allocate: Callable[[int, np.dtype[Any]], Array] = ...,
     ) -> None: ...
+    @property
+    def excess(self) -> Array: ...
+    @property
+    def forward(self) -> Array: ...
+    def begin(self, flow: Array | None) -> None: ...
+    def keep_flow(self) -> None: ...

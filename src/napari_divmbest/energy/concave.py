@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .costs import Array, as_numbers, largest_weight
+from .costs import Array, as_costs, as_numbers, largest_weight
 
 Function = Callable[[float], float]
 Functions = str | Function | Sequence[str | Function]
@@ -61,7 +61,7 @@ class Concave:
     @classmethod
     def linear(cls, slopes: Array) -> "Concave":
         """No discount but a fixed price: `slopes` is (groups, 1 or labels)."""
-        largest_weight(slopes, "the slopes")
+        largest_weight(as_costs(slopes, "the slopes"), "the slopes")
         zeros = np.zeros((*slopes.shape, 1))
         return cls(zeros, slopes[..., None].astype(np.float64), zeros)
 

@@ -1,12 +1,16 @@
 """Checking the numbers that an energy is made of."""
 
-from dataclasses import dataclass
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._ext.costs import extremes, largest_allowed
+
 Array = NDArray[Any]
+INT32, INT64, FLOAT64 = np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.float64)
+_KERNEL_TYPES = {INT32, INT64, FLOAT64}
 
 
 def as_numbers(values: ArrayLike, name: str) -> Array:
@@ -25,62 +29,53 @@ def as_indices(values: ArrayLike, name: str) -> Array:
 
 def as_costs(values: ArrayLike, name: str) -> Array:
     """An aligned, C-contiguous array of int32, int64 or float64, copied only if need be."""
-    array = as_numbers(values, name)
-    if array.dtype.kind == "u" and array.max(initial=0) > np.iinfo(np.int64).max:
+    array = np.asarray(values, order="C")
+    if array.dtype in _KERNEL_TYPES and array.flags.aligned:
+        return array
+    if as_numbers(array, name).dtype.kind == "u" and array.max(initial=0) > np.iinfo(np.int64).max:
         raise OverflowError(f"{name} overflow 64-bit signed integers; scale them down")
-    whole = np.int32 if np.can_cast(array.dtype, np.int32) else np.int64
-    return np.require(array, np.float64 if array.dtype.kind == "f" else whole, ["C", "A", "E"])
+    whole = INT32 if np.can_cast(array.dtype, INT32) else INT64
+    return array.astype(FLOAT64 if array.dtype.kind == "f" else whole)
 
 
 def largest_weight(weights: Array, name: str) -> float:
-    """The maximum of costs that must be finite and not negative."""
-    least, largest = weights.min(initial=0).item(), weights.max(initial=0).item()
-    if np.isnan(least):
+    """The maximum of `as_costs` that must be finite and not negative."""
+    least, largest = extremes(weights)
+    if math.isnan(least):
         raise ValueError(f"there is a NaN in {name}")
     if least < 0:
         raise ValueError(f"{name} must not be negative, but the least is {least}")
-    if largest == np.inf:
+    if largest == math.inf:
         raise ValueError(f"{name} must be finite; only a unary cost may be inf")
-    return largest  # type: ignore[no-any-return]
+    return largest
 
 
-@dataclass(frozen=True)
 class Extent:
-    """The largest magnitudes of an energy's finite costs, as Python numbers."""
+    """The largest magnitudes of an energy's finite costs, as Python numbers.
 
-    unary: float
-    weight: float
-    metric: float
+    It refuses costs that no solver could handle.
+    """
 
-    @classmethod
-    def check(cls, unary: Array, weights: Array, metric: Array | None) -> "Extent":
-        """Measure the costs, and refuse those that no solver could handle."""
-        least, largest = unary.min().item(), unary.max().item()
-        if np.isnan(least):
+    __slots__ = "metric", "unary", "weight"
+
+    def __init__(self, unary: Array, weights: Array, metric: Array | None, nodes: int) -> None:
+        least, largest = extremes(unary)
+        if math.isnan(least):
             raise ValueError("there is a NaN in the unary costs")
-        if least == -np.inf:
+        if least == -math.inf:
             raise ValueError("a unary cost is -inf; only +inf, which forbids a label, is allowed")
-        if largest == np.inf:
-            allowed = np.isfinite(unary)
-            feasible = allowed[..., 0].copy()
-            for label in range(1, unary.shape[-1]):
-                feasible |= allowed[..., label]
-            if not feasible.all():
-                node = tuple(np.argwhere(~feasible)[0].tolist())
+        if largest == math.inf:
+            largest, stuck = largest_allowed(unary)
+            if stuck >= 0:
+                node = tuple(map(int, np.unravel_index(stuck, unary.shape[:-1])))
                 raise ValueError(f"no feasible labeling: every label of node {node} costs inf")
-            largest = unary.max(where=allowed, initial=least).item()
-        extent = cls(
-            max(-least, largest),
-            largest_weight(weights, "the weights"),
-            1 if metric is None else largest_weight(metric, "the metric"),
-        )
-        nodes = unary.size // unary.shape[-1]
-        unary_sum, edge_sum = nodes * extent.unary, weights.size * extent.weight * extent.metric
+        self.unary = largest if largest >= -least else -least
+        self.weight = largest_weight(weights, "the weights")
+        self.metric = 1 if metric is None else largest_weight(metric, "the metric")
         # Twice, so that the difference of two costs fits too.
-        for total, costs in (2 * unary_sum, unary), (edge_sum, weights):
-            if total >= (1e306 if costs.dtype.kind == "f" else 2**63):
+        for total in 2 * nodes * self.unary, weights.size * self.weight * self.metric:
+            if total >= (1e306 if isinstance(total, float) else 2**63):
                 raise OverflowError(
-                    f"the sum of these {costs.dtype} costs could overflow; scale them down, "
-                    "and forbid a label with inf rather than with a huge number"
+                    "the sum of these costs could overflow; scale them down, and forbid a label "
+                    "with inf rather than with a huge number"
                 )
-        return extent

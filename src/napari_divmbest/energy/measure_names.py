@@ -31,11 +31,11 @@ _TERM = re.compile(r"\s*(?:((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*\*)?(.*)", re.D
 
 def as_measure(measure: str | Measure) -> Measure:
     """A measure, or the one that text names: "+" makes a sum, "2*" a weight, "," a sequence."""
-    if isinstance(measure, Measure):
-        return measure
-    if not isinstance(measure, str):
+    if isinstance(measure, str):
+        return _NAMED.get(measure) or _parse(measure, _NAMED)
+    if not isinstance(measure, Measure):
         raise TypeError(f"a measure is a name or a Measure, not {measure!r}")
-    return _parse(measure, _NAMED)
+    return measure
 
 
 def per_node(text: str, nodes: int, weights: ArrayLike | None = None) -> Measure:

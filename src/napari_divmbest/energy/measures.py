@@ -8,6 +8,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._ext.sums import differing_pairs
 from .costs import Array, as_costs, largest_weight
 from .pairwise import Energy
 
@@ -50,12 +51,14 @@ class Hamming(NodeMeasure):
 
     def value(self, energy: Energy, labelings: Array) -> float:
         weights = self.node_weights(energy)
-        disputed = np.flatnonzero((labelings[1:] != labelings[0]).any(axis=0))
-        differing = (a != b for a, b in combinations(labelings.take(disputed, axis=1), 2))
+        labelings = np.asarray(labelings, energy.label_dtype, "C")
         if weights is None:
-            return sum(int(np.count_nonzero(nodes)) for nodes in differing)
-        weights = weights[disputed]
-        return sum(weights[nodes].sum().item() for nodes in differing)
+            return differing_pairs(labelings)
+        by_node = np.zeros(len(weights), np.int64)
+        most = differing_pairs(labelings, by_node) * weights.max().item()
+        if isinstance(most, int) and most >= 2**63:
+            return int(by_node @ weights.astype(object))
+        return (by_node * weights).sum().item()  # type: ignore[no-any-return]
 
     def gains(self, energy: Energy, earlier: Array) -> Array:
         weights = self.node_weights(energy)

@@ -1,17 +1,19 @@
 """Energies of unary costs and weighted distances between neighbouring labels."""
 
 from copy import copy
+from functools import reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._ext import sums
 from .concave import Functions
 from .cooperative import Cooperation
 from .costs import Array, Extent, as_costs, as_indices
 from .neighbours import Graph, Grid, Neighbours
 
 MOST_LABELS = 2**16 - 1
-_NODES_AT_A_TIME = 2**15  # so that the temporaries of a sum stay in the cache
+_NARROW, _WIDE = np.dtype(np.uint8), np.dtype(np.uint16)
 
 
 class Energy:
@@ -31,6 +33,9 @@ class Energy:
         self, neighbours: Neighbours, unary: Array, weights: ArrayLike, metric: ArrayLike | None
     ) -> None:
         self.neighbours, self.unary = neighbours, unary
+        self.shape = neighbours.shape  # of a labeling
+        self.label_count: int = unary.shape[-1]
+        self.label_dtype: np.dtype[np.unsignedinteger] = _NARROW if self.label_count <= 256 else _WIDE
         given = as_costs(weights, "the weights")
         if given.shape != neighbours.weights_shape and (given.size or neighbours.degree):
             raise ValueError(
@@ -47,7 +52,7 @@ class Energy:
                 )
             if self.metric.dtype.kind == "f":
                 self.weights = self.weights.astype(np.float64, copy=False)
-        self.extent = Extent.check(self.unary, self.weights, self.metric)
+        self.extent = Extent(unary, self.weights, self.metric, neighbours.nodes)
         if self.metric is not None and self.metric.diagonal().any():
             raise ValueError("the metric is not a semi-metric: its diagonal must be zero")
 
@@ -67,7 +72,7 @@ class Energy:
             The distance between labels; by default 1 between any two (Potts).
         """
         costs = _as_unary(unary, "(*shape, L)", most_axes=64)
-        return Energy(Grid(costs.shape[:-1], offsets), costs, weights, metric)
+        return Energy(Grid.shared(costs.shape[:-1], offsets), costs, weights, metric)
 
     @staticmethod
     def graph(
@@ -122,17 +127,8 @@ class Energy:
         """The same edges, cooperative or not, with other unary costs of the same size."""
         other = copy(self)
         other.unary = as_costs(unary, "the unary costs").reshape(self.unary.shape)
-        other.extent = Extent.check(other.unary, self.weights, self.metric)
+        other.extent = Extent(other.unary, self.weights, self.metric, self.neighbours.nodes)
         return other
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The shape of a labeling."""
-        return self.neighbours.shape
-
-    @property
-    def label_count(self) -> int:
-        return int(self.unary.shape[-1])
 
     def __call__(self, labels: ArrayLike) -> float:
         """The energy of one labeling: an int if it is plain and all the costs are integers."""
@@ -148,57 +144,40 @@ class Energy:
                 raise ValueError(f"label {label} is out of the range 0 to {self.label_count - 1}")
         return given.astype(self.label_dtype, copy=False).reshape(-1)
 
-    @property
-    def label_dtype(self) -> np.dtype[np.unsignedinteger]:
-        return np.min_scalar_type(self.label_count - 1)
+    def unary_above_least(self) -> Array:
+        """Each unary cost less its node's least: float64 (nodes, labels)."""
+        unary = self.unary.reshape(-1, self.label_count)
+        least = reduce(np.minimum, unary.T)  # NumPy's own reduction is slow over a short axis
+        wide = least.astype(np.result_type(unary, np.int64), copy=False)
+        return np.asarray(unary - wide[:, None], np.float64)
 
     def values(self, labelings: Array) -> list[float]:
-        """The energies of valid raveled labelings, (m, nodes)."""
-        return [
-            unary + self.boundary_cost(labels)
-            for unary, labels in zip(self._unary_costs(labelings), labelings, strict=True)
-        ]
+        """The energies of raveled labelings, (m, nodes)."""
+        return self._costs(np.asarray(labelings, self.label_dtype, "C"), self.unary)
 
     def boundary_cost(self, labels: Array) -> float:
         """What the edges add to the energy of raveled labels."""
-        if self.cooperation is not None:
-            plain, sums = self.cooperation.cut_weights(
-                self.neighbours, self.weights, labels, self.label_count
-            )
-            return plain + _total(self.cooperation.costs(sums))
-        edges = self.neighbours.boundary(labels)
-        costs = self.weights.take(edges)
-        if self.metric is not None:
-            first, second = self.neighbours.ends(edges)
-            distances = self.metric[labels[first], labels[second]]
-            costs = np.multiply(costs, distances, dtype=np.result_type(costs, distances, np.int64))
-        return _total(costs)
+        return self._costs(np.asarray(labels[None], self.label_dtype, "C"), None)[0]
 
-    def _unary_costs(self, labelings: Array) -> list[float]:
-        """Nodes on which all the labelings agree, usually most, are looked up once."""
-        totals: list[float] = [0] * len(labelings)
-        count = self.label_count
-        rows = np.arange(0, min(_NODES_AT_A_TIME, self.neighbours.nodes) * count, count)
-        for start in range(0, self.neighbours.nodes, _NODES_AT_A_TIME):
-            labels = labelings[:, start : start + _NODES_AT_A_TIME]
-            unary = self.unary.reshape(-1)[start * count :]
-            agreed = unary.take(rows[: labels.shape[1]] + labels[0])
-            disputed = np.flatnonzero((labels[1:] != labels[0]).any(axis=0))
-            agreed[disputed] = 0
-            shared = _total(agreed)
-            for m, own in enumerate(unary.take(disputed * count + labels.take(disputed, axis=1))):
-                totals[m] += shared + _total(own)
+    def _costs(self, labelings: Array, unary: Array | None) -> list[float]:
+        neighbours, count, weights = self.neighbours, self.label_count, self.weights
+        if self.cooperation is None:
+            metric = self.metric
+            if metric is not None:
+                metric = metric.astype(np.result_type(weights, np.int64), copy=False)
+            return sums.energies(neighbours, labelings, count, unary, weights, metric)
+        totals = sums.energies(neighbours, labelings, count, unary, None, None)
+        for index, labels in enumerate(labelings):
+            plain, grouped = self.cooperation.cut_weights(neighbours, weights, labels, count)
+            totals[index] += plain + self.cooperation.costs(grouped).sum().item()
         return totals
 
 
-def _total(costs: Array) -> float:
-    return costs.sum().item()  # type: ignore[no-any-return]
-
-
 def _as_unary(unary: ArrayLike, expected: str, most_axes: int) -> Array:
-    shape = np.shape(unary)
-    if not 2 <= len(shape) <= most_axes or 0 in shape:
+    costs = as_costs(unary, "the unary costs")
+    shape = costs.shape
+    if not 2 <= len(shape) <= most_axes or not costs.size:
         raise ValueError(f"the unary costs must have shape {expected}, none empty, not {shape}")
     if shape[-1] > MOST_LABELS:
         raise ValueError(f"{shape[-1]:,} labels are too many; the limit is {MOST_LABELS:,}")
-    return as_costs(unary, "the unary costs")
+    return costs

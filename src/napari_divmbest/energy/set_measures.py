@@ -61,7 +61,7 @@ class LabelTransitions(Repeats):
 def real_edges(energy: Energy) -> Array:
     """For each raveled edge, whether it joins two nodes."""
     every = np.ones(energy.weights.shape, bool)
-    return energy.neighbours.without_void_edges(every).astype(bool, copy=False).reshape(-1)
+    return energy.neighbours.without_void_edges(every).reshape(-1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from threading import Event
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._ext import loading
+from .._ext import climbing, loading
 from ..energy import Energy
 from ..energy.costs import Array, as_numbers
 from .cutter import WARM_SWEEPS, Cutter, WarmStart
@@ -17,11 +17,7 @@ MOST_SLOPES = 2**15 - 1
 
 def cut(energy: IntegerEnergy, cutter: Cutter, slope: int = 0) -> Array:
     """The minimum of E(y) - slope * sum(y) that has the fewest ones."""
-    return cutter.solve(
-        lambda network, excess, flow, start, stop: loading.load_cut(
-            network, excess, flow, energy.unary, energy.weights, energy.weights, slope, start, stop
-        )
-    )
+    return cutter.solve(loading.load_cut, energy.unary, energy.weights, slope)
 
 
 def climb(energy: IntegerEnergy, cutter: Cutter, slopes: Array) -> Array:
@@ -32,27 +28,19 @@ def climb(energy: IntegerEnergy, cutter: Cutter, slopes: Array) -> Array:
     Those cuts are nested, so this is a binary search at all nodes at once. Each cut splits the
     network, and the parts go on from the flow that they have, each at its own next slope.
     """
-    network = cutter.network
-    stride = 1 << (len(slopes).bit_length() - 1)
-    ranks = np.arange(2 * stride)
-    rank = np.zeros(energy.neighbours.nodes, np.uint16)
-    tried = slopes[np.full(len(ranks), stride - 1)]
-    if slopes.shape[1] == 1:
-        side = cut(energy, cutter, tried[0, 0])
+    count, columns = slopes.shape
+    stride = 1 << (count.bit_length() - 1)
+    if columns == 1:
+        side = cut(energy, cutter, slopes.item(stride - 1))
     else:
-        side = cut(
-            replace(energy, unary=energy.unary - np.outer(tried[0], np.arange(2, dtype=np.int8))),
-            cutter,
-        )
-    while stride > 1:
-        direction, edge = np.divmod(energy.neighbours.boundary(side), network.residual.shape[2])
-        network.residual[:, direction, edge] = 0
-        following = slopes.take(ranks // stride * stride + stride // 2 - 1, axis=0, mode="clip")
-        loading.shift_excess(network.excess, rank, side, stride, tried - following)
+        tilts = np.outer(slopes[stride - 1], np.arange(2, dtype=np.int8))
+        side = cut(replace(energy, unary=energy.unary - tilts), cutter)
+    rank = np.zeros(len(side), np.uint16)
+    while True:
+        climbing.halve(cutter.network, rank, side, stride, slopes)
+        if not (stride := stride // 2):
+            return rank.astype(np.uint8) if count < 256 else rank
         side = cutter.cut(WARM_SWEEPS)
-        tried, stride = following, stride // 2
-    rank += side ^ 1
-    return np.minimum(rank, len(slopes)).astype(np.min_scalar_type(len(slopes)))
 
 
 def ladder(

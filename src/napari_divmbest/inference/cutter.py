@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from itertools import pairwise
 from threading import Event
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +12,9 @@ from .._ext import maxflow
 from .._ext.network import Network
 from ..cancellation import check_cancelled
 from ..energy.costs import Array
-from ..energy.neighbours import Graph, Grid, Neighbours
+from ..energy.neighbours import Neighbours
 from ..memory import require_memory
 from ..threads import parallel_map, thread_count
-
-Loader = Callable[[Network, Array, Array | None, int, int], None]
-"""Called with (network, excess, flow, start, stop), as the functions of `_ext.loading` are."""
 
 COLD_SWEEPS = 4
 WARM_SWEEPS = 0
@@ -35,17 +32,20 @@ class WarmStart:
 
     def __init__(self) -> None:
         self._flows: dict[Hashable, Array] = {}
+        self._bytes = 0
 
-    def flow(self, key: Hashable, like: Array) -> tuple[Array | None, bool]:
+    def flow(self, key: Hashable, size: int, dtype: np.dtype[Any]) -> tuple[Array | None, bool]:
         """The flow kept under `key` (None if there is no room), and whether it is new."""
         kept = self._flows.get(key)
-        if kept is not None and (kept.size, kept.dtype) == (like.size, like.dtype):
-            return kept, False
-        self._flows.pop(key, None)
-        if like.nbytes + sum(flow.nbytes for flow in self._flows.values()) > _MOST_KEPT_BYTES:
+        if kept is not None:
+            if kept.size == size and kept.dtype == dtype:
+                return kept, False
+            self._bytes -= self._flows.pop(key).nbytes
+        if self._bytes + size * dtype.itemsize > _MOST_KEPT_BYTES:
             return None, True
-        self._flows[key] = np.zeros(like.size, like.dtype)
-        return self._flows[key], True
+        kept = self._flows[key] = np.zeros(size, dtype)
+        self._bytes += kept.nbytes
+        return kept, True
 
 
 class Cutter:
@@ -58,39 +58,36 @@ class Cutter:
         cancel: Event | None = None,
         warm: WarmStart | None = None,
     ) -> None:
-        nodes, edges = neighbours.nodes, int(np.prod(neighbours.weights_shape))
-        self.warm, self.poll = warm, partial(check_cancelled, cancel)
-        links = 0 if isinstance(neighbours, Grid) else 24 * edges
-        require_memory((nodes + 2 * edges) * dtype.itemsize + 16 * nodes + links)
-        if isinstance(neighbours, Grid):
-            self.network = Network(nodes, dtype, steps=neighbours.steps)
-            room = max(1, nodes // max(_NODES_PER_STRIP, 4 * self.network.margin))
-            self._threads = min(thread_count(), room)
-            roomy = nodes // max(_NODES_PER_STRIP, _THICKNESS * self.network.margin)
-            self._strips = max(self._threads, min(roomy, _STRIPS_PER_THREAD * self._threads))
-        else:
-            self.network = Network(nodes, dtype, edges=cast(Graph, neighbours).edges)
-            self._threads = self._strips = 1
-        self._padding = 2 * self.network.margin + 1
-        self._scratch = np.empty(3 * nodes + self._strips * self._padding, np.int32)
-        self._nodes = nodes
+        self._nodes, self._edges = nodes, edges = neighbours.nodes, neighbours.edge_count
+        self.warm, self.poll, self._dtype = warm, partial(check_cancelled, cancel), dtype
+        require_memory((nodes + 2 * edges) * dtype.itemsize + 16 * nodes)
+        self._threads = self._strips = 1
+        if nodes >= 2 * _NODES_PER_STRIP and (margin := neighbours.margin):
+            self._threads = min(thread_count(), nodes // max(_NODES_PER_STRIP, 4 * margin)) or 1
+            if self._threads > 1:
+                roomy = nodes // max(_NODES_PER_STRIP, _THICKNESS * margin)
+                self._strips = max(self._threads, min(roomy, _STRIPS_PER_THREAD * self._threads))
+        self.network = Network(neighbours, dtype, self._strips)
 
-    def solve(self, load: Loader, key: Hashable = None) -> Array:
-        """Load the network and cut it, starting from the flow last found under `key`."""
-        network = self.network
-        backward = network.residual[1]
-        flow, is_cold = (None, True) if self.warm is None else self.warm.flow(key, backward)
-        network.excess.fill(0)
+    def solve(self, load: Callable[..., None], *terms: object, key: Hashable = None) -> Array:
+        """Load the network and cut it, starting from the flow last found under `key`.
+
+        `load` is called with (network, start, stop, *terms), as those of `_ext.loading` are.
+        """
+        network, warm = self.network, self.warm
+        flow, is_cold = (None, True) if warm is None else warm.flow(key, self._edges, self._dtype)
+        network.begin(flow)
         if self._threads == 1:
-            load(network, network.excess, flow, 0, self._nodes)
+            load(network, 0, self._nodes, *terms)
         else:
             # Loading a block touches its neighbours' excess, so neighbours take turns.
-            blocks = self._blocks(2 * self._threads)
+            count = 2 * self._threads
+            blocks = list(pairwise(self._nodes * i // count for i in range(count + 1)))
             for turn in blocks[::2], blocks[1::2]:
-                parallel_map(lambda block: load(network, network.excess, flow, *block), turn)
+                parallel_map(lambda block: load(network, *block, *terms), turn)
         side = self.cut(COLD_SWEEPS if is_cold else WARM_SWEEPS)
         if flow is not None:
-            np.add(flow.reshape(backward.shape), backward, out=flow.reshape(backward.shape))
+            network.keep_flow()
         return side
 
     def cut(self, sweeps: int) -> Array:
@@ -100,16 +97,9 @@ class Cutter:
         """
         self.poll()
         side = np.empty(self._nodes, np.uint8)
-        cut = partial(maxflow.cut, self.network, self.network.excess, side)
-
-        def cut_strip(numbered: tuple[int, tuple[int, int]]) -> None:
-            index, (start, stop) = numbered
-            cut(self._scratch[3 * start + index * self._padding :], start, stop, sweeps, self.poll)
-
-        parallel_map(cut_strip, enumerate(self._blocks(self._strips)))
         if self._strips > 1:
-            cut(self._scratch, 0, self._nodes, 0, self.poll)
+            cut_strip = partial(maxflow.cut, self.network, side, sweeps, self.poll, self._strips)
+            parallel_map(cut_strip, range(self._strips))
+            sweeps = 0
+        maxflow.cut(self.network, side, sweeps, self.poll)
         return side
-
-    def _blocks(self, count: int) -> list[tuple[int, int]]:
-        return list(pairwise(self._nodes * i // count for i in range(count + 1)))

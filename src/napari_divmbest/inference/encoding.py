@@ -6,7 +6,8 @@ import numpy as np
 
 from .._ext.network import Network
 from .._ext.tuples import TupleMoves
-from ..energy.costs import Array
+from ..energy.costs import INT64, Array
+from ..energy.neighbours import Graph
 from ..memory import require_memory
 from .growing import Fixed
 from .rewards import PairRewards
@@ -19,7 +20,7 @@ class Encoding:
         energy, nodes = fixed.energy, fixed.energy.neighbours.nodes
         joining = np.flatnonzero(energy.weights)
         require_memory(110 * len(joining) + nodes * (90 + 8 * energy.label_count))
-        edges = np.stack(energy.neighbours.ends(joining), axis=1).astype(np.int32)
+        edges = np.stack(energy.neighbours.ends(joining), axis=1)
         self.tuples = np.array(labelings.T, np.uint16, order="C")
         self._earlier = fixed.labelings
         if isinstance(fixed.rewards, PairRewards):
@@ -27,7 +28,7 @@ class Encoding:
         else:
             self._function, steps, table = fixed.rewards, np.zeros(1), energy.distances[None]
         self.moves = TupleMoves(
-            Network(nodes, np.int64, edges=edges),
+            Network(Graph(nodes, edges), INT64),
             energy.unary,
             energy.weights[joining].astype(np.int64),
             energy.distances.astype(np.int64),

@@ -6,13 +6,13 @@ Integers make every cut exact and every tie fall the same way, whatever flow it 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._ext.costs import whole_unary, whole_weights
 from ..energy import Energy
-from ..energy.costs import Array
+from ..energy.costs import INT32, INT64, Array
 from ..energy.metrics import is_metric, shortest_paths
 from ..energy.neighbours import Neighbours
 from ..memory import require_memory
@@ -21,7 +21,7 @@ _METRIC_LEVELS = 2**24
 _ROUNDING_SHARE = 1e-8
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class IntegerEnergy:
     """About `scale` times an energy, less a constant, in arrays of one dtype."""
 
@@ -71,34 +71,28 @@ def to_integers(
     """
     if energy.cooperation is not None:
         raise ValueError("this solver cannot handle cooperative edges; use minimize or diverse")
-    metric, factor = _plain_metric(energy.metric)
+    metric, factor = (None, 1) if energy.metric is None else _plain_metric(energy.metric)
     triangles = metric is None or is_metric(metric)
     neighbours, extent = energy.neighbours, energy.extent
-    unary, weights = energy.unary.reshape(neighbours.nodes, -1), energy.weights.reshape(-1)
+    unary, weights = energy.unary.reshape(neighbours.nodes, -1), energy.weights.ravel()
     if whole and unary.dtype.kind == weights.dtype.kind == "i":
-        edge = max(extent.weight, 1) * max(extent.metric, 1)
-        largest = 2 * (extent.unary + bias + max(neighbours.degree, 1) * edge)
+        edge = (extent.weight or 1) * (extent.metric or 1)
+        largest = 2 * (extent.unary + bias + (neighbours.degree or 1) * edge)
         # Half the range, since the kernels subtract one node's excess from another's.
         if largest * copies >= 2**62:
             raise OverflowError(
                 "the costs, or lambda times M, would overflow 64-bit integers; scale them down"
             )
-        dtype = np.dtype(np.int32 if largest < 2**30 else np.int64)
-        require_memory(
-            sum(costs.size * dtype.itemsize for costs in (unary, weights) if costs.dtype != dtype)
-        )
-        weights = weights.astype(dtype, copy=False)
-        return IntegerEnergy(
-            neighbours,
-            unary.astype(dtype, copy=False),
-            weights if factor == 1 else weights * factor,
-            None if metric is None else metric.astype(dtype),
-            triangles,
-            scale=1,
-            is_rounded=False,
-        )
+        dtype = INT32 if largest < 2**30 else INT64
+        if not unary.dtype == weights.dtype == dtype:
+            require_memory((unary.size + weights.size) * dtype.itemsize)
+            unary, weights = unary.astype(dtype, copy=False), weights.astype(dtype, copy=False)
+        if factor != 1:
+            weights = weights * factor
+        metric = None if metric is None else metric.astype(dtype)
+        return IntegerEnergy(neighbours, unary, weights, metric, triangles, 1, False)
 
-    require_memory(16 * unary.size + 8 * weights.size)
+    require_memory(8 * (unary.size + weights.size))
     widest, narrowest = 1.0, 1.0
     if metric is not None:
         if metric.max() > _METRIC_LEVELS or (metric != np.rint(metric)).any():
@@ -113,15 +107,10 @@ def to_integers(
     if not math.isfinite(largest):
         raise OverflowError("the costs, or lambda times M, overflow; scale them down")
     scale = math.ldexp(1, min(61 - math.frexp(largest)[1], 1000))
-    relative = np.minimum(_above_least(unary), hard)
-    relative *= scale
-    if heaviest < extent.weight * factor:
-        weights = np.minimum(weights, heaviest / factor)
-    rounded = np.empty(weights.shape, np.int64)
-    np.multiply(weights, scale * factor if heaviest else 0.0, out=rounded, casting="unsafe")
-    # Rounded up, so that a label that is not a node's cheapest never looks it.
-    unary = np.ceil(relative, out=relative).astype(np.int64)
-    return IntegerEnergy(neighbours, unary, rounded, metric, triangles, scale, is_rounded=True)
+    unary = whole_unary(unary, hard, scale)
+    most = heaviest / factor if heaviest < extent.weight * factor else math.inf
+    weights = whole_weights(weights, most, scale * factor if heaviest else 0.0)
+    return IntegerEnergy(neighbours, unary, weights, metric, triangles, scale, True)
 
 
 def solve_in_integers(
@@ -143,12 +132,14 @@ def solve_in_integers(
         integers = to_integers(energy, bias=bias, whole=whole, copies=copies, ceiling=ceiling)
         labelings = solve(integers).astype(energy.label_dtype, copy=False)
         values = energy.values(labelings)
+        if not integers.is_rounded:
+            return labelings, values
         if earlier is not None and sum(values) > sum(earlier[1]) + 2 * bias * labelings.size:
             return earlier  # a local search went astray among the clipped weights
         rounding = (integers.neighbours.nodes + integers.weights.size) / integers.scale
-        if not integers.is_rounded or rounding <= _ROUNDING_SHARE * min(map(abs, values)):
+        if rounding <= _ROUNDING_SHARE * min(map(abs, values)):
             return labelings, values
-        relative = _above_least(energy.unary.reshape(energy.neighbours.nodes, -1))
+        relative = energy.unary_above_least()
         paid = sum(
             np.take_along_axis(relative, labels[:, None], 1).sum() + energy.boundary_cost(labels)
             for labels in labelings
@@ -159,18 +150,9 @@ def solve_in_integers(
         ceiling, earlier = lower, (labelings, values)
 
 
-def _above_least(unary: Array) -> Array:
-    """Each cost less its node's least, as floats."""
-    least = reduce(np.minimum, unary.T)  # NumPy's own reduction is slow over a short axis
-    relative = np.empty(unary.shape)
-    for label, costs in enumerate(unary.T):
-        np.subtract(costs, least, out=relative[:, label], dtype=np.result_type(unary, np.int64))
-    return relative
-
-
-def _plain_metric(metric: Array | None) -> tuple[Array | None, float]:
+def _plain_metric(metric: Array) -> tuple[Array | None, float]:
     """A metric and a factor for the weights; None if it is a multiple of Potts."""
-    if metric is None or len(metric) == 1:
+    if len(metric) == 1:
         return None, 1
     if (metric[~np.eye(len(metric), dtype=bool)] == metric[0, 1]).all():
         return None, metric[0, 1].item()

@@ -20,14 +20,9 @@ Move = TypeVar("Move")
 def fuse(
     energy: IntegerEnergy, cutter: Cutter, kept: Array, offered: Array, key: Hashable
 ) -> Array:
-    """Where to take the `offered` labels instead of the `kept` ones: nowhere, unless it pays."""
+    """1 where to take the `offered` labels instead of the `kept`: nowhere, unless it pays."""
     terms = energy.unary, energy.weights, energy.metric, kept, offered
-    return cutter.solve(
-        lambda network, excess, flow, start, stop: loading.load_move(
-            network, excess, flow, *terms, start, stop
-        ),
-        key,
-    ).view(bool)
+    return cutter.solve(loading.load_move, *terms, key=key)
 
 
 def until_stationary(moves: Sequence[Move], improves: Callable[[Move], bool]) -> None:
@@ -41,11 +36,11 @@ def until_stationary(moves: Sequence[Move], improves: Callable[[Move], bool]) ->
 
 def expand(energy: IntegerEnergy, cutter: Cutter, labels: Array, alpha: int) -> bool:
     """Make the best expansion of `alpha` in `labels`, and return whether it changed them."""
-    if labels[0] == alpha and (labels == alpha).all():
+    offered = np.empty(len(labels), np.uint16)
+    offered.fill(alpha)
+    if labels.data == offered.data:
         return False
-    taken = fuse(energy, cutter, labels, np.full_like(labels, alpha), alpha)
-    np.putmask(labels, taken, alpha)
-    return bool(taken.any())
+    return loading.accept(labels, offered, fuse(energy, cutter, labels, offered, alpha))
 
 
 def swap(energy: IntegerEnergy, cutter: Cutter, labels: Array, pair: tuple[int, int]) -> bool:

@@ -6,12 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._ext import cooperative
-from ..._ext.network import Network
 from ...energy import Energy
 from ...energy.concave import Concave
 from ...energy.cooperative import Cooperation
 from ...energy.costs import Array, as_numbers
-from ...energy.neighbours import Graph, Grid
 from .terms import Terms
 
 
@@ -47,12 +45,8 @@ def freeze(
     is_narrow = rounded and energy.unary.dtype == energy.weights.dtype == np.int32
     dtype = np.int32 if is_narrow and largest < 2**31 else np.float64
     unary, weights = energy.unary.astype(dtype), energy.weights.astype(dtype)
-    if isinstance(neighbours, Grid):
-        layout = Network(neighbours.nodes, np.int8, steps=neighbours.steps)
-    else:
-        layout = Network(neighbours.nodes, np.int8, edges=cast(Graph, neighbours).edges)
     cooperative.make_undirected(
-        layout, unary.reshape(-1, 2), weights.reshape(-1), checked.groups, prices
+        neighbours, unary.reshape(-1, 2), weights.reshape(-1), checked.groups, prices
     )
     return Energy(neighbours, unary, weights, None)
 

@@ -55,18 +55,13 @@ class PricedNetwork:
     def cut(self, slopes: Array) -> Trial:
         """The best labeling of the move if each group pays these slopes, (groups, 1 or labels)."""
         terms, cutter, limit = self.terms, self._cutter, self.largest * self.scale
-        prices = self._price(slopes)
+        network, prices = cutter.network, self._price(slopes)
         move = terms.weights, terms.cooperation.groups, self._wide, self._alpha
         if self._prices is None:
             units = prices, limit, self.scale, 2 * self._degree * limit * (1 + 1e-9) + 1
-            side = cutter.solve(
-                lambda network, excess, flow, start, stop: cooperative.load_expansion(
-                    network, excess, flow, terms.unary, *move, *units, start, stop
-                ),
-                ("cooperative", self._alpha),
-            )
+            loaded = network.excess, terms.unary, *move, *units
+            side = cutter.solve(cooperative.load_expansion, *loaded, key=("priced", self._alpha))
         else:
-            network = cutter.network
             cooperative.reprice(network, network.excess, *move, self._prices, limit, prices)
             side = cutter.cut(_SWEEPS)
         self._prices = prices

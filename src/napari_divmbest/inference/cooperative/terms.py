@@ -1,7 +1,7 @@
 """A cooperative energy with each node's least cost taken out, so that no term is negative."""
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -34,9 +34,7 @@ class Terms:
         weights = energy.weights.reshape(-1)
         if not unary.dtype == weights.dtype == np.int32:
             require_memory(8 * (2 * unary.size + weights.size))
-            least = reduce(np.minimum, unary.T).astype(np.result_type(unary, np.int64))
-            unary = (unary - least[:, None]).astype(np.float64, copy=False)
-            weights = weights.astype(np.float64, copy=False)
+            unary, weights = energy.unary_above_least(), weights.astype(np.float64, copy=False)
         self.unary, self.weights = unary, weights
         # NumPy's argmin is slow over a short axis.
         cheapest = unary[:, 1] < unary[:, 0] if energy.label_count == 2 else unary.argmin(axis=1)

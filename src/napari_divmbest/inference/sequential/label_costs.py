@@ -60,10 +60,10 @@ def expand_with_label_costs(
     weights = np.pad(energy.weights[weighted], (0, len(graph.edges) - len(weighted)))
     terms = unary, weights, energy.metric, kept, np.full_like(kept, alpha)
 
-    def load(network: Network, excess: Array, flow: Array | None, start: int, stop: int) -> None:
-        loading.load_move(network, excess, flow, *terms, start, stop)
-        network.residual[0, 0, len(weighted) :] = price
-        excess[roots] -= price
+    def load(network: Network, start: int, stop: int) -> None:
+        loading.load_move(network, start, stop, *terms)
+        network.forward[len(weighted) :] = price
+        network.excess[roots] -= price
 
     taken = Cutter(graph, unary.dtype, cancel).solve(load)[: len(labels)]
     return np.where(taken, alpha, labels)

@@ -1,0 +1,4 @@
+from ..energy.costs import Array
+from .network import Network
+
+def halve(network: Network, rank: Array, side: Array, stride: int, slopes: Array) -> None: ...
