@@ -29,7 +29,7 @@ def batch(user, tmp_path):
     applier.apply_to_folder(applier.need_model().transferable(), tmp_path / "day", tmp_path)
     user.wait()
     assert "1 done" in user.hint
-    return tifffile.imread(tmp_path / "day labels" / "x_labels.tif")
+    return tifffile.imread(max(tmp_path.glob("day labels*")) / "x_labels.tif")
 
 
 def test_a_project_keeps_labels_accepted_at_another_level(user, tmp_path):
@@ -105,9 +105,12 @@ def test_dragging_channels_changes_nothing_and_a_batch_takes_the_ticked_ones(use
     user.workspace.reread()
     user.segment()
     user.widget.applier.save_model(tmp_path / "model.npz")
-    assert divmbest("apply", tmp_path / "model.npz", tmp_path / "day", "-o", tmp_path / "out") == 0
-    assert np.mean((batch(user, tmp_path) == 2) == (user.shown.data == 2)) > 0.99
-    assert np.mean(tifffile.imread(tmp_path / "out" / "x_labels.tif") == user.shown.data) > 0.99
+    flags = user.hint.removesuffix(".").partition("divmbest apply")[2].split()
+    paths = tmp_path / "model.npz", tmp_path / "day", "-o", tmp_path / "out"
+    assert divmbest("apply", *paths, *flags) == 0
+    labels = batch(user, tmp_path)
+    assert np.mean((labels == 2) == (user.shown.data == 2)) > 0.99
+    assert np.array_equal(tifffile.imread(tmp_path / "out" / "x_labels.tif"), labels)
 
 
 @pytest.mark.parametrize("ticked", [1, 2])

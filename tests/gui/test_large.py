@@ -96,6 +96,8 @@ def test_a_region_is_applied_to_the_whole_image(solved, tmp_path):
     solved.wait()
     with solved.saving_to(tmp_path / "labels.ome.zarr"):
         solved.press("Whole image…")
+        solved.press("Whole image…")
+    assert sum("labels.ome.zarr" in layer.name for layer in solved.viewer.layers) == 1
     labels = np.asarray(solved.viewer.layers["labels.ome.zarr"].data)
     assert (labels[BRIGHT[2]], labels[80, 5]) == (2, 0)
     assert overlap(labels[:50, :75] == 2, solved.shown.data[:50, :75] == 2) > 0.95
@@ -138,3 +140,26 @@ def test_the_whole_image_and_a_folder_go_to_a_cluster(solved, tmp_path):
     assert (
         overlap(np.asarray(solved.viewer.layers["labels.ome.zarr"].data) == 2, labels == 2) > 0.95
     )
+
+
+def test_lazy_scribbles_are_loaded_only_if_they_are_small(user):
+    pixels, scribbles, _ = cells()
+    user.viewer.add_image(pixels)
+    user.viewer.add_labels(da.from_array(scribbles), name="scribbles")
+    user.segment()
+    user.press("Clear strokes")
+    assert not user.viewer.layers["scribbles"].data.any()
+
+    user.viewer.layers.clear()
+    reads = set()
+    volume = da.stack([lazy_cells(8, set())] * 400)
+    user.viewer.add_image(volume, contrast_limits=(0, 255))
+    noted = volume.map_blocks(
+        lambda part, block_id: reads.add(block_id[0]) or part * 0, meta=pixels
+    )
+    user.viewer.add_labels(noted, name="scribbles")
+    user.wait()
+    assert "too large to load" in user.hint
+    user.press("Make a matching layer")
+    assert user.workspace.canvas is not None
+    assert len(reads) < 5

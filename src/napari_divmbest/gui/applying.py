@@ -12,7 +12,7 @@ from qtpy.QtCore import QObject
 from ..io import read_image
 from ..jobs.tasks import connected
 from ..segmentation.stack import Stack, join_channels, numbered_channels
-from .layers import CHANNEL, PURPOSE, add_layer, class_colormap
+from .layers import CHANNEL, PURPOSE, add_layer, class_colormap, find_layers
 from .opening import corrected_axes, stored_image
 from .runner import Job, Runner
 from .solving import Solver
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ..segmentation import Model
 
 _FAILURES_NAMED = 3
+_OUTPUT = "divmbest output"
 
 
 class Applier(QObject):
@@ -44,10 +45,20 @@ class Applier(QObject):
         return result.model
 
     def save_model(self, path: Path) -> None:
+        """Also give the command that repeats what `apply_to_folder` does."""
         self.workspace.inputs.check_spared(path)
-        _with_channel_names(self.need_model(), self.workspace.need_canvas().source).save(path)
-        number = self.workspace.session.current + 1
-        self.workspace.say(f"Saved {path.name}. Use it with divmbest apply --candidate {number}.")
+        model, canvas = self.need_model(), self.workspace.need_canvas()
+        _with_channel_names(model, canvas.source).save(path)
+        index = self.workspace.session.current
+        options = {
+            "candidate": index + 1,
+            "background": self._background(),
+            "level": canvas.level,
+            "axes": corrected_axes(canvas.source.layers[0], canvas.source.roles),
+        }
+        flags = "".join(f" --{name} {value}" for name, value in options.items() if value)
+        flags += " --stroke-free" * (not model.transfers[index])
+        self.workspace.say(f"Saved {path.name}. Use it with divmbest apply{flags}.")
 
     def apply_to_image(self, output: Path, *, full_resolution: bool = False) -> None:
         """Solve block by block into OME-Zarr, and show the result as a lazy layer."""
@@ -88,8 +99,11 @@ class Applier(QObject):
                 _as_layer_data(read_image(report.output), whole),
                 name=output.name,
                 colormap=colormap,
-                metadata={PURPOSE: "applied"},
+                metadata={PURPOSE: "applied", _OUTPUT: report.output},
             )
+            for earlier in find_layers(workspace.viewer, "applied"):
+                if earlier.metadata[_OUTPUT] == report.output:  # its folder has just been replaced
+                    workspace.viewer.layers.remove(earlier)
             add_layer(workspace.viewer, layer)
             workspace.say(" ".join([f"Wrote {output.name}.{left_out}", *report.notes]))
 
@@ -141,11 +155,16 @@ class Applier(QObject):
 
         self.runner.start(f"Applying to {images.name}", work, done)
 
+    def _background(self) -> int | None:
+        background = self.workspace.session.background
+        return background if background in self.need_model().classes else None
+
     def _options(self) -> dict[str, Any]:
-        session = self.workspace.session
-        background = session.background if session.background in self.need_model().classes else None
-        client = self.cluster.strip() or None
-        return {"candidate": session.current, "background": background, "client": client}
+        return {
+            "candidate": self.workspace.session.current,
+            "background": self._background(),
+            "client": self.cluster.strip() or None,
+        }
 
 
 def _with_channel_names(model: "Model", source: Source) -> "Model":

@@ -7,6 +7,7 @@ from napari.layers import Image
 
 from ..segmentation.axes import ROLES
 from .comparing import Comparison
+from .inputs import is_too_large
 from .regions import region_in_view
 from .session import MOST_CLASSES
 from .solving import Solver
@@ -63,7 +64,9 @@ def _obstacle(workspace: Workspace, solver: Solver) -> Message | None:
     if layer is not None and workspace.canvas is None:
         image = inputs.images[0]
         shape = inputs.source.canvas(0).layer_shape
-        if tuple(layer.data.shape) == shape:
+        if layer.multiscale or is_too_large(layer):
+            cause = "is a pyramid" if layer.multiscale else "is lazy, and too large to load"
+        elif tuple(layer.data.shape) == shape:
             cause = f'has another scale or position than "{image.name}"'
         else:
             cause = f'has shape {tuple(layer.data.shape)}, but "{image.name}" needs {shape}'

@@ -1,6 +1,7 @@
 """Which of the viewer's layers are the image, its channels, the scribbles and the probabilities."""
 
 import re
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,9 @@ from napari.layers import Image, Labels, Layer
 
 from ..io.atomic import check_spares_inputs
 from ..segmentation.axes import SECONDS, guess_axes, unit_name
-from .layers import CHANNEL, DOUBT, PURPOSE, find_layers, levels_of, placement_of
+from .layers import CHANNEL, DOUBT, PURPOSE, find_layers, levels_of, load_labels, placement_of
 from .opening import file_of
-from .source import Canvas, Source
+from .source import LARGEST_CANVAS, Canvas, Source
 
 SCRIBBLES = "scribbles"
 ALL_CLASSES = 0
@@ -105,10 +106,13 @@ class Inputs:
         except ValueError as error:
             self.problem = str(error)
             return
-        if self.scribbles is not None:
-            self.canvas = self.source.locate(self.scribbles)
-        if self.canvas is not None and self.scribbles is not None:
+        if self.scribbles is None or is_too_large(self.scribbles):
+            return
+        self.canvas = self.source.locate(self.scribbles)
+        if self.canvas is not None:
             self._scribbles_of[self.images[0].unique_id] = self.scribbles.unique_id
+            if hasattr(self.scribbles.data, "dask"):  # napari cannot paint on it
+                self.scribbles.data = load_labels(self.scribbles)
 
     def check_spared(self, output: Path) -> None:
         """Refuse to write over the file of an open image, or of ready-made scribbles."""
@@ -181,6 +185,12 @@ class Inputs:
         if has_channels and not doubt and "C" not in guess_axes(image.data.shape, names, is_rgb)[0]:
             doubt = "The scribbles lack one of the image's axes, so it was taken for channels."
         return Source.of(images, roles[: image.ndim]), doubt or image.metadata.get(DOUBT)
+
+
+def is_too_large(scribbles: Labels) -> bool:
+    """Scribbles are read whole after every stroke, which a large lazy layer must never be."""
+    is_lazy = not isinstance(scribbles.data, np.ndarray)
+    return is_lazy and prod(scribbles.data.shape) > LARGEST_CANVAS
 
 
 def _in_file_order(images: list[Image]) -> tuple[Image, ...]:

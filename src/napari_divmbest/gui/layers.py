@@ -12,8 +12,10 @@ from napari.utils import CyclicLabelColormap, DirectLabelColormap
 from napari.utils.transforms import CompositeAffine
 
 from ..io.project import Placement
+from ..memory import require_memory
 from ..segmentation.axes import MICROMETERS, SECONDS, unit_name
 from ..segmentation.editing.sparse import Array
+from ..segmentation.stack import load
 
 # The key, in a layer's metadata, that says what the widget made the layer for.
 PURPOSE = "divmbest"
@@ -82,6 +84,12 @@ def use_viewer_units(viewer: Viewer, layer: Layer) -> None:
 
 def levels_of(layer: Image | Labels) -> list[Any]:
     return list(layer.data) if layer.multiscale else [layer.data]
+
+
+def load_labels(layer: Labels) -> Array:
+    if not isinstance(layer.data, np.ndarray):
+        require_memory(2 * layer.data.nbytes, f'loading "{layer.name}"')
+    return load(layer.data)
 
 
 def class_colormap(colours: dict[int, str], others: str = "transparent") -> Any:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from napari.layers import Labels
 
-from .layers import use_viewer_units, write_undoably
+from .layers import load_labels, use_viewer_units, write_undoably
 from .session import MOST_CLASSES
 from .workspace import Workspace
 
@@ -83,7 +83,7 @@ def start_from_mask(workspace: Workspace, layer: Labels, *, keep_classes: bool) 
     grid = canvas.source.locate(layer)
     if grid is None:
         raise ValueError(f'"{layer.name}" does not have the shape and position of the image.')
-    mask = canvas.resample(grid.view(np.asarray(layer.data)), grid)
+    mask = canvas.resample(grid.view(load_labels(layer)), grid)
     values = np.unique(mask[mask != 0]).tolist()
     if not values:
         raise ValueError(f'"{layer.name}" is empty.')

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from ..segmentation.editing.sparse import Array
 from ..segmentation.stack import Window
-from .layers import conversion
+from .layers import conversion, load_labels
 from .source import COMFORTABLE_PIXELS, Canvas
 
 Region = tuple[Window, Array | None]
@@ -54,7 +54,7 @@ def region_in_mask(whole: Canvas, layer: Labels) -> Region:
     canvas = whole.source.locate(layer)
     if canvas is None:
         raise ValueError(f'"{layer.name}" does not have the shape and position of the image.')
-    inside = canvas.view(np.asarray(layer.data)) != 0
+    inside = canvas.view(load_labels(layer)) != 0
     if not inside.any():
         raise ValueError(f'"{layer.name}" is empty. Paint the region on it first.')
     ratios = whole.source.factors(canvas.level) / whole.source.factors(whole.level)

@@ -28,6 +28,8 @@ from .layers import (
 
 # A pyramid level or a view that is chosen for the user has at most this many pixels.
 COMFORTABLE_PIXELS = 2**23
+# A scribble layer covers its whole level up to this size, and only the region beyond it.
+LARGEST_CANVAS = 2**27
 
 
 @dataclass(frozen=True)

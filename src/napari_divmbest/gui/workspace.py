@@ -17,15 +17,13 @@ from ..segmentation.editing.sparse import Array, SparseLabels
 from ..segmentation.stack import Window
 from .calibrating import calibrate
 from .candidate_layers import CandidateLayers
-from .inputs import SCRIBBLES, Inputs
+from .inputs import SCRIBBLES, Inputs, is_too_large
 from .layers import DOUBT, PURPOSE, class_colormap, find_layers, layer_options, placement_of
 from .regions import region_in_view
 from .runner import Runner, as_sentence
 from .session import MOST_CLASSES, Session
-from .source import Canvas
+from .source import LARGEST_CANVAS, Canvas
 
-# A scribble layer covers its whole level up to this size, and only the region beyond it.
-_LARGEST_CANVAS = 2**27
 _GEOMETRY = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
 
 # A session lasts as long as its scribble layer, so closing the widget loses nothing.
@@ -279,7 +277,7 @@ class Workspace(QObject):
         if level is None:
             level = old_canvas.level if old_canvas else source.comfortable_level()
         canvas = source.canvas(level)
-        if prod(canvas.shape) > _LARGEST_CANVAS:
+        if prod(canvas.shape) > LARGEST_CANVAS:
             canvas = source.canvas(level, box or region_in_view(self.viewer, canvas)[0])
         carried = self._strokes_for(canvas) if keep_strokes and old is not None else None
         data = np.zeros(canvas.layer_shape, np.uint8 if carried is None else carried.dtype)
@@ -307,7 +305,7 @@ class Workspace(QObject):
         if self.canvas is not None:
             return canvas.resample(self.view(np.asarray(old.data)), self.canvas)
         roles, image = canvas.source.roles, canvas.source.layers[0]
-        if old.multiscale or canvas.shape != canvas.source.shapes[0]:
+        if old.multiscale or is_too_large(old) or canvas.shape != canvas.source.shapes[0]:
             return None
         if "C" in roles and old.data.shape == image.data.shape[: image.ndim]:
             return canvas.view(np.max(old.data, roles.index("C")).reshape(canvas.layer_shape))
@@ -336,7 +334,8 @@ class Workspace(QObject):
             layer.axis_labels = tuple(roles.lower())
             layer.metadata.pop(DOUBT, None)
         self.reread()
-        if self.scribbles is not None and self.canvas is None and not self.scribbles.data.any():
+        data = None if self.scribbles is None else self.scribbles.data
+        if self.canvas is None and isinstance(data, np.ndarray) and not data.any():
             self.viewer.layers.remove(self.scribbles)
             self.reread()
 
