@@ -1,7 +1,7 @@
 name: napari-divmbest
 display_name: DivMBest
 visibility: public
-categories: [Annotation, Segmentation]
+categories: [Annotation, Image Processing, Measurement, Segmentation]
 contributions:
   commands:
     - id: napari-divmbest.widget

@@ -266,3 +266,10 @@ def test_every_awkward_file_is_segmented_and_keeps_its_geometry(data):
         again = read_image("o.tif")
         assert again.label_axes == image.label_axes
         assert again.spacing == pytest.approx(image.spacing)
+
+
+@pytest.mark.parametrize(("is_terminal", "quiet"), [(True, []), (True, ["-q"]), (False, [])])
+def test_a_terminal_gets_a_progress_bar_at_once(capsys, monkeypatch, is_terminal, quiet):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    assert divmbest(*SEGMENT, "-o", "o.tif", *quiet) == 0
+    assert ("0%|" in capsys.readouterr().err) == (is_terminal and not quiet)

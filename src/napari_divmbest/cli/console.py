@@ -13,7 +13,6 @@ from ..segmentation.segmenter import Progress
 
 SUMMARY_VERSION = 1
 
-_QUICK_SECONDS = 0.5
 _LOGGED_SECONDS = 15  # between two states of the bar when it goes into a log file
 
 
@@ -39,13 +38,13 @@ class Console:
 
     @contextmanager
     def progress(self) -> Iterator[Progress]:
-        """A progress callback. Its bar appears only once the job has proved slow."""
+        """A progress callback. In a log file, its bar appears only once the job has proved slow."""
         bars: list[Any] = []
         is_live = sys.stderr.isatty()
-        due = time.perf_counter() + (_QUICK_SECONDS if is_live else _LOGGED_SECONDS)
+        due = time.perf_counter() + (0 if is_live else _LOGGED_SECONDS)
 
         def show(fraction: float, text: str) -> None:
-            if not bars and not self._quiet and fraction < 1 and time.perf_counter() > due:
+            if not bars and not self._quiet and fraction < 1 and time.perf_counter() >= due:
                 from tqdm import tqdm
 
                 layout = "{desc} {percentage:3.0f}%|{bar}| {remaining} left"

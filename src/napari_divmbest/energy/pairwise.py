@@ -35,7 +35,9 @@ class Energy:
         self.neighbours, self.unary = neighbours, unary
         self.shape = neighbours.shape  # of a labeling
         self.label_count: int = unary.shape[-1]
-        self.label_dtype: np.dtype[np.unsignedinteger] = _NARROW if self.label_count <= 256 else _WIDE
+        self.label_dtype: np.dtype[np.unsignedinteger] = (
+            _NARROW if self.label_count <= 256 else _WIDE
+        )
         given = as_costs(weights, "the weights")
         if given.shape != neighbours.weights_shape and (given.size or neighbours.degree):
             raise ValueError(

@@ -193,7 +193,7 @@ class _Job:
     def read(self, path: Path) -> Stack:
         contents = read_contents(path)
         image = as_image(contents, path.name, self.axes)
-        has_the_channels = image.with_channel_order(self.model.channel_names) is not image
+        has_the_channels = image.with_channels(self.model.channel_names) is not image
         if image.doubt and not has_the_channels and (axes := self._axes_that_suit(contents)):
             doubt = f"Its axes are not named, and were taken as {axes} to suit the model."
             image = replace(as_image(contents, path.name, axes), doubt=doubt)
@@ -201,8 +201,7 @@ class _Job:
             image = image.with_axis("Z")
         if self.spacing:
             image = image.with_spacing(self.spacing, "micrometer")
-        image = image.at_level(self.level).with_channel_order(self.model.channel_names)
-        return with_channels_of(self.model, image)
+        return with_channels_of(self.model, image.at_level(self.level))
 
     def run_if_small(
         self, source: Path, path: Path, stem: Path, cancel: Event | None

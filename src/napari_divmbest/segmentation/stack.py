@@ -140,7 +140,7 @@ class Stack:
         levels = [sliceable(level)[self._index({role: index})] for level in self.levels]
         return self.along(self.axes.replace(role, ""), levels)
 
-    def with_channel_order(self, names: Sequence[str]) -> "Stack":
+    def with_channels(self, names: Sequence[str]) -> "Stack":
         """Only those channels, in that order, if each is one of its own; otherwise all of them.
 
         A channel goes by its own name, and by that of `numbered_channels`.

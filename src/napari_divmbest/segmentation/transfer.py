@@ -57,9 +57,7 @@ def without_background(labels: NDArray[Any], background: int | None) -> NDArray[
 
 def with_channels_of(model: Model, image: Stack) -> Stack:
     """The image with the model's channels: in its order, without opacity, or grey if it was."""
-    names, taught = tuple(image.channel_names), model.channel_names
-    if names != taught and sorted(names) == sorted(set(taught)):
-        image = image.with_channel_order(taught)
+    image = image.with_channels(model.channel_names)
     pixels = image.pixels
     if image.rgb and image.length("C") > model.channels:
         if model.channels == 3:
