@@ -1,4 +1,4 @@
-# Letting excess spread over a grid like heat, within the arcs' capacities.
+# Letting excess spread like heat, within the arcs' capacities.
 #
 # It only moves flow, so the cut is the same after it. But it vectorises, and cancels noise and
 # thin regions of the wrong sign far faster than a search does.
@@ -7,10 +7,11 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
 from search cimport Search
-from topology cimport Grid, cost_t, inlined
+from topology cimport Graph, Grid, cost_t, inlined, node_t
 
 cdef enum:
     RUN = 64  # consecutive nodes that are levelled, or left alone, together
+    LANES = 4  # parts of a graph's edges that take turns, so that no edge waits for the one before
 
 
 cdef inline cost_t levelling(cost_t difference, cost_t forward, cost_t backward) noexcept nogil:
@@ -76,6 +77,25 @@ cdef inline inlined level_stretch(
         while step == 1 and node < end:
             level_along(excess + node, forward + node, backward + node, min(4 * RUN, end - node))
             node += 4 * RUN
+
+
+cdef inline Py_ssize_t level_edges(Graph graph, cost_t* residual, cost_t* excess) noexcept nogil:
+    """Sweep a graph, but for a few last edges. Return how many carried flow to a deficit."""
+    cdef Py_ssize_t share = graph.edges // LANES, useful = 0, i, lane, edge
+    cdef cost_t* backward = residual + graph.plane
+    cdef node_t p, q
+    cdef cost_t first, second, amount
+    for i in range(share):
+        for lane in range(LANES):
+            edge = lane * share + i
+            p, q = graph.ends[2 * edge], graph.ends[2 * edge + 1]
+            first, second = excess[p], excess[q]
+            amount = levelling(first - second, residual[edge], backward[edge])
+            residual[edge] -= amount
+            backward[edge] += amount
+            excess[p], excess[q] = first - amount, second + amount
+            useful += <int>((first ^ second) < 0) & <int>(amount != 0)
+    return useful
 
 
 cdef inline Py_ssize_t mark_runs(

@@ -7,7 +7,7 @@ from libc.string cimport memcpy, memset
 
 from arrays cimport Span, data, span
 from topology cimport (
-    CHUNK, Run, Topology, first_end, link_slots, next_run, node_t, runs_from, second_end,
+    CHUNK, Run, Topology, first_end, next_run, node_t, runs_from, second_end,
     vectorised,
 )
 
@@ -55,6 +55,27 @@ cdef Py_ssize_t step_on(Topology* t, Span labels, Run* run, Py_ssize_t* places) 
     return count
 
 
+cdef int32_t link_slots(Graph graph) noexcept nogil:
+    """Fill in a graph's slots from its `ends`, and return the most at one node."""
+    cdef int32_t* slots = graph.slots
+    cdef Py_ssize_t node, edge
+    cdef int32_t first, second, slot, total = 0, degree = 0
+    memset(slots, 0, (graph.nodes + 1) * sizeof(int32_t))
+    for edge in range(2 * graph.edges):
+        slots[graph.ends[edge]] += 1
+    for node in range(graph.nodes + 1):
+        degree = max(degree, slots[node])
+        total += slots[node]
+        slots[node] = total
+    for edge in range(graph.edges):
+        first, second = graph.ends[2 * edge], graph.ends[2 * edge + 1]
+        slots[first] = slot = slots[first] - 1
+        graph.head[slot], graph.out[slot] = second, <int32_t>edge
+        slots[second] = slot = slots[second] - 1
+        graph.head[slot], graph.out[slot] = first, <int32_t>(edge + graph.plane)
+    return degree
+
+
 cdef class Layout:
     """Laid out once, as a grid or as a graph.
 
@@ -82,24 +103,32 @@ cdef class Layout:
             self.grid.back[directions + k] = self.grid.out[k] - step
 
     def lay_out_graph(self, Py_ssize_t nodes, edges):
-        """`edges` is int32 (e, 2), in range, and never changes."""
-        cdef Py_ssize_t count = len(edges), size = nodes + 1 + 6 * count, i
+        """`edges` is (e, 2) in int32 or int64, and in range. The layout keeps its own copy."""
+        cdef Span given = span(edges)
+        cdef Py_ssize_t count = given.size // 2, size = nodes + 1 + 6 * count, i
         self.nodes, self.edge_count, self.directions, self.plane = nodes, count, 1, count
-        self.tables = edges, empty(size, INT32)
-        cdef node_t* ends = <node_t*>data(edges, 2 * count, 4)
-        cdef int32_t* slots = <int32_t*>data(self.tables[1], size, 4)
-        cdef int32_t* head = slots + nodes + 1
+        self.tables = empty(size, INT32)
+        cdef node_t* ends = <node_t*>data(self.tables, size, 4)
         self.graph = Graph(
-            nodes, 1, count, count, ends, slots, head, head + 2 * count, head + 4 * count
+            nodes, 1, count, count, ends, ends + 6 * count, ends + 2 * count, ends + 4 * count
         )
-        cdef int32_t degree = 0, loops = 0
+        cdef int32_t loops = 0
         with nogil:
-            link_slots(&self.graph)
-            for i in range(nodes):
-                degree = max(degree, slots[i + 1] - slots[i])
+            for i in range(2 * count):
+                if given.width == 4:
+                    ends[i] = (<int32_t*>given.data)[i]
+                else:
+                    ends[i] = <node_t>(<int64_t*>given.data)[i]
             for i in range(count):
                 loops += ends[2 * i] == ends[2 * i + 1]
-        self.degree, self.loops = degree, loops
+            self.degree, self.loops = link_slots(self.graph), loops
+
+    @property
+    def edges(self):
+        """A graph's edges: int32 (e, 2), read-only."""
+        edges = self.tables[:2 * self.graph.edges].reshape(-1, 2)
+        edges.setflags(write=False)
+        return edges
 
     cdef Py_ssize_t next_boundary(self, Span labels, Run* run, Py_ssize_t* places) noexcept nogil:
         """List the edges of the next run whose ends differ. Return how many, or -1 at the end."""

@@ -4,15 +4,17 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
 from arrays cimport data
-from diffusion cimport RUN, level_stretch, mark_runs
+from diffusion cimport RUN, level_edges, level_stretch, mark_runs
 from napari_divmbest._ext.layout cimport Layout
 from napari_divmbest._ext.network cimport Network
 from search cimport OUTSIDE, UNREACHED, Search, maximise_flow, report_work, shrink_to_shore
-from topology cimport CHUNK, Grid, Topology, cost_t, flattened, node_t, vectorised
+from topology cimport CHUNK, Graph, Grid, Topology, cost_t, flattened, node_t, vectorised
 
 cdef enum:
     TILE = 128  # runs
     MOST_SWEEPS = 128
+    MOST_GRAPH_SWEEPS = 8
+    EDGES_PER_USEFUL_ONE = 16  # above which a sweep of a graph costs more than it saves
     SAVED_PER_SHORE_NODE = 700  # by a round of diffusion, in the time of a node's sweep
 
 
@@ -138,16 +140,26 @@ cdef int cut_strip(
     return 0
 
 
+cdef int cut_graph(
+    Graph graph, cost_t* residual, cost_t* excess, Search search, object poll
+) except -1 nogil:
+    for _ in range(<int>MOST_GRAPH_SWEEPS):
+        report_work(&search, graph.edges // 8, poll)
+        if level_edges(graph, residual, excess) * EDGES_PER_USEFUL_ONE < graph.edges:
+            break
+    start_search(&graph, excess, &search, 0, graph.nodes)
+    return maximise_flow(&graph, residual, excess, &search, poll)
+
+
 cdef int cut_nodes(
     Layout layout, cost_t* residual, cost_t* excess, Search* search, Py_ssize_t start,
     Py_ssize_t stop, Py_ssize_t sweeps, object poll,
 ) except -1 nogil:
-    if layout.is_grid:
-        return cut_strip(
-            &layout.grid, residual, excess, search, start, stop, layout.margin, sweeps, poll
-        )
-    start_search(&layout.graph, excess, search, start, stop)
-    return maximise_flow(&layout.graph, residual, excess, search, poll)
+    if not layout.is_grid:
+        return cut_graph(layout.graph, residual, excess, search[0], poll)
+    return cut_strip(
+        &layout.grid, residual, excess, search, start, stop, layout.margin, sweeps, poll
+    )
 
 
 def cut(Network network, side, Py_ssize_t sweeps, poll, Py_ssize_t strips=1, Py_ssize_t strip=0):

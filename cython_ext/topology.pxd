@@ -24,7 +24,6 @@ cdef extern from *:
     """
     ctypedef void vectorised "DIVMBEST_CLONES void"
     ctypedef void inlined "DIVMBEST_INLINED void"
-    ctypedef int inlined_flag "DIVMBEST_INLINED int"
     ctypedef void flattened "DIVMBEST_FLATTENED void"
 
 cdef enum:
@@ -54,7 +53,6 @@ cdef struct Graph:
     int32_t* slots  # each node's first slot, and the total
     node_t* head  # by slot
     int32_t* out
-    int32_t* back
 
 ctypedef fused Topology:
     Grid
@@ -98,7 +96,7 @@ cdef inline Py_ssize_t arc_back(Topology* t, Py_ssize_t node, Py_ssize_t slot) n
     if Topology is Grid:
         return node + t.back[slot]
     else:
-        return t.back[slot]
+        return t.out[slot] + (t.plane if t.out[slot] < t.plane else -t.plane)
 
 
 cdef inline Py_ssize_t first_end(Topology* t, Py_ssize_t edge) noexcept nogil:
@@ -120,7 +118,7 @@ cdef inline Run runs_from(Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
     return Run(-1, 0, 0, 0, 0, start, stop, 0)
 
 
-cdef inline inlined_flag next_run(Topology* t, Run* run) noexcept nogil:
+cdef inline bint next_run(Topology* t, Run* run) noexcept nogil:
     """A graph is only ever taken whole."""
     run.edge += run.count
     while run.edge >= run.end:
@@ -135,21 +133,3 @@ cdef inline inlined_flag next_run(Topology* t, Run* run) noexcept nogil:
     run.count = min(<Py_ssize_t>CHUNK, run.end - run.edge)
     run.place = run.direction * t.nodes + run.edge
     return True
-
-
-cdef inline void link_slots(Graph* graph) noexcept nogil:
-    """Fill in a graph's slots from its `ends`."""
-    cdef Py_ssize_t node, end, slot, edge
-    for node in range(graph.nodes + 1):
-        graph.slots[node] = 0
-    for end in range(2 * graph.edges):
-        graph.slots[graph.ends[end]] += 1
-    for node in range(graph.nodes):
-        graph.slots[node + 1] += graph.slots[node]
-    for end in range(2 * graph.edges):
-        graph.slots[graph.ends[end]] -= 1
-        slot = graph.slots[graph.ends[end]]
-        edge = end >> 1
-        graph.head[slot] = graph.ends[end ^ 1]
-        graph.out[slot] = <int32_t>(edge + (end & 1) * graph.plane)
-        graph.back[slot] = <int32_t>(edge + (1 - (end & 1)) * graph.plane)

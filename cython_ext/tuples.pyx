@@ -12,7 +12,7 @@ from libc.stdint cimport int32_t, int64_t
 from edges cimport split_edge
 from napari_divmbest._ext.network cimport Network
 from search cimport OUTSIDE, UNREACHED, Search, maximise_flow, report_work
-from topology cimport Graph, label_t, node_t
+from topology cimport Graph, arc_back, label_t, node_t
 
 cdef struct Node:
     int64_t weight  # of all its edges
@@ -83,7 +83,9 @@ cdef class TupleMoves:
         with nogil:
             for node in range(self.graph.nodes):
                 for slot in range(self.graph.slots[node], self.graph.slots[node + 1]):
-                    slot_weight[slot] = weights[min(self.graph.out[slot], self.graph.back[slot])]
+                    slot_weight[slot] = weights[
+                        min(self.graph.out[slot], arc_back(&self.graph, node, slot))
+                    ]
                     self.nodes[node].weight += slot_weight[slot]
                 for place in range(self.copies):
                     self.count_label(node, labels[node, place], 1)
@@ -191,7 +193,8 @@ cdef class TupleMoves:
                     share = split_edge(
                         now, weight * self.nodes[node].distance,
                         weight * self.nodes[other].distance, <int64_t>0, <int64_t>0,
-                        self.residual + graph.out[slot], self.residual + graph.back[slot],
+                        self.residual + graph.out[slot],
+                        self.residual + arc_back(&graph, node, slot),
                     )
                     own -= now + share
                     excess[other] += share

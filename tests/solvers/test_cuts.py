@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from brute_force import grid_edges, half_neighbourhood, random_graph, random_grid, random_problem
@@ -6,7 +8,7 @@ from scipy.sparse.csgraph import maximum_flow
 
 from napari_divmbest import Energy, minimize
 from napari_divmbest._ext import loading
-from napari_divmbest.inference import WarmStart, ladder
+from napari_divmbest.inference import WarmStart, ladder, reusing_memory
 from napari_divmbest.inference.cutter import Cutter
 
 
@@ -139,3 +141,33 @@ def test_offsets_may_be_long():
     edges, places = grid_edges((5, 4), offsets)
     expected = scipy_minimum(unary.reshape(-1, 2), edges, weights.ravel()[places])
     assert minimize(Energy.grid(unary, weights, offsets)).energy == expected
+
+
+def test_reused_memory_changes_no_answer():
+    rng = np.random.default_rng(0)
+    energies = [
+        random_grid(rng, shape, labels, floats=floats).energy
+        for shape in [(30, 31), (9, 9), (200, 170), (11, 12, 13)]
+        for labels, floats in [(2, False), (3, True)]
+    ] + [random_graph(rng, 500, 2).energy]
+    expected = [minimize(energy).labels for energy in energies]
+    with reusing_memory():
+        found = [minimize(energy).labels for energy in energies]
+    assert all(map(np.array_equal, found, expected))
+
+
+def test_memory_is_handed_on_only_when_its_network_is_gone():
+    neighbours = random_grid(np.random.default_rng(0), (20, 20), 2).energy.neighbours
+    with reusing_memory():
+        first, second = (Cutter(neighbours, np.dtype(np.int32)) for _ in range(2))
+        excess = first.network.excess
+        assert not np.shares_memory(excess, second.network.excess)
+        del first
+        assert np.shares_memory(excess, Cutter(neighbours, np.dtype(np.int32)).network.excess)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_an_energy_can_be_sent_to_another_process(seed):
+    energy = random_problem(seed, nodes=12, labels=3).energy
+    sent = pickle.loads(pickle.dumps(energy))
+    assert minimize(sent).energy == minimize(energy).energy

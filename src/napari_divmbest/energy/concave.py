@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .costs import Array, as_costs, as_numbers, largest_weight
+from .._ext.checks import largest_weight
+from .costs import Array, as_costs, as_numbers
 
 Function = Callable[[float], float]
 Functions = str | Function | Sequence[str | Function]

@@ -8,8 +8,9 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._ext.checks import largest_weight
 from .._ext.sums import differing_pairs
-from .costs import Array, as_costs, largest_weight
+from .costs import Array, as_costs
 from .pairwise import Energy
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._ext.costs import extremes
+from .._ext.checks import extremes
 from .._ext.layout import Layout, cleared
 from ..memory import require_memory
 from .costs import Array, as_costs, as_indices
@@ -93,15 +93,13 @@ class Graph(Neighbours):
             raise ValueError(f"edges must have shape (e, 2), not {given.shape}")
         if count > MOST_GRAPH_EDGES:
             raise ValueError(f"there are too many edges; the limit is {MOST_GRAPH_EDGES:,}")
-        require_memory(32 * count + 4 * nodes, "this graph")
-        for end in extremes(as_costs(given, "the edges")):
+        require_memory(24 * count + 4 * nodes, "this graph")
+        given = as_costs(given, "the edges")
+        for end in extremes(given):
             if not 0 <= end < nodes:
                 raise ValueError(f"edges name node {end}, out of the range 0 to {nodes - 1}")
-        # Our own copy, since the kernels trust it.
-        self.edges = given.astype(np.int32, order="C").reshape(count, 2)
-        self.edges.setflags(write=False)
         self.shape, self.weights_shape, self._void = (nodes,), (count,), _NO_STRIPES
-        self.lay_out_graph(nodes, self.edges)
+        self.lay_out_graph(nodes, given)
         if self.loops:
             self._void = np.ones((self.loops, 4), np.int64)
             self._void[:, 0] = np.flatnonzero(np.equal(*self.edges.T))

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._ext import sums
+from .._ext.checks import Extent
 from .concave import Functions
 from .cooperative import Cooperation
-from .costs import Array, Extent, as_costs, as_indices
+from .costs import Array, as_costs, as_indices
 from .neighbours import Graph, Grid, Neighbours
 
 MOST_LABELS = 2**16 - 1

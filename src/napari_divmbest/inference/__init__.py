@@ -5,5 +5,6 @@ from .cutter import WarmStart
 from .results import Labeling, Labelings
 from .several import diverse
 from .single import minimize
+from .workspace import reusing_memory
 
-__all__ = ["Labeling", "Labelings", "WarmStart", "diverse", "ladder", "minimize"]
+__all__ = ["Labeling", "Labelings", "WarmStart", "diverse", "ladder", "minimize", "reusing_memory"]

@@ -13,8 +13,8 @@ from .._ext.network import Network
 from ..cancellation import check_cancelled
 from ..energy.costs import Array
 from ..energy.neighbours import Neighbours
-from ..memory import require_memory
 from ..threads import parallel_map, thread_count
+from .workspace import allocate
 
 COLD_SWEEPS = 4
 WARM_SWEEPS = 0
@@ -58,16 +58,16 @@ class Cutter:
         cancel: Event | None = None,
         warm: WarmStart | None = None,
     ) -> None:
-        self._nodes, self._edges = nodes, edges = neighbours.nodes, neighbours.edge_count
+        self._nodes = nodes = neighbours.nodes
+        self._edges = neighbours.edge_count
         self.warm, self.poll, self._dtype = warm, partial(check_cancelled, cancel), dtype
-        require_memory((nodes + 2 * edges) * dtype.itemsize + 16 * nodes)
         self._threads = self._strips = 1
         if nodes >= 2 * _NODES_PER_STRIP and (margin := neighbours.margin):
             self._threads = min(thread_count(), nodes // max(_NODES_PER_STRIP, 4 * margin)) or 1
             if self._threads > 1:
                 roomy = nodes // max(_NODES_PER_STRIP, _THICKNESS * margin)
                 self._strips = max(self._threads, min(roomy, _STRIPS_PER_THREAD * self._threads))
-        self.network = Network(neighbours, dtype, self._strips)
+        self.network = Network(neighbours, dtype, self._strips, allocate)
 
     def solve(self, load: Callable[..., None], *terms: object, key: Hashable = None) -> Array:
         """Load the network and cut it, starting from the flow last found under `key`.

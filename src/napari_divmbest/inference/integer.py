@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._ext.costs import whole_unary, whole_weights
+from .._ext.rounding import rounded
 from ..energy import Energy
 from ..energy.costs import INT32, INT64, Array
 from ..energy.metrics import is_metric, shortest_paths
@@ -35,7 +35,7 @@ class IntegerEnergy:
 
     @property
     def label_count(self) -> int:
-        return int(self.unary.shape[1])
+        return self.unary.shape[1]  # type: ignore[no-any-return]
 
     @property
     def distances(self) -> Array:
@@ -74,7 +74,7 @@ def to_integers(
     metric, factor = (None, 1) if energy.metric is None else _plain_metric(energy.metric)
     triangles = metric is None or is_metric(metric)
     neighbours, extent = energy.neighbours, energy.extent
-    unary, weights = energy.unary.reshape(neighbours.nodes, -1), energy.weights.ravel()
+    unary, weights = energy.unary, energy.weights
     if whole and unary.dtype.kind == weights.dtype.kind == "i":
         edge = (extent.weight or 1) * (extent.metric or 1)
         largest = 2 * (extent.unary + bias + (neighbours.degree or 1) * edge)
@@ -87,8 +87,8 @@ def to_integers(
         if not unary.dtype == weights.dtype == dtype:
             require_memory((unary.size + weights.size) * dtype.itemsize)
             unary, weights = unary.astype(dtype, copy=False), weights.astype(dtype, copy=False)
-        if factor != 1:
-            weights = weights * factor
+        unary = unary.reshape(neighbours.nodes, -1)
+        weights = weights.ravel() if factor == 1 else weights.ravel() * factor
         metric = None if metric is None else metric.astype(dtype)
         return IntegerEnergy(neighbours, unary, weights, metric, triangles, 1, False)
 
@@ -101,15 +101,10 @@ def to_integers(
         metric = (shortest_paths(metric) if triangles else metric).astype(np.int64)
         widest, narrowest = float(metric.max()), float(metric[metric > 0].min(initial=2**62))
     heaviest = min(extent.weight * factor, ceiling / narrowest)
-    # Past this cost a label is never worth taking, so inf and huge costs can be clipped to it.
-    hard = 4 * (neighbours.degree * heaviest * widest + bias) or 1.0
-    largest = 2 * copies * (hard + bias + neighbours.degree * heaviest * widest)
-    if not math.isfinite(largest):
-        raise OverflowError("the costs, or lambda times M, overflow; scale them down")
-    scale = math.ldexp(1, min(61 - math.frexp(largest)[1], 1000))
-    unary = whole_unary(unary, hard, scale)
-    most = heaviest / factor if heaviest < extent.weight * factor else math.inf
-    weights = whole_weights(weights, most, scale * factor if heaviest else 0.0)
+    reach = neighbours.degree * widest
+    unary, weights, scale = rounded(
+        unary, weights, energy.label_count, factor, heaviest, reach, bias, copies
+    )
     return IntegerEnergy(neighbours, unary, weights, metric, triangles, scale, True)
 
 
@@ -136,7 +131,7 @@ def solve_in_integers(
             return labelings, values
         if earlier is not None and sum(values) > sum(earlier[1]) + 2 * bias * labelings.size:
             return earlier  # a local search went astray among the clipped weights
-        rounding = (integers.neighbours.nodes + integers.weights.size) / integers.scale
+        rounding = (energy.neighbours.nodes + energy.neighbours.edge_count) / integers.scale
         if rounding <= _ROUNDING_SHARE * min(map(abs, values)):
             return labelings, values
         relative = energy.unary_above_least()

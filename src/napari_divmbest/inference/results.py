@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ..energy.costs import Array
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Labeling:
     """The result of `minimize`."""
 
@@ -15,7 +15,7 @@ class Labeling:
     exact: bool  # whether `energy` is proven to be the minimum
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Labelings:
     """The result of `diverse`."""
 

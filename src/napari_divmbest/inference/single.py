@@ -46,22 +46,15 @@ def minimize(
     array([0, 0], dtype=uint8)
     """
     check_search(search, epsilon)
-    if not bound or energy.label_count <= 2:
-        return _minimize(energy, search, epsilon, cancel, warm)
-    below, constant = (energy, 0) if energy.cooperation is None else plain_below(energy)
-    check_bound(below)
-    best = _minimize(energy, search, epsilon, cancel, warm)
-    lower, exact = certify(below, best.energy - constant, cancel=cancel)
-    if exact or best.exact:
-        return replace(best, bound=best.energy, exact=True)
-    return replace(
-        best, bound=max(lower + constant, -math.inf if best.bound is None else best.bound)
-    )
-
-
-def _minimize(
-    energy: Energy, search: str, epsilon: float | None, cancel: Event | None, warm: WarmStart | None
-) -> Labeling:
+    if bound and energy.label_count > 2:
+        below, constant = (energy, 0) if energy.cooperation is None else plain_below(energy)
+        check_bound(below)
+        best = minimize(energy, search=search, epsilon=epsilon, cancel=cancel, warm=warm)
+        lower, exact = certify(below, best.energy - constant, cancel=cancel)
+        if exact or best.exact:
+            return replace(best, bound=best.energy, exact=True)
+        known = -math.inf if best.bound is None else best.bound
+        return replace(best, bound=max(lower + constant, known))
     if energy.cooperation is not None:
         return minimize_cooperative(
             energy, search=search, epsilon=epsilon, cancel=cancel, warm=warm
@@ -73,5 +66,5 @@ def _minimize(
         cutter = Cutter(energy.neighbours, integers.unary.dtype, cancel, flows)
         return descend(integers, cutter)[None]
 
-    (labels,), (value,) = solve_in_integers(energy, solve)
+    labels, (value,) = solve_in_integers(energy, solve)
     return Labeling(labels.reshape(energy.shape), value, value if exact else None, exact)
