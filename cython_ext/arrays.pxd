@@ -3,6 +3,7 @@
 
 from cpython.buffer cimport PyBUF_FORMAT, PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport strchr
 
 ctypedef fused number_t:
     int32_t
@@ -21,9 +22,8 @@ cdef inline Span span(array) except *:
     if array is None:
         return Span(NULL, 0, 0, False)
     PyObject_GetBuffer(array, &view, PyBUF_FORMAT)
-    cdef Span found = Span(
-        <char*>view.buf, view.len // view.itemsize, view.itemsize, view.format[0] == c"d"
-    )
+    cdef bint is_float = strchr(view.format, c"d") != NULL  # a byte order may come first
+    cdef Span found = Span(<char*>view.buf, view.len // view.itemsize, view.itemsize, is_float)
     PyBuffer_Release(&view)
     return found
 

@@ -53,15 +53,15 @@ def halve(Network network, rank, side, Py_ssize_t stride, slopes):
     cdef label_t* ranks = <label_t*>data(rank, nodes, 2)
     cdef uint8_t* sides = <uint8_t*>data(side, nodes, 1)
     cdef void* table = data(slopes, count * (nodes if columns > 1 else 1), network.width)
-    cdef void* excess = network.surplus
+    cdef void* excess = network.excess
     with nogil:
         if stride > 1 and network.width == 4:
-            part(layout, <int32_t*>network.arcs, sides)
+            part(layout, <int32_t*>network.residual, sides)
             change_slopes(
                 <int32_t*>excess, ranks, sides, nodes, stride, <int32_t*>table, count, columns
             )
         elif stride > 1:
-            part(layout, <int64_t*>network.arcs, sides)
+            part(layout, <int64_t*>network.residual, sides)
             change_slopes(
                 <int64_t*>excess, ranks, sides, nodes, stride, <int64_t*>table, count, columns
             )

@@ -84,7 +84,7 @@ def load_expansion(
     `excess` is the network's own. Unary costs are multiplied by `scale`, and their differences
     clipped to `hard`.
     """
-    cdef cost_t* arcs = <cost_t*>network.arcs
+    cdef cost_t* arcs = <cost_t*>network.residual
     cdef cost_t* flow = <cost_t*>network.flow
     cdef Move move = Move(&groups[0, 0], &kept[0], &prices[0, 0], alpha, prices.shape[1], limit)
     with nogil:
@@ -156,7 +156,7 @@ def reprice(
     """Give a loaded move new prices, and keep all of its flow that still fits."""
     cdef Move old = Move(&groups[0, 0], &kept[0], &prices[0, 0], alpha, prices.shape[1], limit)
     cdef Move new = old
-    cdef cost_t* arcs = <cost_t*>network.arcs
+    cdef cost_t* arcs = <cost_t*>network.residual
     cdef uint32_t rows = 0  # that changed; rows that share a bit are repriced needlessly, no more
     cdef Py_ssize_t row, label
     new.prices = &new_prices[0, 0]

@@ -3,9 +3,10 @@
 import numpy as np
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from arrays cimport Span, data, span
+from marks cimport list_marked
 from topology cimport (
     CHUNK, Run, Topology, first_end, next_run, node_t, runs_from, second_end,
     vectorised,
@@ -24,20 +25,12 @@ cdef vectorised pick_boundary(
     Topology* t, const any_label_t* labels, Run run, Py_ssize_t* places, Py_ssize_t* count
 ) noexcept nogil:
     cdef uint8_t differs[CHUNK + 8]
-    cdef uint64_t eight
-    cdef Py_ssize_t i, word, found = 0
+    cdef Py_ssize_t i
     for i in range(run.count):
         differs[i] = (
             labels[first_end(t, run.edge + i)] != labels[second_end(t, run.step, run.edge + i)]
         )
-    memset(differs + run.count, 0, 8)
-    for word in range((run.count + 7) // 8):
-        memcpy(&eight, differs + 8 * word, 8)
-        if eight:
-            for i in range(8 * word, 8 * word + 8):
-                places[found] = run.place + i
-                found += differs[i]
-    count[0] = found
+    count[0] = list_marked(differs, run.count, run.place, places)
 
 
 cdef Py_ssize_t step_on(Topology* t, Span labels, Run* run, Py_ssize_t* places) noexcept nogil:

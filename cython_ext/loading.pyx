@@ -6,6 +6,7 @@ have the network's dtype, and labels are uint16 and in range.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memset
 
 from arrays cimport data
 from edges cimport add_edges
@@ -31,15 +32,22 @@ cdef vectorised fill_cut(
 ) noexcept nogil:
     cdef const cost_t* unary = <cost_t*>terms.unary
     cdef const cost_t* weight
+    cdef cost_t* forward
+    cdef cost_t* backward
     cdef cost_t zeros[CHUNK]
     cdef Py_ssize_t i
-    for i in range(CHUNK):
-        zeros[i] = 0
+    memset(zeros, 0, sizeof(zeros))
     for i in range(run.start, run.stop):
         excess[i] += unary[2 * i + 1] - unary[2 * i] - <cost_t>terms.slope
     while next_run(t, &run):
         weight = <cost_t*>terms.weights + run.place
-        add_edges(t, residual, excess, flow, run, &zeros[0], weight, weight, &zeros[0])
+        if flow == NULL:
+            forward = residual + run.direction * t.plane + run.edge
+            backward = forward + t.directions * t.plane
+            for i in range(run.count):
+                forward[i] = backward[i] = weight[i]
+        else:
+            add_edges(t, residual, excess, flow, run, &zeros[0], weight, weight, &zeros[0])
 
 
 cdef vectorised fill_move(
@@ -77,8 +85,8 @@ cdef vectorised fill_move(
 
 
 cdef inline inlined fill_on(Topology* t, Network network, Terms terms, Run run) noexcept nogil:
-    cdef void* arcs = network.arcs
-    cdef void* excess = network.surplus
+    cdef void* arcs = network.residual
+    cdef void* excess = network.excess
     cdef void* flow = network.flow
     if terms.kept == NULL and network.width == 4:
         fill_cut(t, <int32_t*>arcs, <int32_t*>excess, <int32_t*>flow, terms, run)

@@ -5,6 +5,7 @@ from libc.string cimport memset
 
 from arrays cimport data
 from diffusion cimport RUN, level_edges, level_stretch, mark_runs
+from marks cimport list_marked
 from napari_divmbest._ext.layout cimport Layout
 from napari_divmbest._ext.network cimport Network
 from search cimport OUTSIDE, UNREACHED, Search, maximise_flow, report_work, shrink_to_shore
@@ -66,7 +67,7 @@ cdef vectorised start_search(
     cdef node_t* band = search.band
     cdef int32_t nearest[CHUNK]
     cdef const int32_t* around
-    cdef int32_t any_shore
+    cdef uint8_t shore[CHUNK + 8]
     cdef Py_ssize_t node, first = start, count, slot, i, size = 0
     for node in range(start, stop):
         distance[node] = 0 if excess[node] < 0 else UNREACHED
@@ -79,14 +80,9 @@ cdef vectorised start_search(
                 around = distance + first + t.step[slot]
                 for i in range(count):
                     nearest[i] &= around[i]
-        any_shore = 0
         for i in range(count):
-            nearest[i] = distance[first + i] & ~nearest[i]
-            any_shore |= nearest[i]
-        if any_shore:
-            for i in range(count):
-                band[size] = <node_t>(first + i)
-                size += nearest[i] != 0
+            shore[i] = (distance[first + i] & ~nearest[i]) != 0
+        size += list_marked(shore, count, <node_t>first, band + size)
         first += count
     search.band_size = size
 
@@ -182,12 +178,12 @@ def cut(Network network, side, Py_ssize_t sweeps, poll, Py_ssize_t strips=1, Py_
     with nogil:
         if network.width == 4:
             cut_nodes(
-                layout, <int32_t*>network.arcs, <int32_t*>network.surplus, &search, start, stop,
+                layout, <int32_t*>network.residual, <int32_t*>network.excess, &search, start, stop,
                 sweeps, poll,
             )
         else:
             cut_nodes(
-                layout, <int64_t*>network.arcs, <int64_t*>network.surplus, &search, start, stop,
+                layout, <int64_t*>network.residual, <int64_t*>network.excess, &search, start, stop,
                 sweeps, poll,
             )
         read_sides(search.distance + start, sides + start, stop - start)

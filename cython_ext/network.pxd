@@ -6,8 +6,8 @@ from napari_divmbest._ext.layout cimport Layout
 cdef class Network:
     cdef Layout layout
     cdef Py_ssize_t width  # of a cost, in bytes
-    cdef void* surplus  # `excess`
-    cdef void* arcs  # `residual`
+    cdef void* excess
+    cdef void* residual  # a plane for the arcs from the first ends of each direction, then back
     cdef void* flow  # to start from, or NULL
     cdef int32_t* distance  # these three are for the search
     cdef int32_t* band

@@ -11,6 +11,7 @@ from topology cimport cost_t, vectorised
 
 cdef extern from *:
     """
+    /* So that AddressSanitizer sees a stray access between the parts of the one block. */
     #ifdef __SANITIZE_ADDRESS__
     #include <sanitizer/asan_interface.h>
     #else
@@ -31,8 +32,8 @@ cdef object BYTE = np.dtype(np.uint8)
 cdef class Network:
     """Costs of int32 or int64 on a layout, with room to search up to `strips` strips at once.
 
-    It is all one block of bytes from `allocate(size, dtype)`, which the allocator can hand
-    straight to the next network. On a grid, edges that wrap around a border must have no capacity.
+    It is all one block of bytes from `allocate(size, dtype)`, so that it can go straight to the
+    next network. On a grid, edges that wrap around a border must have no capacity.
     """
 
     def __init__(self, Layout layout, dtype, Py_ssize_t strips=1, allocate=np.empty):
@@ -46,15 +47,16 @@ cdef class Network:
         self.storage = allocate(self.size, BYTE)
         self.base = <char*>data(self.storage, self.size, 1)
         forbid(self.base, self.size)
-        self.surplus = self.take(0, nodes * width)
-        self.arcs = self.take(margin * width, planes * plane * width)
+        self.excess = self.take(0, nodes * width)
+        self.residual = self.take(margin * width, planes * plane * width)
         self.distance = <int32_t*>self.take(4 * margin, 4 * distances)
         self.band = <int32_t*>self.take(0, 4 * (nodes + strips))
         self.queue = <int32_t*>self.take(0, 4 * nodes)
         # No loader writes the arcs that would leave a grid's first or last nodes.
+        cdef char* arcs = <char*>self.residual - margin * width
         for i in range(planes):
-            memset(<char*>self.arcs + (i * plane - margin) * width, 0, 2 * margin * width)
-            memset(<char*>self.arcs + (i * plane + nodes - margin) * width, 0, 2 * margin * width)
+            memset(arcs + i * plane * width, 0, 2 * margin * width)
+            memset(arcs + (i * plane + nodes) * width, 0, 2 * margin * width)
 
     cdef void* take(self, Py_ssize_t before, Py_ssize_t size) noexcept:
         """The next `size` bytes, as a pointer to a cache line that starts `before` bytes in."""
@@ -67,32 +69,30 @@ cdef class Network:
     def __dealloc__(self):
         allow(self.base, self.size)
 
-    @property
-    def excess(self):
+    def excess_view(self):
         return np.ndarray(
-            self.layout.nodes, self.dtype, self.storage, <char*>self.surplus - self.base
+            self.layout.nodes, self.dtype, self.storage, <char*>self.excess - self.base
         )
 
-    @property
-    def forward(self):
+    def forward_view(self):
         """The residual capacity from the first end of each of a graph's edges."""
         return np.ndarray(
-            self.layout.graph.edges, self.dtype, self.storage, <char*>self.arcs - self.base
+            self.layout.graph.edges, self.dtype, self.storage, <char*>self.residual - self.base
         )
 
     def begin(self, flow):
         """Clear the excess for loaders, which will start from the `flow` on each edge, if given."""
         self.flow, self.kept_flow = data(flow, self.layout.edge_count, self.width), flow
         with nogil:
-            memset(self.surplus, 0, self.layout.nodes * self.width)
+            memset(self.excess, 0, self.layout.nodes * self.width)
 
     def keep_flow(self):
         """After the cut, make the array that was given to `begin` the flow that was found."""
         with nogil:
             if self.width == 4:
-                add_backward(self.layout, <int32_t*>self.arcs, <int32_t*>self.flow)
+                add_backward(self.layout, <int32_t*>self.residual, <int32_t*>self.flow)
             else:
-                add_backward(self.layout, <int64_t*>self.arcs, <int64_t*>self.flow)
+                add_backward(self.layout, <int64_t*>self.residual, <int64_t*>self.flow)
 
 
 cdef vectorised add_backward(Layout layout, const cost_t* residual, cost_t* flow) noexcept nogil:

@@ -73,7 +73,7 @@ cdef class TupleMoves:
         self.table_stride = 0 if table.shape[0] == 1 else self.label_count * self.label_count
         self.labels, self.metric, self.field = &labels[0, 0], &metric[0, 0], &field[0, 0]
         self.steps, self.table, self.slot_weight = &steps[0], &table[0, 0, 0], &slot_weight[0]
-        self.excess, self.residual = <int64_t*>network.surplus, <int64_t*>network.arcs
+        self.excess, self.residual = <int64_t*>network.excess, <int64_t*>network.residual
         self.stirred, self.nodes = &stirred[0], <Node*>&nodes[0, 0]
         self.members, self.search.distance = &by_node[0, 0], &by_node[1, 0]
         self.search.band, self.search.queue = &by_node[2, 0], &by_node[3, 0]

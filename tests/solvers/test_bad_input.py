@@ -78,7 +78,7 @@ def test_any_dtype_and_layout_gives_the_same_labels_and_is_left_alone():
     rng, offsets = np.random.default_rng(0), half_neighbourhood(2, True)
     unary, weights = rng.integers(0, 99, (9, 8, 2)), rng.integers(0, 14, (4, 9, 8))
     expected = minimize(Energy.grid(unary, weights, offsets))
-    for dtype in "u1", ">u2", "i4", "u8", "f2", ">f4", "f8":
+    for dtype in "u1", ">u2", "i4", "u8", "f2", ">f4", "f8", np.dtype("f8").newbyteorder("<"):
         for order in "CF":
             given = [costs.astype(dtype, order=order) for costs in (unary, weights)]
             for costs in given:

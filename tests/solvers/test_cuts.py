@@ -160,10 +160,12 @@ def test_memory_is_handed_on_only_when_its_network_is_gone():
     neighbours = random_grid(np.random.default_rng(0), (20, 20), 2).energy.neighbours
     with reusing_memory():
         first, second = (Cutter(neighbours, np.dtype(np.int32)) for _ in range(2))
-        excess = first.network.excess
-        assert not np.shares_memory(excess, second.network.excess)
+        excess = first.network.excess_view()
+        assert not np.shares_memory(excess, second.network.excess_view())
         del first
-        assert np.shares_memory(excess, Cutter(neighbours, np.dtype(np.int32)).network.excess)
+        assert np.shares_memory(
+            excess, Cutter(neighbours, np.dtype(np.int32)).network.excess_view()
+        )
 
 
 @pytest.mark.parametrize("seed", range(6))

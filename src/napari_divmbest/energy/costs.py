@@ -26,10 +26,10 @@ def as_indices(values: ArrayLike, name: str) -> Array:
 
 def as_costs(values: ArrayLike, name: str) -> Array:
     """An aligned, C-contiguous array of int32, int64 or float64, copied only if need be."""
-    array = np.asarray(values, order="C")
-    if array.dtype in _KERNEL_TYPES and array.flags.aligned:
+    array = np.asarray(values)
+    if array.dtype in _KERNEL_TYPES and (flags := array.flags).c_contiguous and flags.aligned:
         return array
     if as_numbers(array, name).dtype.kind == "u" and array.max(initial=0) > np.iinfo(np.int64).max:
         raise OverflowError(f"{name} overflow 64-bit signed integers; scale them down")
     whole = INT32 if np.can_cast(array.dtype, INT32) else INT64
-    return array.astype(FLOAT64 if array.dtype.kind == "f" else whole)
+    return array.astype(FLOAT64 if array.dtype.kind == "f" else whole, order="C")

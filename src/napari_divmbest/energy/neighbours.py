@@ -27,6 +27,10 @@ class Neighbours(Layout):
         """The weights, with zero for every edge that does not join two different nodes."""
         return cleared(weights, self._void)
 
+    def real_edges(self) -> Array:
+        """For each raveled edge, whether it joins two different nodes."""
+        return self.without_void_edges(np.ones(self.edge_count, bool))
+
     def ends(self, edges: Array) -> tuple[Array, Array]:
         """The first and the second nodes of these edges."""
         raise NotImplementedError

@@ -53,15 +53,9 @@ class LabelTransitions(Repeats):
     def things(self, energy: Energy, labels: Array) -> set[tuple[int, int]]:
         neighbours, count = energy.neighbours, energy.label_count
         edges = neighbours.boundary(labels)
-        first, second = labels[np.stack(neighbours.ends(edges[real_edges(energy)[edges]]))]
+        first, second = labels[np.stack(neighbours.ends(edges[neighbours.real_edges()[edges]]))]
         codes = np.minimum(first, second).astype(np.int64) * count + np.maximum(first, second)
         return {divmod(code, count) for code in np.unique(codes).tolist()}
-
-
-def real_edges(energy: Energy) -> Array:
-    """For each raveled edge, whether it joins two nodes."""
-    every = np.ones(energy.weights.shape, bool)
-    return energy.neighbours.without_void_edges(every).reshape(-1)
 
 
 @dataclass(frozen=True, eq=False)

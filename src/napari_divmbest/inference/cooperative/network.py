@@ -56,13 +56,14 @@ class PricedNetwork:
         """The best labeling of the move if each group pays these slopes, (groups, 1 or labels)."""
         terms, cutter, limit = self.terms, self._cutter, self.largest * self.scale
         network, prices = cutter.network, self._price(slopes)
+        excess = network.excess_view()
         move = terms.weights, terms.cooperation.groups, self._wide, self._alpha
         if self._prices is None:
             units = prices, limit, self.scale, 2 * self._degree * limit * (1 + 1e-9) + 1
-            loaded = network.excess, terms.unary, *move, *units
+            loaded = excess, terms.unary, *move, *units
             side = cutter.solve(cooperative.load_expansion, *loaded, key=("priced", self._alpha))
         else:
-            cooperative.reprice(network, network.excess, *move, self._prices, limit, prices)
+            cooperative.reprice(network, excess, *move, self._prices, limit, prices)
             side = cutter.cut(_SWEEPS)
         self._prices = prices
         return terms.measure(side if terms.sides == 1 else np.where(side, self._alpha, self._kept))

@@ -13,7 +13,7 @@ from ..cutter import WarmStart
 from ..moves import until_stationary
 from ..results import Labelings
 from .freezing import plain_below, plain_near
-from .solver import check_search, minimize_cooperative
+from .solver import minimize_cooperative
 
 _IMPROVEMENT = 1e-12  # of the energies, above the rounding of their sums
 
@@ -33,7 +33,6 @@ def diverse_cooperative(
 
     The energy is not submodular and may have no nested optimum, so the result is never exact.
     """
-    check_search(search, None)
     if not isinstance(measure, NodeMeasure):
         raise ValueError(
             "a cooperative energy needs a measure that is a sum over nodes, such as hamming"

@@ -13,7 +13,6 @@ from threading import Event
 import numpy as np
 
 from ...energy.costs import Array
-from ...energy.set_measures import real_edges
 from ..binary import cut
 from ..cutter import Cutter
 from ..integer import IntegerEnergy
@@ -97,7 +96,7 @@ class ChargedSearch:
 
     def _swaps(self) -> Iterator[Array]:
         """For two labels: with their own pair on, and with any one or all of their pairs off."""
-        real = real_edges(self.step.energy)
+        real = self.integers.neighbours.real_edges()
         for pair in combinations(range(self.integers.label_count), 2):
             if self.used.isdisjoint(pair):
                 continue

@@ -62,8 +62,8 @@ def expand_with_label_costs(
 
     def load(network: Network, start: int, stop: int) -> None:
         loading.load_move(network, start, stop, *terms)
-        network.forward[len(weighted) :] = price
-        network.excess[roots] -= price
+        network.forward_view()[len(weighted) :] = price
+        network.excess_view()[roots] -= price
 
     taken = Cutter(graph, unary.dtype, cancel).solve(load)[: len(labels)]
     return np.where(taken, alpha, labels)
