@@ -45,6 +45,23 @@ def test_a_large_pyramid_stays_on_disk_and_can_go_to_a_worker(tmp_path, monkeypa
     assert np.array_equal(part.read()[..., 0], pixels[::2, ::2][3:20, 5:40])
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"imagej": True, "byteorder": ">"},
+        {"compression": "lzw", "rowsperstrip": 7},
+        {"compression": "zlib", "tile": (16, 32), "byteorder": ">"},
+    ],
+)
+def test_any_part_of_a_large_stack_can_be_read(tmp_path, monkeypatch, options):
+    monkeypatch.setattr(tiff, "LAZY_BYTES", 0)
+    pixels = RANDOM.integers(0, 2**16, (5, 37, 50), np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", pixels, **options)
+    lazy = read_image(tmp_path / "a.tif", "ZYX").pixels
+    for part in (np.s_[:], np.s_[2, 5], np.s_[1:4, 30:, 9:44], np.s_[::2, 1::3, 7]):
+        assert np.array_equal(lazy[part], pixels[part])
+
+
 def test_unnamed_axes_are_admitted_and_can_be_corrected(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", DEEP[:, 0])
     assert "TYX" in read_image(tmp_path / "a.tif").doubt

@@ -213,7 +213,8 @@ class Canvas:
         """The symbol of the unit in which `spacing` and `origin` are given: that of the columns."""
         unit = self.source.layers[0].units[self.source.axes[-1]]
         if str(unit) != "pixel":
-            return f"{unit:~P}"
+            # Pint's releases differ in which of the two they write.
+            return f"{unit:~P}".replace("\N{GREEK SMALL LETTER MU}", "\N{MICRO SIGN}")
         # napari says "pixel" of a layer that has a scale but was given no unit.
         return "px" if np.allclose(self.source.stacks[0].spacing or 1, 1) else "units"
 

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -27,39 +26,15 @@ _SIGNS_OF_LOSS = ("invalid page offset", "corrupted tag list", "are zeroed")
 Sizes = dict[str, tuple[float, str | None]]
 
 
-class _LazyLevel:
-    """A pyramid level that opens its file on first use, so that it can be sent to a worker."""
-
-    def __init__(self, path: Path, level: int) -> None:
-        self._path, self._level = path, level
-        self._lock = threading.Lock()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _LazyLevel, (self._path, self._level)
-
-    @cached_property
-    def _array(self) -> Any:
-        import zarr
-
-        return zarr.open(tifffile.imread(self._path, aszarr=True, level=self._level), mode="r")
-
-    def __getitem__(self, index: Any) -> Any:
-        with self._lock:
-            return self._array[index]
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in ("shape", "ndim", "dtype", "chunks"):
-            raise AttributeError(name)
-        return getattr(self._array, name)
-
-
 def read_tiff(path: Path) -> Contents:
     with _opened_whole(path) as file:
         series = file.series[0]
         page = series.keyframe
         if series.nbytes > LAZY_BYTES:
+            from .lazy_tiff import LazyLevel
+
             whole = path.resolve()
-            levels = [sliceable(_LazyLevel(whole, level)) for level in range(len(series.levels))]
+            levels = [sliceable(LazyLevel(whole, level)) for level in range(len(series.levels))]
         else:
             levels = [level.asarray() for level in series.levels]
         labels = _labels(series)
