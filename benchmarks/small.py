@@ -2,7 +2,7 @@
 
 python benchmarks/small.py [--graph FILE.npz] [--seed N] [--only WORD]
 
-Each cell is the peer's time over ours: the least of the ratios on three kinds of costs, and in
+Each cell is the peer's time over ours: the least of the ratios on five kinds of costs, and in
 brackets their geometric mean.
 """
 
@@ -19,25 +19,30 @@ from works import Problem, cut, expansion, joint
 from napari_divmbest import Energy
 
 LABELS = 4
-# How far a smooth field and noise move the unary costs, and the range of a node's summed weights.
+# How far a smooth field and noise move the unary costs, the share of the nodes that have any, and
+# the range of a node's summed weights.
 KINDS = {
-    "regions": (600, 300, (200, 1200)),
-    "noise": (0, 1000, (0, 1200)),
-    "weak noise": (0, 300, (1000, 1400)),
+    "regions": (600, 300, 1, (200, 1200)),
+    "noise": (0, 1000, 1, (0, 1200)),
+    "weak noise": (0, 300, 1, (1000, 1400)),
+    "no contest": (60_000, 0, 1, (200, 1200)),
+    "seeds": (60_000, 0, 0.1, (200, 1200)),
 }
 
 
 def costs(rng, kind, labels, places, weights_shape):
     """Float unary costs at `places` (*shape, axes) in the unit cube, and weights."""
-    smooth, noise, (lightest, heaviest) = KINDS[kind]
+    smooth, noise, share, (lightest, heaviest) = KINDS[kind]
     axes = places.shape[-1]
     field = gaussian_filter(rng.normal(size=(labels, *[64] * axes)), (0, *[6] * axes), mode="wrap")
     field = np.stack([plane[*np.moveaxis((64 * places).astype(int), -1, 0)] for plane in field], -1)
     unary = smooth * field / field.std() + rng.uniform(0, noise, field.shape)
+    unary -= unary.min(axis=-1, keepdims=True)
+    unary *= rng.random((*field.shape[:-1], 1)) < share
     degree = 2 * np.prod(weights_shape) / unary[..., 0].size
     weights = rng.uniform(lightest, heaviest, weights_shape) / degree
     # GCO may never stop on floats whose sums are rounded.
-    return np.rint((unary - unary.min()) * 2**20) / 2**20, np.rint(weights * 2**20) / 2**20
+    return np.rint(unary * 2**16) / 2**16, np.rint(weights * 2**16) / 2**16
 
 
 def grid(shape, offsets, rng, kind, labels, dtype):

@@ -1,13 +1,13 @@
 # Letting excess spread like heat, within the arcs' capacities.
 #
-# It only moves flow, so the cut is the same after it. But it vectorises, and cancels noise and
-# thin regions of the wrong sign far faster than a search does.
+# It only moves flow, so the cut is the same after it. But it has no branches, and cancels noise
+# and thin regions of the wrong sign far faster than a search does.
 
 from libc.stdint cimport uint8_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from search cimport Search
-from topology cimport Graph, Grid, cost_t, inlined, node_t
+from topology cimport Graph, Grid, cost_t, inlined, node_t, vectorised
 
 cdef enum:
     RUN = 64  # consecutive nodes that are levelled, or left alone, together
@@ -98,22 +98,51 @@ cdef inline Py_ssize_t level_edges(Graph graph, cost_t* residual, cost_t* excess
     return useful
 
 
-cdef inline Py_ssize_t mark_runs(
-    Grid* grid, Search* search, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t reach, uint8_t* near
+cdef inline void spread(
+    Grid* grid, Py_ssize_t runs, Py_ssize_t reach, uint8_t* near
 ) noexcept nogil:
-    """Flag and count the runs within `reach` steps of the band. `near` needs two bytes a run."""
-    cdef Py_ssize_t runs = (stop - start + RUN - 1) // RUN, place, run, slot, steps, shift
-    cdef uint8_t* holds = near + runs
-    memset(near, 0, 2 * runs)
-    for place in range(search.band_size):
-        holds[(search.band[place] - start) // RUN] = 1
+    """Give each run in `near` the bits of those within `reach` steps in `near + runs`."""
+    cdef Py_ssize_t run, slot, steps, shift
+    cdef const uint8_t* holds = near + runs
+    memcpy(near, holds, runs)
     for slot in range(2 * grid.directions):
-        for steps in range(reach + 1):
+        for steps in range(1, reach + 1):
             shift = steps * grid.step[slot]
             shift = (shift + RUN // 2) // RUN if shift > 0 else -((RUN // 2 - shift) // RUN)
             for run in range(max(0, -shift), min(runs, runs - shift)):
                 near[run + shift] |= holds[run]
-    cdef Py_ssize_t flagged = 0
+
+
+cdef inline Py_ssize_t mark_shore(
+    Grid* grid, Search* search, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t reach, uint8_t* near
+) noexcept nogil:
+    """Flag and count the runs within `reach` steps of the band. `near` needs two bytes a run."""
+    cdef Py_ssize_t runs = (stop - start + RUN - 1) // RUN, place, run, flagged = 0
+    memset(near + runs, 0, runs)
+    for place in range(search.band_size):
+        near[runs + (search.band[place] - start) // RUN] = 1
+    spread(grid, runs, reach, near)
     for run in range(runs):
         flagged += near[run]
     return flagged
+
+
+cdef inline vectorised mark_mixed(
+    Grid* grid, const cost_t* excess, Py_ssize_t nodes, uint8_t* near
+) noexcept nogil:
+    """Flag the runs within two steps of both excess and deficit, likewise.
+
+    A run of mostly zeros counts as neither: diffusion would only ruffle a plain that a search
+    crosses in one go.
+    """
+    cdef Py_ssize_t runs = (nodes + RUN - 1) // RUN, run, count, i
+    cdef cost_t above, below
+    for run in range(runs):
+        count, above, below = min(<Py_ssize_t>RUN, nodes - run * RUN), 0, 0
+        for i in range(run * RUN, run * RUN + count):
+            above += excess[i] > 0
+            below += excess[i] < 0
+        near[runs + run] = ((above > 0) + 2 * (below > 0)) * (2 * (above + below) > count)
+    spread(grid, runs, 2, near)
+    for run in range(runs):
+        near[run] = near[run] == 3

@@ -13,8 +13,8 @@ cdef inline Py_ssize_t list_marked(
 ) noexcept nogil:
     """List `first + i` for each mark that is 1, and return how many are.
 
-    `marks` needs room for eight more than `count`, and `listed` for `count` rounded up to eights
-    or for one more than are marked.
+    `marks` needs room for eight more than `count`, and `listed` for one more than are marked
+    unless `count` is a multiple of eight.
     """
     cdef Py_ssize_t word, i, found = 0
     cdef uint64_t eight

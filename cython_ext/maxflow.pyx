@@ -1,10 +1,9 @@
 """The minimum cut of a network, or of a strip of a grid."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
-from libc.string cimport memset
 
 from arrays cimport data
-from diffusion cimport RUN, level_edges, level_stretch, mark_runs
+from diffusion cimport RUN, level_edges, level_stretch, mark_mixed, mark_shore
 from marks cimport list_marked
 from napari_divmbest._ext.layout cimport Layout
 from napari_divmbest._ext.network cimport Network
@@ -117,8 +116,9 @@ cdef int cut_strip(
     cdef Py_ssize_t saved = SAVED_PER_SHORE_NODE * (8 if margin > TILE * RUN else 1)
     for i in range(margin):
         search.distance[start - 1 - i] = search.distance[stop + i] = OUTSIDE
-    memset(active, 1, (stop - start) // RUN + 1)
-    diffuse(grid, residual, excess, active, start, stop, margin, sweeps, search, poll)
+    if sweeps:
+        mark_mixed(grid, excess + start, stop - start, active)
+        diffuse(grid, residual, excess, active, start, stop, margin, sweeps, search, poll)
     start_search(grid, excess, search, start, stop)
     sweeps = 8
     while sweeps <= MOST_SWEEPS:
@@ -126,7 +126,7 @@ cdef int cut_strip(
         saving = saved * (search.band_size - RUN) - (stop - start)
         if saving < 0:
             break
-        runs = mark_runs(grid, search, start, stop, min(sweeps // 2, 8), active)
+        runs = mark_shore(grid, search, start, stop, min(sweeps // 2, 8), active)
         if saving < sweeps * runs * RUN:
             break
         diffuse(grid, residual, excess, active, start, stop, margin, sweeps, search, poll)
@@ -161,9 +161,9 @@ cdef int cut_nodes(
 def cut(Network network, side, Py_ssize_t sweeps, poll, Py_ssize_t strips=1, Py_ssize_t strip=0):
     """Maximise the flow within one of some equal `strips`, and mark the sink `side` there.
 
-    Different strips can be cut at once. A grid first gets `sweeps` of diffusion everywhere, which
-    suits one that has no flow yet. `poll` is called every few milliseconds and may raise, which
-    leaves a valid flow.
+    Different strips can be cut at once. A grid first gets `sweeps` of diffusion wherever excess
+    and deficit mix, which suits one that has no flow yet. `poll` is called every few milliseconds
+    and may raise, which leaves a valid flow.
     """
     cdef Layout layout = network.layout
     cdef uint8_t* sides = <uint8_t*>data(side, layout.nodes, 1)
