@@ -132,8 +132,8 @@ cdef inline vectorised mark_mixed(
 ) noexcept nogil:
     """Flag the runs within two steps of both excess and deficit, likewise.
 
-    A run of mostly zeros counts as neither: diffusion would only ruffle a plain that a search
-    crosses in one go.
+    A run that is three quarters zeros counts as neither: diffusion would only ruffle a plain that
+    a search crosses in one go.
     """
     cdef Py_ssize_t runs = (nodes + RUN - 1) // RUN, run, count, i
     cdef cost_t above, below
@@ -142,7 +142,7 @@ cdef inline vectorised mark_mixed(
         for i in range(run * RUN, run * RUN + count):
             above += excess[i] > 0
             below += excess[i] < 0
-        near[runs + run] = ((above > 0) + 2 * (below > 0)) * (2 * (above + below) > count)
+        near[runs + run] = ((above > 0) + 2 * (below > 0)) * (4 * (above + below) > count)
     spread(grid, runs, 2, near)
     for run in range(runs):
         near[run] = near[run] == 3
