@@ -2,6 +2,7 @@
 
 import traceback
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 
@@ -86,6 +87,13 @@ def may_refuse(is_spoiled=False):
         yield
     except (ValueError, TypeError, OverflowError, MemoryError) as error:
         last = traceback.extract_tb(error.__traceback__)[-1]
-        is_deliberate = "napari_divmbest" in last.filename and last.line.startswith("raise ")
-        if not (is_deliberate or (is_spoiled and last.filename.endswith(".py"))):
+        if not (_is_deliberate(last) or (is_spoiled and last.filename.endswith(".py"))):
             raise
+
+
+def _is_deliberate(frame):
+    """Two kernels refuse users' costs. An error from any other is a fault."""
+    if (name := Path(frame.filename).name) in ("checks.pyx", "rounding.pyx"):
+        source = (Path(__file__).parents[1] / "cython_ext" / name).read_text().splitlines()
+        return source[frame.lineno - 1].lstrip().startswith("raise ")
+    return "napari_divmbest" in frame.filename and frame.line.startswith("raise ")
