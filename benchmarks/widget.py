@@ -1,7 +1,6 @@
 """The widget's speed and endurance, in a real viewer.
 
     xvfb-run -a python benchmarks/widget.py DATA         stroke to preview and to all candidates
-    xvfb-run -a python benchmarks/widget.py --first      the first Segment in a fresh process
     xvfb-run -a python benchmarks/widget.py --strokes 500
 
 Each case is resized to 512x512, and then gets a few more short strokes. The clock starts when
@@ -57,10 +56,11 @@ def pause(milliseconds):
     loop.exec()
 
 
-def settle(widget):
-    pause(20)
-    while widget.is_busy:
-        pause(20)
+def settle(widget, step=20):
+    idle = 0
+    while idle < 2:
+        pause(step)
+        idle = 0 if widget.is_busy else idle + 1
 
 
 def draw(layer, value, start, length=12):
@@ -126,18 +126,6 @@ def latency(viewer, widget, data, per_kind):
     print(f"longest hold: {1000 * holds.max():.0f} ms")
 
 
-def first_segment(viewer, widget):
-    viewer.open_sample("napari-divmbest", "micrograph")
-    pause(50)
-    ticks, timer = [time.perf_counter()], QTimer()
-    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
-    timer.start(5)
-    widget.segment.click()
-    settle(widget)
-    print(f"first Segment: {ticks[-1] - ticks[0]:.2f} s")
-    print(f"longest pause of the window: {1000 * np.diff(ticks).max():.0f} ms")
-
-
 def endurance(viewer, widget, strokes):
     """Paint, erase and undo at random moments, mostly without waiting for the solve."""
     from napari_divmbest import segment
@@ -168,7 +156,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("data", nargs="?")
-    what.add_argument("--first", action="store_true")
     what.add_argument("--strokes", type=int)
     parser.add_argument("--per-kind", type=int, default=2)
     arguments = parser.parse_args()
@@ -176,9 +163,7 @@ def main():
         time_the_main_thread()
     viewer = napari.Viewer()
     widget = show_widget(viewer)
-    if arguments.first:
-        first_segment(viewer, widget)
-    elif arguments.strokes:
+    if arguments.strokes:
         endurance(viewer, widget, arguments.strokes)
     else:
         latency(viewer, widget, arguments.data, arguments.per_kind)
