@@ -8,53 +8,19 @@ is not done after 20 strokes counts as 20.
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import islice
 
-import numpy as np
 from cases import load_cases
 from peers import peers_for
 from quality import case_parser, iou, print_table
-from scipy import ndimage
-from skimage.morphology import skeletonize
+from simulated_user import GOAL, MOST_STROKES, corrections
 
 from napari_divmbest import Segmenter
 
-GOAL, MOST_STROKES = 0.85, 20
-REACH = 20  # pixels that a stroke runs to either side of its centre
 
-
-def add_stroke(scribbles, labels, truth):
-    """A three-pixel brush on the skeleton of the largest error, in one slice, at its widest."""
-    pieces = []
-    for value in np.unique(truth[truth > 0]):
-        parts, count = ndimage.label((truth == value) & (labels != value) & (scribbles == 0))
-        if count:
-            sizes = np.bincount(parts.ravel())[1:]
-            pieces.append((sizes.max(), value, parts == sizes.argmax() + 1))
-    if not pieces:
-        return scribbles
-    _, value, error = max(pieces, key=lambda piece: piece[:2])
-    plane = np.unravel_index(error.sum(axis=(-2, -1)).argmax(), error.shape[:-2])
-    error = error[plane]
-    skeleton = skeletonize(error)
-    depth = ndimage.distance_transform_edt(np.pad(error, 1))[1:-1, 1:-1]
-    centre = np.unravel_index((depth * skeleton).argmax(), error.shape)
-    window = np.zeros_like(error)
-    window[tuple(slice(max(at - REACH, 0), at + REACH + 1) for at in centre)] = True
-    lines, _ = ndimage.label(skeleton & window, np.ones((3, 3)))
-    scribbles = scribbles.copy()
-    scribbles[plane][ndimage.binary_dilation(lines == lines[centre]) & error] = value
-    return scribbles
-
-
-def correct(case, answer, most=MOST_STROKES, goal=GOAL):
-    """The IoU before any corrective stroke and after each, until the goal or the limit."""
-    scribbles, scores = case.scribbles, []
-    while True:
-        labels = max(answer(scribbles), key=lambda labels: iou(labels, case.truth))
-        scores.append(iou(labels, case.truth))
-        if scores[-1] >= goal or len(scores) > most:
-            return scores
-        scribbles = add_stroke(scribbles, labels, case.truth)
+def strokes_needed(case, answer):
+    states = islice(corrections(answer, case.scribbles, case.truth), MOST_STROKES)
+    return next((count for count, (_, score) in enumerate(states) if score >= GOAL), MOST_STROKES)
 
 
 def measure(case, tools):
@@ -63,15 +29,13 @@ def measure(case, tools):
     answers = {"best of 5": lambda scribbles: segmenter.segment(scribbles).labels}
     for name, peer in peers_for(case).items():
         answers[name] = lambda scribbles, peer=peer: [peer(replace(case, scribbles=scribbles))]
-    # The last stroke's answer would not change the count.
-    runs = {
-        name: correct(case, answers[name], MOST_STROKES - 1) for name in tools if name in answers
-    }
-    strokes = {name: len(run) - (run[-1] >= GOAL) for name, run in runs.items()}
-    if "best of 5" not in runs:
+    strokes = {name: strokes_needed(case, answers[name]) for name in tools if name in answers}
+    if "best of 5" not in strokes:
         return strokes, {}
-    first = correct(case, lambda scribbles: segmenter.segment(scribbles, m=1).labels, 1, np.inf)
-    return strokes, {"best of 5": runs["best of 5"][0], "first, one more stroke": first[1]}
+    best = max(iou(labels, case.truth) for labels in answers["best of 5"](case.scribbles))
+    states = corrections(lambda marks: answers["best of 5"](marks)[:1], case.scribbles, case.truth)
+    _, (_, corrected) = islice(states, 2)
+    return strokes, {"best of 5": float(best), "first, one more stroke": float(corrected)}
 
 
 def main():

@@ -38,6 +38,11 @@ cdef inline uint32_t draw(Grower* grower, uint32_t limit) noexcept nogil:
     return ((grower.state >> 32) * limit) >> 32
 
 
+cdef inline uint64_t scramble(uint64_t seed) noexcept nogil:
+    seed = (seed ^ seed >> 31) * 0x9E3779B97F4A7C15ULL
+    return (seed ^ seed >> 29) * 0x9E3779B97F4A7C15ULL
+
+
 cdef inline void write(
     Grower* grower, int feature, int threshold, int low, int high, int target
 ) noexcept nogil:
@@ -48,15 +53,19 @@ cdef inline void write(
 
 
 cdef int grow_node(
-    Grower* grower, int32_t* members, Py_ssize_t size, int depth, int side
+    Grower* grower, int32_t* members, Py_ssize_t size, int depth, int side, uint64_t seed
 ) noexcept nogil:
-    """Write the steps that sort these samples, and return the register of their answer."""
+    """Write the steps that sort these samples, and return the register of their answer.
+
+    Each node has its own seed, so that a slight change of the samples alters few nodes.
+    """
     cdef Py_ssize_t i, c, tried = 0, above, width = grower.feature_count
     cdef int32_t* total = grower.counts
     cdef int32_t* upper = grower.counts + grower.class_count
     cdef int feature, threshold, least, most, value, commonest = grower.classes[members[0]]
     cdef int best_feature = -1, best_threshold = 0, low, high, target
     cdef double upper_squares, lower_squares, purity, best_purity = 0
+    grower.state = seed
     memset(total, 0, grower.class_count * sizeof(int32_t))
     for i in range(size):
         total[grower.classes[members[i]]] += 1
@@ -97,8 +106,8 @@ cdef int grow_node(
         if grower.samples[members[i] * width + best_feature] > best_threshold:
             members[i], members[above] = members[above], members[i]
             above += 1
-    high = grow_node(grower, members, above, depth + 1, 1)
-    low = grow_node(grower, members + above, size - above, depth + 1, 0)
+    high = grow_node(grower, members, above, depth + 1, 1, scramble(seed + 1))
+    low = grow_node(grower, members + above, size - above, depth + 1, 0, scramble(seed + 2))
     if low == high:
         return low
     target = grower.class_count + 2 * depth + side
@@ -124,7 +133,8 @@ def grow(
     cdef int answer
     with nogil:
         for tree in range(bags.shape[0]):
-            answer = grow_node(&grower, &bags[tree, 0], bags.shape[1], 0, 0)
+            seed = scramble(seed + 3)
+            answer = grow_node(&grower, &bags[tree, 0], bags.shape[1], 0, 0, seed)
             write(&grower, 0, 0, answer, answer, -1)
     return np.array(steps[:grower.written])
 

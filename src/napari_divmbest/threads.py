@@ -11,12 +11,18 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _MOST_THREADS = 8
-_this_thread = threading.local()
+
+
+class _ThisThread(threading.local):
+    shared_errors: list[BaseException] | None = None  # of the `parallel_map` that it works for
+
+
+_this_thread = _ThisThread()
 
 
 def thread_count() -> int:
     """How many threads a job started here may use: one, inside `parallel_map`."""
-    if getattr(_this_thread, "shared_errors", None) is not None:
+    if _this_thread.shared_errors is not None:
         return 1
     if wanted := os.environ.get("DIVMBEST_THREADS"):
         return max(1, int(wanted))
@@ -74,4 +80,4 @@ def parallel_map(function: Callable[[Item], Outcome], items: Iterable[Item]) -> 
 
 def is_abandoned() -> bool:
     """Whether this thread works for a `parallel_map` that has already failed elsewhere."""
-    return bool(getattr(_this_thread, "shared_errors", None))
+    return bool(_this_thread.shared_errors)

@@ -6,9 +6,9 @@ from files.scenes import Watched, agreement, balls, best_agreement
 
 from napari_divmbest import Cancelled, segment
 from napari_divmbest.io import read_image
+from napari_divmbest.jobs import layout
 from napari_divmbest.jobs.blocks import apply_blockwise
 from napari_divmbest.jobs.layout import BLOCK_BYTES, Layout
-from napari_divmbest.segmentation import coarse
 from napari_divmbest.segmentation.marks import Marks
 from napari_divmbest.segmentation.stack import Stack
 
@@ -31,13 +31,16 @@ def cancel_after(blocks):
     }
 
 
+@pytest.mark.parametrize("cell", [None, 4])
 @pytest.mark.parametrize("settings", [{}, {"reading": "touched"}, {"thin": True}])
 @pytest.mark.parametrize(("shape", "spacing"), [((200, 260), (1, 1)), ((24, 80, 80), (3, 1, 1))])
 def test_every_candidate_agrees_with_the_one_piece_answer(
-    tmp_path, monkeypatch, shape, spacing, settings
+    tmp_path, monkeypatch, shape, spacing, settings, cell
 ):
     image, _, scribbles = balls(shape, count=40)
-    monkeypatch.setattr(coarse, "_MOST_VALUES", image.size // 3)
+    if cell:  # as for an image too large to survey at half its resolution
+        sides = (cell // 4, cell, cell)[-len(shape) :]
+        monkeypatch.setattr(layout, "_survey_cell", lambda *_: sides)
     whole = segment(image, scribbles, spacing=spacing, **settings)
     stack = Stack([image], "ZYX"[-len(shape) :], spacing, ["um"] * len(shape), [5] * len(shape))
     out = tmp_path / "a.ome.zarr"
@@ -51,6 +54,20 @@ def test_every_candidate_agrees_with_the_one_piece_answer(
         assert agreement(ours, theirs) >= 0.995
         assert (ours == scribbles)[scribbles > 0].all()
     assert [path.name for path in tmp_path.iterdir()] == [out.name]
+
+
+def test_touched_objects_are_followed_through_blocks_that_hold_no_stroke(tmp_path):
+    truth = np.zeros((120, 600), bool)
+    truth[20:40, 20:580] = truth[80:100, 20:580] = True
+    image = truth + np.random.default_rng(0).normal(0, 0.1, truth.shape)
+    scribbles = np.zeros(truth.shape, np.uint8)
+    scribbles[28:32, 30:570:4][:, :20], scribbles[5:8, 30:100] = 2, 1
+    whole = segment(image, scribbles, m=1, reading="touched")
+    assert (whole.labels[0, 30, 500], whole.labels[0, 90, 500]) == (2, 1)
+    out = tmp_path / "a.zarr"
+    options = {"candidate": 0, "marks": Marks.of(scribbles), "block": 60}
+    apply_blockwise(whole.model, Stack([image], "YX"), out, **options)
+    assert agreement(stored(out), whole.labels[0]) > 0.999
 
 
 def test_time_channels_and_background(tmp_path, taught):
@@ -113,11 +130,9 @@ def test_the_result_does_not_depend_on_the_threads(tmp_path, monkeypatch, taught
 def test_planned_blocks_fit_in_memory_and_tile_the_image(shape):
     image, _, scribbles = balls((24,) * len(shape), count=1)
     model = segment(image, scribbles, m=1).model
-    layout = Layout.plan(model, shape, (1,) * len(shape))
-    assert layout.memory(model) <= BLOCK_BYTES
-    sizes = np.array(
-        [[np.prod([s.stop - s.start for s in w]) for w in p] for p in layout.windows()]
-    )
+    plan = Layout.plan(model, shape, (1,) * len(shape))
+    assert plan.memory(model) <= BLOCK_BYTES
+    sizes = np.array([[np.prod([s.stop - s.start for s in w]) for w in p] for p in plan.windows()])
     assert sizes[:, 0].sum() == np.prod(shape)
     assert sizes[:, 1].sum() < 3 * np.prod(shape)
 

@@ -5,10 +5,17 @@ from itertools import product
 import numpy as np
 import pytest
 from scipy import ndimage, sparse
+from skimage import measure
 
 from napari_divmbest import Energy
-from napari_divmbest.models.arrays import block_means
-from napari_divmbest.models.contrast import OFFSETS, ends
+from napari_divmbest.models.arrays import block_means, pieces_at
+from napari_divmbest.models.contrast import (
+    OFFSETS,
+    boundary_weights,
+    ends,
+    flatness,
+    squared_differences,
+)
 from napari_divmbest.models.distance import geodesic, path_lengths
 from napari_divmbest.models.filters import blur, derivatives
 from napari_divmbest.models.forest import Forest
@@ -22,7 +29,7 @@ def test_blur_is_a_binomial_filter_with_holes(shape, spacing):
         taps = np.zeros(16 // step + 1)
         taps[:: 4 // step] = np.array([1, 4, 6, 4, 1]) / 16
         expected = ndimage.correlate1d(expected, taps, axis, mode="nearest")
-    assert np.allclose(blur(image, 4, spacing), expected, atol=1e-6)
+    assert np.allclose(blur(image, [4], spacing), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("spacing", [(1, 2), (3, 1, 1)])
@@ -43,7 +50,7 @@ def test_derivatives_of_a_quadratic(spacing):
 @pytest.mark.parametrize("shape", [(12, 15), (4, 6, 7)])
 def test_geodesic_distances_are_close_to_dijkstras(shape):
     colours = np.random.default_rng(0).random((2, *shape), np.float32)
-    lengths = path_lengths(colours, [1] * len(shape))
+    lengths = path_lengths(colours, np.ones(2, np.float32), [1] * len(shape))
     nodes = np.arange(colours[0].size).reshape(shape)
     graph = sparse.lil_array((nodes.size, nodes.size))
     for plane, offset in zip(lengths, OFFSETS[len(shape)], strict=True):
@@ -76,3 +83,37 @@ def test_an_energy_on_regions_equals_that_on_their_pixels():
     small = on_regions(energy, regions)
     for labels in map(np.array, product(range(3), repeat=4)):
         assert small(labels) == energy(labels[regions])
+
+
+@pytest.mark.parametrize("shape", [(1, 9), (14, 17), (5, 6, 7)])
+def test_pieces_are_the_connected_components_that_hold_the_pixels(shape):
+    random = np.random.default_rng(0)
+    for _ in range(30):
+        labels = random.integers(3 * len(shape) - 3, size=shape, dtype=np.uint8)
+        pixels = random.integers(labels.size, size=4)
+        components = measure.label(labels + 1, connectivity=len(shape))
+        order = list(dict.fromkeys(components.take(pixels)))
+        expected = sum((components == piece) * number for number, piece in enumerate(order, 1))
+        assert np.array_equal(pieces_at(labels, pixels), expected)
+
+
+@pytest.mark.parametrize("shape", [(1, 5), (6, 1), (4, 7), (3, 4, 5)])
+def test_squared_differences_are_zero_where_an_edge_leaves_the_grid(shape):
+    random, offsets = np.random.default_rng(0), OFFSETS[len(shape)]
+    colours = random.random((2, *shape), np.float32)
+    gains = random.random((len(offsets), 2), np.float32)
+    expected = np.zeros((len(offsets), *shape))
+    for plane, offset, gain in zip(expected, offsets, gains, strict=True):
+        first, second = ends(offset)
+        plane[first] = np.tensordot(gain, (colours[:, *first] - colours[:, *second]) ** 2, 1)
+    assert np.allclose(squared_differences(colours, offsets, gains), expected, atol=1e-6)
+
+
+def test_an_outline_is_cheaper_than_texture_of_the_same_contrast():
+    image = np.zeros((1, 64, 128), np.float32)
+    image[:, :, 32:64] = 1
+    image[:, :, 80:] = np.random.default_rng(0).integers(2, size=(64, 48))
+    flat, _ = flatness(image, (1, 1), None)
+    across = boundary_weights(flat, (1, 1), (10, 100, 100))[0]
+    steps = np.diff(image[0, :, 96:]) != 0
+    assert across[:, 31].max() < across[:, 96:-1][steps].mean() < across[:, 8].min()

@@ -61,8 +61,7 @@ def test_distance_does_not_transfer_but_a_stand_in_does():
         model.apply(IMAGE, candidates=[0])
     assert model.transferable().names == ["look-alikes"]
     assert iou(model.apply(IMAGE)[0], TRUTH) > 0.8
-    context = model.survey(IMAGE, SCRIBBLES)
-    assert np.array_equal(model.apply(IMAGE, scribbles=SCRIBBLES, context=context), result.labels)
+    assert np.array_equal(model.apply(IMAGE, scribbles=SCRIBBLES), result.labels)
 
 
 def test_a_rescaled_image_is_refused(model):

@@ -1,12 +1,12 @@
 """Applying a model to an image of any size, block by block, into OME-Zarr.
 
-Each block is solved with a margin around it, which is then dropped. What a block cannot know by
-itself comes from the model or, for the distances from the strokes, from one coarse copy.
+Each block is read with a margin around it, which is then dropped. It is read twice: for the survey
+of the whole image on a coarse grid, and to be solved in agreement with that.
 """
 
-import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import prod
 from pathlib import Path
 from threading import Event
@@ -18,22 +18,21 @@ from ..cancellation import Cancelled
 from ..io.atomic import StrPath, move_into_place, remove
 from ..io.labels import label_dtype
 from ..segmentation.axes import shape_text
-from ..segmentation.coarse import Survey, survey
-from ..segmentation.learning import relative_to
 from ..segmentation.marks import Marks
 from ..segmentation.model import Model
 from ..segmentation.segmenter import Progress
-from ..segmentation.stack import Stack, Window
+from ..segmentation.stack import Stack
+from ..segmentation.survey import Sketch, Survey
 from ..segmentation.transfer import (
     check_background,
     check_candidate,
     check_transfers,
     stroke_free_note,
-    without_background,
 )
 from ..threads import thread_count
+from .block_tasks import Block, Job
 from .layout import BLOCK_BYTES, Layout
-from .tasks import Task, run_tasks, usable_memory
+from .tasks import Task, connected, run_tasks, usable_memory
 
 MOST_PIXELS = 10**12
 MOST_BLOCKS = 1_000_000
@@ -56,63 +55,6 @@ class BlockReport:
     @property
     def text(self) -> str:
         return " ".join([f"Wrote {self.output}.", *self.notes])
-
-
-@dataclass(frozen=True)
-class _Job:
-    """What the blocks of one time point share."""
-
-    model: Model
-    candidates: tuple[int, ...]
-    spacing: tuple[float, ...]
-    background: int | None
-    array: Any
-    stored_axes: str
-    time: int
-
-
-@dataclass(frozen=True)
-class _Block:
-    """A task, small enough to send to a worker. Its parts cover `padded`."""
-
-    job: _Job
-    core: Window
-    padded: Window
-    image: Stack
-    scores: Stack | None
-    marks: Marks | None
-    survey: Survey | None
-    receipt: Path
-
-    def __call__(self, cancel: Event | None) -> bool:
-        """Solve and store the block; or return False if that was done before."""
-        job, pixels = self.job, self.image.read()
-        inputs: dict[str, Any] = {
-            "spacing": job.spacing,
-            "candidates": job.candidates,
-            "scribbles": self.marks.dense(self.marks.shape) if self.marks else None,
-            "scores": np.moveaxis(self.scores.read(), -1, 0) if self.scores else None,
-        }
-        coarse = self.survey.context.maps if self.survey else None
-        place = self.core, self.padded, job.background
-        digest = _digest(pixels, coarse, place, *inputs.values(), *job.model.to_arrays().values())
-        if self.receipt.is_file() and self.receipt.read_bytes() == digest:
-            return False
-        self.receipt.unlink(missing_ok=True)
-        context = self.survey.enlarged() if self.survey else None
-        labels = job.model.apply(pixels, channel_axis=-1, context=context, cancel=cancel, **inputs)
-        labels = without_background(labels[:, *relative_to(self.core, self.padded)], job.background)
-        axes = "TC" + self.image.space_axes
-        index = dict(
-            zip(axes, (slice(job.time, job.time + 1), slice(None), *self.core), strict=True)
-        )
-        block = Stack([labels[np.newaxis]], axes)
-        for role in set(axes) - set(job.stored_axes):
-            block = block.take(role, 0)
-        stored = block.transposed(job.stored_axes).pixels.astype(job.array.dtype)
-        job.array[tuple(index[role] for role in job.stored_axes)] = stored
-        self.receipt.write_bytes(digest)
-        return True
 
 
 def apply_blockwise(
@@ -190,46 +132,95 @@ def apply_blockwise(
     receipts.mkdir(exist_ok=True)
     stored_axes = ome_zarr.stored_axes("".join(sizes))
 
-    def tasks() -> Iterator[Task]:
-        for time in range(image.length("T")):
-            frame, strokes = image.take("T", time), by_time.get(time)
-            reading = model if time in complete else model.transferable()
-            job = _Job(reading, chosen, steps, background, array, stored_axes, time)
-            overview = survey(reading, frame, steps, strokes, cancel) if layout.count > 1 else None
-            for number, (core, padded) in enumerate(layout.windows()):
-                yield _Block(
-                    job,
-                    core,
-                    padded,
-                    frame.crop(padded),
-                    scores.take("T", time).crop(padded) if scores else None,
-                    Marks.of(strokes.dense(layout.shape, padded)) if strokes else None,
-                    overview.part(padded) if overview else None,
-                    receipts / f"{time}-{number}",
-                )
+    def job_at(time: int) -> Job:
+        reading = model if time in complete else model.transferable()
+        return Job(reading, chosen, steps, background, array, stored_axes, time)
 
-    solved: list[bool] = []
+    def blocks(time: int) -> Iterator[Block]:
+        job, frame, strokes = job_at(time), image.take("T", time), by_time.get(time)
+        for number, (core, padded) in enumerate(layout.windows()):
+            yield Block(
+                job,
+                core,
+                padded,
+                frame.crop(padded),
+                scores.take("T", time).crop(padded) if scores else None,
+                Marks.of(strokes.dense(layout.shape, padded)) if strokes else None,
+                receipts / f"{time}-{number}",
+            )
 
-    def on_done(_: int, outcome: Any) -> None:
-        if isinstance(outcome, BaseException):
-            raise outcome
-        solved.append(outcome)
-        if progress:
-            progress(len(solved) / count, f"Block {len(solved)} of {count}")
-
-    names = tuple(model.names[index] for index in chosen)
+    names, times = tuple(model.names[index] for index in chosen), range(image.length("T"))
     try:
-        if progress:
-            progress(0.0, "Surveying the image")
-        run_tasks(tasks(), on_done, client=client, at_once=at_once, cancel=cancel)
+        with connected(client) as connection:
+            run = _Run(layout, count, connection, at_once, cancel, progress)
+            if layout.count == 1:
+                run.solve((block for time in times for block in blocks(time)), None)
+            else:
+                for time in times:
+                    run.solve(blocks(time), run.survey(blocks(time), job_at(time)))
         ome_zarr.finish_labels(unfinished, image, names if candidate is None else (), notes, cancel)
     except (Cancelled, KeyboardInterrupt) as stop:
         stop.add_note(f"{unfinished} keeps the finished blocks; the same job goes on from there.")
         raise
     move_into_place(unfinished, output)
     remove(output / _RECEIPTS)
-    resumed = solved.count(False)
-    return BlockReport(output, names, count, resumed, layout.side, layout.count > 1, tuple(notes))
+    is_split = layout.count > 1
+    return BlockReport(output, names, count, run.resumed, layout.side, is_split, tuple(notes))
+
+
+@dataclass
+class _Run:
+    """The passes over the blocks, and how far they have come."""
+
+    layout: Layout
+    count: int  # of blocks, over all time points
+    client: Any
+    at_once: int
+    cancel: Event | None
+    progress: Progress | None
+    sketched: int = 0
+    solved: int = 0
+    resumed: int = 0
+
+    def survey(self, blocks: Iterable[Block], job: Job) -> Survey:
+        shape, cell = self.layout.shape, self.layout.cell
+        corners = [[side.start for side in core] for core, _ in self.layout.windows()]
+        whole: Sketch = {}
+
+        def paste(index: int, sketch: Sketch) -> None:
+            corner = np.floor_divide(corners[index], cell)
+            for name, part in sketch.items():
+                if name not in whole:
+                    whole[name] = np.empty((len(part), *-(-np.array(shape) // cell)), part.dtype)
+                whole[name][:, *map(slice, corner, corner + part.shape[1:])] = part
+            self.sketched += 1
+            self._report(f"Surveying block {self.sketched} of {self.count}")
+
+        self._run((partial(block.sketch, cell) for block in blocks), paste)
+        candidates = [job.model.candidates[index] for index in job.candidates]
+        return Survey.of(job.model, candidates, whole, shape, job.spacing, cell, self.cancel)
+
+    def solve(self, blocks: Iterable[Block], survey: Survey | None) -> None:
+        def count(_: int, is_new: bool) -> None:
+            self.solved += 1
+            self.resumed += not is_new
+            self._report(f"Block {self.solved} of {self.count}")
+
+        tasks = (partial(block.solve, survey and survey.part(block.padded)) for block in blocks)
+        self._run(tasks, count)
+
+    def _run(self, tasks: Iterable[Task], take: Callable[[int, Any], None]) -> None:
+        def on_done(index: int, outcome: Any) -> None:
+            if isinstance(outcome, BaseException):
+                raise outcome
+            take(index, outcome)
+
+        run_tasks(tasks, on_done, client=self.client, at_once=self.at_once, cancel=self.cancel)
+
+    def _report(self, text: str) -> None:
+        if self.progress:
+            passes = 1 + (self.layout.count > 1)
+            self.progress((self.sketched + self.solved) / (passes * self.count), text)
 
 
 def check_size(image: Stack) -> None:
@@ -258,13 +249,3 @@ def _check_limits(
             "(--block) or a coarser pyramid level (--level)."
         )
     return int(max(1, min(thread_count(), count, usable // need)))
-
-
-def _digest(*parts: Any) -> bytes:
-    digest = hashlib.sha256()
-    for part in parts:
-        is_array = isinstance(part, np.ndarray)
-        digest.update(repr((part.dtype, part.shape) if is_array else part).encode())
-        if is_array:
-            digest.update(np.ascontiguousarray(part).data)
-    return digest.digest()

@@ -1,9 +1,13 @@
 """How a large image is cut into overlapping blocks."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, prod
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..models.scene import FEWEST_TO_HALVE
 from ..segmentation.memory import estimate_memory
 from ..segmentation.model import Model
 from ..segmentation.stack import Window, tiles
@@ -20,11 +24,15 @@ _SMALLEST_SIDE = 8
 
 @dataclass(frozen=True)
 class Layout:
-    """Blocks of `side` cover `shape`. Each is solved with `margin` more pixels on every face."""
+    """Blocks of `side` cover `shape`. Each is solved with `margin` more pixels on every face.
+
+    A block is made of whole cells of the coarse grid on which the image is surveyed.
+    """
 
     shape: tuple[int, ...]
     side: tuple[int, ...]
     margin: tuple[int, ...]
+    cell: tuple[int, ...]
 
     @classmethod
     def plan(
@@ -36,29 +44,30 @@ class Layout:
         memory: float = BLOCK_BYTES,
     ) -> "Layout":
         """Blocks with that side, or else the fewest that can each be solved in `memory` bytes."""
+        memory = min(memory, BLOCK_BYTES)
+        cell = _survey_cell(model, shape, spacing, memory)
         for share in _REACH_SHARES:
-            margin = tuple(_even(reach * share) for reach in model.margin(spacing))
-            if side is None:
-                layout = cls._fitting(model, tuple(shape), margin, memory)
-            else:
-                layout = cls(tuple(shape), tuple(min(_even(side), n) for n in shape), margin)
+            margin = tuple(_multiple(reach * share, 2) for reach in model.margin(spacing))
+            whole = cls(tuple(shape), tuple(shape), margin, cell)
+            layout = whole._split_to_fit(model, memory) if side is None else whole._with([side])
             if prod(layout.padded) <= _MOST_OVERHEAD * prod(layout.side):
                 break
         return layout
 
-    @classmethod
-    def _fitting(
-        cls, model: Model, shape: tuple[int, ...], margin: tuple[int, ...], memory: float
-    ) -> "Layout":
-        pieces = [1] * len(shape)
+    def _with(self, sides: ArrayLike) -> "Layout":
+        """Rounded up, so that every block lies on the survey's grid and the half-resolution one."""
+        wanted = zip(np.broadcast_to(sides, len(self.shape)), self.cell, self.shape, strict=True)
+        return replace(self, side=tuple(min(_multiple(w, max(c, 2)), n) for w, c, n in wanted))
+
+    def _split_to_fit(self, model: Model, memory: float) -> "Layout":
+        pieces = np.ones(len(self.shape), int)
+        smallest = np.maximum(np.maximum(self.margin, self.cell), _SMALLEST_SIDE)
         while True:
-            sides = tuple(min(_even(n / count), n) for n, count in zip(shape, pieces, strict=True))
-            layout = cls(shape, sides, margin)
-            axis = max(range(len(shape)), key=lambda axis: sides[axis] / (margin[axis] + 4))
-            is_smallest = sides[axis] <= max(margin[axis], _SMALLEST_SIDE)
-            if is_smallest or layout.memory(model) <= min(memory, BLOCK_BYTES):
+            layout = self._with(self.shape / pieces)
+            room = np.divide(layout.side, np.add(self.margin, 4)) * (layout.side > smallest)
+            if not room.any() or layout.memory(model) <= memory:
                 return layout
-            pieces[axis] += 1 + pieces[axis] // 16
+            pieces[room.argmax()] += 1 + pieces[room.argmax()] // 16
 
     @property
     def count(self) -> int:
@@ -89,6 +98,22 @@ class Layout:
             )
 
 
-def _even(length: float) -> int:
-    """Rounded up, so that every block lies on the half-resolution grid of the whole."""
-    return 2 * ceil(length / 2)
+def _survey_cell(
+    model: Model, shape: Sequence[int], spacing: Sequence[float], memory: float
+) -> tuple[int, ...]:
+    """Powers of two: half the model's resolution, or else as fine as can be solved in `memory`."""
+    steps, cell = np.array(model.steps(spacing)), np.ones(len(shape), int)
+    while (finer := (steps * cell < 2) & (FEWEST_TO_HALVE * cell <= shape)).any():
+        cell[finer] *= 2
+    while (cell < shape).any():
+        cells = (-(-np.array(shape) // cell)).tolist()
+        need = estimate_memory(cells, model.channels, len(model.classes), model.settings)
+        if need + 4 * model.channels * prod(cells) <= memory:
+            break
+        sizes = np.where(cell < shape, steps * cell, np.inf)
+        cell[sizes < 2 * sizes.min()] *= 2
+    return tuple(cell.tolist())
+
+
+def _multiple(length: float, unit: int) -> int:
+    return unit * ceil(length / unit)

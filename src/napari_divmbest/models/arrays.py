@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._ext.flooding import flood
 from ..threads import parallel_map
 
 Array = NDArray[Any]
@@ -63,6 +64,12 @@ def interior(labels: Array, reach: Sequence[int]) -> Array:
                 extreme(line[:-1], pairs, out=line[:-1])
     inner: Array = (labels + 1) * (lowest == highest)
     return inner
+
+
+def pieces_at(labels: Array, pixels: Array) -> Array:
+    """Numbers from 1 on the connected pieces of one-byte labels that hold these flat indices."""
+    volume = np.ascontiguousarray(labels).view(np.uint8).reshape(-1, *labels.shape[-2:])
+    return flood(volume, pixels).reshape(labels.shape)
 
 
 def enlarge(array: Array, factors: Sequence[int], shape: Sequence[int]) -> Array:

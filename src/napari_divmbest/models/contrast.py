@@ -5,10 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._ext import contrast
 from ..threads import parallel_map
 from .arrays import Array, Floats, for_chunks, spread_indices
+from .filters import blur
 
 OFFSETS = {2: ((0, 1), (1, 0), (1, 1), (1, -1)), 3: ((0, 0, 1), (0, 1, 0), (1, 0, 0))}
+
+_MOST_GAIN = 64  # over the busiest component's, so that mere compression noise stays quiet
+_SHARP_FALL, _SOFT_FALL = 2.4, 4.0  # how fast flatness falls with a difference of the usual size
+_CALM = 0.2  # the least that counts as usual nearby, as a share of what is usual in the image
 
 
 def ends(offset: Sequence[int]) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
@@ -32,57 +38,98 @@ def _edges_per_length(spacing: Sequence[float]) -> float:
     return max(1, sum(min(spacing) / step for step in spacing) - 1)
 
 
-def squared_differences(colours: Floats, offset: Sequence[int]) -> Floats:
-    """Across each edge with this offset, at its first end; 0 where it leaves the grid."""
-    first, second = ends(offset)
-    squares = np.zeros(colours.shape[1:], np.float32)
-    for colour in colours:
-        difference = colour[first] - colour[second]
-        squares[first] += np.square(difference, out=difference)
-    return squares
+def squared_differences(
+    colours: Floats, offsets: Sequence[Sequence[int]], gains: Array | None = None
+) -> Floats:
+    """(offsets, *shape): across each edge, at its first end; 0 where it leaves the grid.
+
+    `gains`, (offsets, components), weigh the components' squares.
+    """
+    if gains is None:
+        gains = np.ones((len(offsets), len(colours)), np.float32)
+    volumes = colours.reshape(len(colours), -1, *colours.shape[-2:])
+    squares = np.empty((len(offsets), *volumes.shape[1:]), np.float32)
+    for offset, row, out in zip(offsets, gains, squares, strict=True):
+        contrast.squared_differences(volumes, row, np.array([0, *offset][-3:], np.intp), out)
+    return squares.reshape(len(offsets), *colours.shape[1:])
 
 
-def likeness(colours: Floats, usual: Array | None) -> tuple[Array, Array]:
-    """exp(-d / (2 usual d)) for each edge's squared difference d, in bytes, and the usual d.
+def softened(colours: Floats, spacing: Sequence[float]) -> Floats:
+    """Without the noise and the finest texture."""
+    scales = [scale for scale in (1, 2) if scale >= min(spacing)]
+    return np.stack([blur(colour, scales, spacing) for colour in colours])
 
-    That is one mean for each offset, fitted to this image if none is given.
+
+def usual_squares(colours: Floats) -> Array:
+    """The mean squared difference of neighbours, (offsets, components), from a sample."""
+    shape = colours.shape[1:]
+    pixels = spread_indices(math.prod(shape), 16_000)
+    places = np.array(np.unravel_index(pixels, shape))
+    flat = colours.reshape(len(colours), -1)
+    here, means = flat.take(pixels, axis=1), []
+    for offset in OFFSETS[len(shape)]:
+        there = np.ravel_multi_index(places + np.array(offset)[:, None], shape, mode="clip")
+        means.append(np.square(here - flat.take(there, axis=1)).mean(axis=1))
+    return np.maximum(means, np.float32(1e-9))
+
+
+def gains_for(usual: Array, sharp_usual: Array) -> Array:
+    """Gains that give each offset a mean of 1, and each component a say by its own noise.
+
+    A faint change of hue then counts beside a strong one of brightness.
+    """
+    noise = sharp_usual[0]
+    gains = 1 / np.maximum(noise, noise.max() / _MOST_GAIN)
+    scaled: Array = gains / (usual * gains).sum(axis=1, keepdims=True)
+    return scaled.astype(np.float32)
+
+
+def flatness(colours: Floats, spacing: Sequence[float], usual: Array | None) -> tuple[Array, Array]:
+    """How flat the image is across each edge, from 0 to 255: (2, offsets, *shape), and `usual`.
+
+    The first kind, sharp, compares neighbours with how much others differ nearby, so that texture
+    does not pass for outlines. The second, soft, compares them in the softened image. `usual`
+    holds the `usual_squares` of both kinds, and is fitted to this image if it is not given.
     """
     offsets = OFFSETS[colours.ndim - 1]
-    alike = np.empty((len(offsets), *colours.shape[1:]), np.uint8)
-    means = np.empty(len(offsets), np.float32) if usual is None else usual
+    flat = np.empty((2, len(offsets), *colours.shape[1:]), np.uint8)
+    sharp_usual = usual_squares(colours) if usual is None else usual[0]
 
-    def measure(k: int) -> None:
-        squares = squared_differences(colours, offsets[k])
-        if usual is None:
-            means[k] = max(squares.take(spread_indices(squares.size, 50_000)).mean(), 1e-9)
-        squares *= -0.5 / means[k]
-        np.exp(np.maximum(squares, -20, out=squares), out=squares)
-        np.multiply(squares, 255, out=alike[k], casting="unsafe")
+    def measure(is_soft: bool) -> Array:
+        image, means = softened(colours, spacing) if is_soft else colours, sharp_usual
+        if is_soft:
+            means = usual_squares(image) if usual is None else usual[1]
+        squares = squared_differences(image, offsets, gains_for(means, sharp_usual))
+        nearby = None if is_soft else blur(squares.mean(axis=0), (2, 4, 8), spacing).reshape(-1)
+        rows, out = squares.reshape(len(offsets), -1), flat[int(is_soft)].reshape(len(offsets), -1)
 
-    parallel_map(measure, range(len(offsets)))
-    return alike, means
+        def convert(run: slice) -> None:
+            part = rows[:, run]
+            part *= -_SOFT_FALL if nearby is None else -_SHARP_FALL / (nearby[run] + _CALM)
+            np.exp(np.maximum(part, -20, out=part), out=part)
+            np.multiply(part, 255, out=out[:, run], casting="unsafe")
+
+        for_chunks(convert, rows.shape[1])
+        return means
+
+    return flat, np.array(parallel_map(measure, (False, True)))
 
 
-def boundary_weights(
-    alike: Array, spacing: Sequence[float], price: float, floor: float, sharpness: float
-) -> Array:
-    """Integer weights: a unit of boundary costs `price`, or `floor` of that along a strong edge.
+def boundary_weights(flat: Array, spacing: Sequence[float], prices: Sequence[float]) -> Array:
+    """Integer weights, from `flatness` and three prices for a unit of boundary.
 
-    A higher `sharpness` lets fainter edges count as strong.
+    The first is paid everywhere, the second where there is no sharp edge, and the third where
+    there is no soft one.
     """
-    weights = np.empty(alike.shape, np.int32)
-    prices = price / _edges_per_length(spacing) / edge_lengths(spacing)
-    shares = floor + (1 - floor) * np.linspace(0, 1, 256) ** sharpness
-    tables = np.rint(np.outer(prices, shares)).astype(np.int32)
-    source, target = alike.reshape(len(alike), -1), weights.reshape(len(alike), -1)
+    weights = np.empty(flat.shape[1:], np.int32)
+    per_edge = np.outer(1 / _edges_per_length(spacing) / edge_lengths(spacing), prices)
+    tables = (per_edge / (1, 255, 255) + (0.5, 0, 0)).astype(np.float32)
 
-    def look_up(run: slice) -> None:
-        for k, table in enumerate(tables):
-            table.take(source[k, run], out=target[k, run], mode="clip")
-
-    for_chunks(look_up, source.shape[1])
-    for plane, offset in zip(weights, OFFSETS[len(spacing)], strict=True):
-        for axis, step in enumerate(offset):
+    def weigh(k: int) -> None:
+        contrast.weigh(flat[0, k].ravel(), flat[1, k].ravel(), tables[k], weights[k].reshape(-1))
+        for axis, step in enumerate(OFFSETS[len(spacing)][k]):
             if step:  # `Energy` would copy the weights to clear the edges that leave the grid
-                plane.swapaxes(0, axis)[-1 if step > 0 else 0] = 0
+                weights[k].swapaxes(0, axis)[-1 if step > 0 else 0] = 0
+
+    parallel_map(weigh, range(len(weights)))
     return weights

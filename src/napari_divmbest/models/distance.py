@@ -12,10 +12,11 @@ from .contrast import OFFSETS, edge_lengths, ends, squared_differences
 _FLAT = 0.3
 
 
-def path_lengths(colours: Floats, spacing: Sequence[float]) -> Floats:
+def path_lengths(colours: Floats, gains: Array, spacing: Sequence[float]) -> Floats:
     """Each edge's length: its change of colour, in mean changes, plus some of its way."""
     offsets = OFFSETS[len(spacing)]
-    changes = np.sqrt([squared_differences(colours, offset) for offset in offsets])
+    changes = squared_differences(colours, offsets, np.tile(gains, (len(offsets), 1)))
+    np.sqrt(changes, out=changes)
     ways = edge_lengths(spacing)
     changes *= np.float32(ways[0] / max(changes[0].mean(), 1e-6))
     lengths = np.full_like(changes, np.inf)

@@ -65,14 +65,14 @@ def describe(
 def _blurs(image: Floats, spacing: Sequence[float]) -> Iterator[Floats]:
     yield image
     for scale in SCALES:
-        image = blur(image, scale, spacing)
+        image = blur(image, [scale], spacing)
         yield image
 
 
 def _shapes(image: Floats, spacing: Sequence[float]) -> Iterator[Floats]:
     """Spots, edges and ridges of each size."""
     for level, scale in enumerate(SCALES):
-        finer, image = image, blur(image, scale, spacing)
+        finer, image = image, blur(image, [scale], spacing)
         yield finer - image
         if level < _SHAPE_SCALES:
             yield from derivatives(image, scale, spacing)
@@ -81,9 +81,9 @@ def _shapes(image: Floats, spacing: Sequence[float]) -> Iterator[Floats]:
 def _textures(image: Floats, spacing: Sequence[float]) -> Iterator[Floats]:
     """How much fine detail there is nearby, and how much of it is edges."""
     for level, scale in enumerate(SCALES[:_POOLED_SCALES]):
-        finer, image = image, blur(image, scale, spacing)
+        finer, image = image, blur(image, [scale], spacing)
         for detail in np.abs(finer - image), derivatives(image, scale, spacing)[0].copy():
-            detail = blur(np.sqrt(detail), SCALES[level + 1], spacing)
+            detail = blur(np.sqrt(detail), [SCALES[level + 1]], spacing)
             for wider in SCALES[level + 2 :]:
-                detail = blur(detail, wider, spacing)
+                detail = blur(detail, [wider], spacing)
                 yield detail

@@ -8,14 +8,17 @@ from .._ext import filters
 from .arrays import Array, Floats
 
 
-def blur(image: Floats, scale: float, spacing: Sequence[float]) -> Floats:
-    """Blur by a deviation of about `scale`. It suits an image already blurred by half of that."""
-    volume = _as_volume(image)
-    holes = _holes(scale, spacing, volume.shape)
-    out = np.empty_like(volume)
-    plane = np.empty(volume.shape[1:] if holes[0] else (1, 1), np.float32)
-    filters.blur(volume, holes, out, plane, np.empty((2, out.shape[2] + 4 * holes[2]), np.float32))
-    return out.reshape(image.shape)
+def blur(image: Floats, scales: Sequence[float], spacing: Sequence[float]) -> Floats:
+    """Blur by each of `scales` in turn, a deviation that suits an image blurred by half of it."""
+    volume, spare = _as_volume(image), None
+    for turn, scale in enumerate(scales):
+        holes = _holes(scale, spacing, volume.shape)
+        out = np.empty_like(volume) if spare is None else spare
+        plane = np.empty(volume.shape[1:] if holes[0] else (1, 1), np.float32)
+        rows = np.empty((2, out.shape[2] + 4 * holes[2]), np.float32)
+        filters.blur(volume, holes, out, plane, rows)
+        volume, spare = out, volume if turn else None
+    return volume.reshape(image.shape)
 
 
 def derivatives(image: Floats, scale: float, spacing: Sequence[float]) -> Floats:

@@ -35,7 +35,7 @@ def paper_energy(
     weights = np.zeros((len(offsets), *marks.shape), np.int32)
     for plane, offset in zip(weights, offsets, strict=True):
         inside, _ = ends(offset)
-        alike = np.exp(squared_differences(colours, offset)[inside] * (-0.5 / sigma))
+        alike = np.exp(squared_differences(colours, [offset])[0][inside] * (-0.5 / sigma))
         plane[inside] = np.rint(price * (_FLOOR + _CONTRAST * alike))
     unary = _mixture_costs(colours.reshape(len(colours), -1), mixtures, nat)
     hard = round(1000 * nat + 2 * len(offsets) * price * (_FLOOR + _CONTRAST))

@@ -9,7 +9,7 @@ import numpy as np
 
 from .arrays import Array, Floats, block_means
 from .colours import ColourSpace
-from .contrast import OFFSETS, likeness
+from .contrast import OFFSETS, flatness, gains_for, softened
 from .deep import describe_patches, patch_size
 from .distance import path_lengths
 from .edge_groups import assign_groups, fit_centres
@@ -17,7 +17,7 @@ from .features import describe
 from .filters import blur
 from .superpixels import slic
 
-_FEWEST_TO_HALVE = 32  # pixels along an axis
+FEWEST_TO_HALVE = 32  # pixels along an axis
 _MOST_KEPT_BYTES = 2**29
 
 
@@ -26,7 +26,7 @@ class Calibration:
     """What was estimated from a whole image. Another image, or a block of it, uses the same."""
 
     colour_space: ColourSpace
-    usual_differences: Array  # (2, offsets): on the fine grid and on the coarse one
+    usual_squares: Array  # as `flatness` takes them, on the fine grid and on the coarse one
     patch_size: float
     feature_ranges: Array | None
     edge_centres: Array | None
@@ -37,12 +37,13 @@ class Grid:
 
     def __init__(self, colours: Floats, spacing: tuple[float, ...], usual: Array | None) -> None:
         self.colours, self.spacing, self.shape = colours, spacing, colours.shape[1:]
-        self.alike, self.usual_differences = likeness(colours, usual)
+        self.flatness, self.usual_squares = flatness(colours, spacing, usual)
 
     @cached_property
     def path_lengths(self) -> Floats:
-        smooth = np.array([blur(colour, 2, self.spacing) for colour in self.colours])
-        return path_lengths(smooth, self.spacing)
+        sharp, soft = self.usual_squares
+        gains = gains_for(soft, sharp)[0]
+        return path_lengths(softened(self.colours, self.spacing), gains, self.spacing)
 
 
 class Scene:
@@ -58,20 +59,19 @@ class Scene:
         self._features: Array | None = None
         self._kept: dict[str, tuple[Hashable, Array]] = {}
         colours, self.missing = self._colour_space(image)
-        usual = taught.usual_differences if taught else (None, None)
+        usual = taught.usual_squares if taught else (None, None)
         finest = min(
             (step for step, size in zip(spacing, image.shape[1:], strict=True) if size > 1),
             default=1,
         )
         if taught and finest <= 0.5:
             # Finer pixels than those taught on: show the model the sharpness that it knows.
-            usual = taught.usual_differences * finest**2
-            for scale in 0.0625, 0.125, 0.25, 0.5:
-                for colour in colours:
-                    colour[:] = blur(colour, scale, spacing)
+            usual = taught.usual_squares * finest**2
+            for colour in colours:
+                colour[:] = blur(colour, (0.0625, 0.125, 0.25, 0.5), spacing)
         self.fine = Grid(colours, spacing, usual[0])
         self.factors = tuple(
-            2 if size >= _FEWEST_TO_HALVE and step < 2 else 1
+            2 if size >= FEWEST_TO_HALVE and step < 2 else 1
             for size, step in zip(self.fine.shape, spacing, strict=True)
         )
         # Half the resolution, on which distances are measured and readings are tried.
@@ -82,7 +82,7 @@ class Scene:
         """With the centres of this many edge groups, if any."""
         return Calibration(
             self._colour_space,
-            np.array([self.fine.usual_differences, self.coarse.usual_differences]),
+            np.array([self.fine.usual_squares, self.coarse.usual_squares]),
             self._patch_size,
             self._ranges,
             self._edge_centres(groups) if groups else None,

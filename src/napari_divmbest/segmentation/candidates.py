@@ -8,7 +8,7 @@ import numpy as np
 
 from ..energy import Energy
 from ..energy.measure_names import per_node
-from ..inference import WarmStart, diverse, ladder, minimize
+from ..inference import WarmStart, diverse, ladder, minimize, reusing_memory
 from ..models.arrays import Array, enlarge, interior
 from ..models.superpixels import on_regions
 from ..threads import parallel_map
@@ -71,8 +71,9 @@ def solve(problem: Problem, candidates: Sequence[Candidate], cancel: Event | Non
     if problem.marks.size <= MOST_PIXELS_SIDE_BY_SIDE:
         parallel_map(answer, families.values())
     else:
-        for family in families.values():
-            answer(family)
+        with reusing_memory():
+            for family in families.values():
+                answer(family)
     return [problem.solved[candidate] for candidate in candidates]
 
 

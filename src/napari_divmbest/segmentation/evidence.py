@@ -17,10 +17,12 @@ from ..models.mixture import Mixtures
 from ..models.patches import PatchClassifier
 from ..models.scene import Scene
 from ..threads import parallel_map
-from .inputs import Strokes
 from .settings import Settings
 
 Cues = dict[str, Array]
+
+BLURRED = ("surroundings", "region")
+_FRAME_PULL = 0.5  # nats in favour of the surrounding class, at the frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +65,7 @@ class Appearance:
         for name, forest in ("texture", self.texture), ("detail", self.detail):
             check_cancelled(cancel)
             cues[name] = forest.cue(looks.features).reshape(-1, *shape)
-        cues["surroundings"] = _surroundings(scene, list(cues.values()))
+        cues |= blurred_cues(scene, cues)
         if self.deep and looks.patches is not None:
             cues["deep"] = self.deep.cue(looks.patches, shape)
         if scene.missing is not None:
@@ -72,20 +74,24 @@ class Appearance:
         return cues
 
 
-def _surroundings(scene: Scene, cues: Sequence[Array]) -> Array:
-    def average(index: int) -> Array:
-        total: Array = np.add.reduce([cue[index] for cue in cues], dtype=np.uint16)
-        costs = block_means(total, scene.factors)
-        for scale in 2, 4, 8:
-            costs = blur(costs, scale, scene.coarse.spacing)
-        return costs / (len(cues) * STEPS_PER_NAT)
+def blurred_cues(scene: Scene, known: Cues) -> Cues:
+    """The mean of the appearance cues over about 9 pixels around, and over about 37."""
+    cues = [known[name] for name in ("colour", "texture", "detail")]
+    costs = np.empty((2, len(cues[0]), *scene.coarse.shape), np.float32)
 
-    costs = np.array(parallel_map(average, range(len(cues[0]))))
-    return enlarge(as_cue(costs), scene.factors, scene.fine.shape)
+    def average(index: int) -> None:
+        total: Array = sum((cue[index] for cue in cues[1:]), cues[0][index].astype(np.uint16))
+        mean = block_means(total, scene.factors) / (len(cues) * STEPS_PER_NAT)
+        costs[0, index] = blur(mean, (2, 4, 8), scene.coarse.spacing)
+        costs[1, index] = blur(costs[0, index], (16, 32), scene.coarse.spacing)
+
+    parallel_map(average, range(len(cues[0])))
+    fine = parallel_map(lambda one: enlarge(as_cue(one), scene.factors, scene.fine.shape), costs)
+    return dict(zip(BLURRED, fine, strict=True))
 
 
 def distance_cue(
-    scene: Scene, strokes: Strokes, rest: int | None = None
+    scene: Scene, marks: Array, class_count: int, rest: int | None = None
 ) -> tuple[Array, int, float]:
     """The log ratio of geodesic distances to each class's strokes, `rest`, and its enclosure.
 
@@ -94,10 +100,7 @@ def distance_cue(
     that lies some way off, since objects are usually inside the picture.
     """
     border = frame(scene.coarse.shape)
-    sources = [
-        shrink(strokes.marks == index + 1, scene.factors, np.logical_or)
-        for index in range(len(strokes.classes))
-    ]
+    sources = [shrink(marks == k + 1, scene.factors, np.logical_or) for k in range(class_count)]
     lengths = scene.coarse.path_lengths
     *measured, to_frame = parallel_map(lambda mask: geodesic(mask, lengths), [*sources, border])
     distances = np.array(measured)
@@ -105,6 +108,9 @@ def distance_cue(
     if rest is None:
         # Of two classes the first is the background by custom, unless the frame clearly disagrees.
         rest = int(shares[1] > 0.75 if len(shares) == 2 else shares.argmax())
-    np.minimum(distances[rest], to_frame + distances.min(axis=0).mean(), out=distances[rest])
-    cue = enlarge(as_cue(2 * np.log1p(distances)), scene.factors, scene.fine.shape)
+    usual = max(distances.min(axis=0).mean(), 1)
+    np.minimum(distances[rest], to_frame + usual, out=distances[rest])
+    costs = 2 * np.log1p(distances)
+    costs[rest] -= _FRAME_PULL * np.exp(-to_frame / usual)
+    cue = enlarge(as_cue(costs), scene.factors, scene.fine.shape)
     return cue, rest, float(shares[rest])

@@ -23,7 +23,7 @@ def estimate_memory(
     """The most bytes that segmenting takes, beside the image itself. `shape` is that of space."""
     settings, pixels = settings or Settings(), math.prod(shape)
     components, edges = min(channels, 8), len(OFFSETS[max(len(shape), 2)])
-    held = 5 * components + 3 * edges + 8 * classes + 3 * settings.m + 4
+    held = 5 * components + 4 * edges + 9 * classes + 3 * settings.m + 4
     if settings.features == "deep":
         held += 48 + 12  # the smallest patches, and the network's input
     describing = feature_count(components) + 56

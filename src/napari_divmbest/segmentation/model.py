@@ -10,9 +10,8 @@ from threading import Event
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..cancellation import check_cancelled
 from ..memory import require_memory
-from ..models.arrays import Array, Floats
+from ..models.arrays import Array
 from ..models.colours import ColourSpace
 from ..models.features import REACH
 from ..models.forest import Forest
@@ -41,13 +40,6 @@ _PARTS = (
     Recipe,
     Settings,
 )
-
-
-@dataclass(frozen=True, eq=False)
-class Context:
-    """What a block needs to know of the whole image. Resample `maps` to the block's shape."""
-
-    maps: Floats  # (k, *shape): the cues that rest on distance from the strokes; k may be 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +90,7 @@ class Model:
 
     def margin(self, spacing: Sequence[float] | None = None) -> tuple[int, ...]:
         """How many pixels the features reach along each axis. Start blocks at even indices."""
-        return tuple(math.ceil(REACH / step) for step in self._steps(spacing))
+        return tuple(math.ceil(REACH / step) for step in self.steps(spacing))
 
     def apply(
         self,
@@ -109,10 +101,9 @@ class Model:
         candidates: Sequence[int] | int | None = None,
         scribbles: ArrayLike | None = None,
         scores: ArrayLike | None = None,
-        context: Context | None = None,
         cancel: Event | None = None,
     ) -> Array:
-        """Segment another image, or a block of one. Nothing is learnt or ranked again.
+        """Segment another image. Nothing is learnt or ranked again.
 
         Parameters
         ----------
@@ -121,24 +112,19 @@ class Model:
             model's.
         candidates
             Indices, from 0. By default all that can be solved: a candidate that rests on distance
-            from the strokes needs `scribbles` of every class, or a `context`. If that leaves none,
-            those of `transferable()` are used.
+            from the strokes needs `scribbles` of every class. If that leaves none, those of
+            `transferable()` are used.
         scribbles
             Hard constraints, of any of the model's classes.
-        context
-            From `survey`, when the image is a block of a larger one.
 
         Returns
         -------
         (candidates, *shape), in the values of `classes`.
         """
         pixels = self._pixels(image, channel_axis)
-        if context is None:
-            self._check_range(pixels)
-        scene = Scene(pixels, self._steps(spacing), self.calibration)
-        shape = scene.fine.shape
-        strokes = Strokes.read(scribbles, shape, self.classes)
-        placed = len(context.maps) > 0 if context else all(map(len, strokes.members(None)))
+        self._check_range(pixels)
+        strokes = Strokes.read(scribbles, pixels.shape[1:], self.classes)
+        placed = all(map(len, strokes.members(None)))
         if candidates is None:
             chosen = [one for one in self.candidates if placed or one.recipe.transfers]
             chosen = chosen or list(self.transferable().candidates)
@@ -146,42 +132,30 @@ class Model:
             chosen = [self._candidate(index, placed) for index in np.ravel(candidates).tolist()]
         if not chosen:
             raise ValueError("choose at least one candidate")
-        cues = self._scores(scores, shape)
-        if self.appearance:
-            cues |= self.appearance.cues(scene, Looks.of(scene, self.settings, cancel), cancel)
+        problem = self.pose(pixels, spacing, strokes.marks, scores, cancel)
         if not all(one.recipe.transfers for one in chosen):
-            if context is None:
-                cues["distance"] = distance_cue(scene, strokes, self.rest)[0]
-            else:
-                cues["distance"] = np.rint(context.maps).astype(np.uint8).reshape(-1, *shape)
-        problem = Problem(
-            scene,
-            self.appearance,
-            cues,
-            strokes.marks,
-            self.rest,
-            self.settings,
-            dict(self.discounts),
-            is_block=context is not None,
-        )
+            cue, _, _ = distance_cue(problem.scene, strokes.marks, len(self.classes), self.rest)
+            problem.cues["distance"] = cue
         return as_values(solve(problem, chosen, cancel), self.classes)
 
-    def survey(
+    def pose(
         self,
-        image: ArrayLike,
-        scribbles: ArrayLike | None,
-        *,
-        channel_axis: int | None = None,
-        spacing: Sequence[float] | None = None,
-        cancel: Event | None = None,
-    ) -> Context:
-        """Measure on a coarse copy of a large image what its blocks cannot see for themselves."""
-        scene = Scene(self._pixels(image, channel_axis), self._steps(spacing), self.calibration)
-        strokes = Strokes.read(scribbles, scene.fine.shape, self.classes)
-        if all(self.transfers) or not all(map(len, strokes.members(None))):
-            return Context(np.empty((0, *scene.fine.shape), np.float32))
-        check_cancelled(cancel)
-        return Context(distance_cue(scene, strokes, self.rest)[0].astype(np.float32))
+        pixels: Array,
+        spacing: Sequence[float] | None,
+        marks: Array,
+        scores: ArrayLike | None,
+        cancel: Event | None,
+    ) -> Problem:
+        """The evidence on pixels that have their channels first, but for distances."""
+        scene = Scene(self._pixels(pixels, 0), self.steps(spacing), self.calibration)
+        cues = self._scores(scores, scene.fine.shape)
+        if self.appearance:
+            cues |= self.appearance.cues(scene, Looks.of(scene, self.settings, cancel), cancel)
+        return self.problem(scene, cues, marks)
+
+    def problem(self, scene: Scene, cues: Cues, marks: Array) -> Problem:
+        discounts = dict(self.discounts)
+        return Problem(scene, self.appearance, cues, marks, self.rest, self.settings, discounts)
 
     def to_arrays(self) -> dict[str, Array]:
         return pack(self, _VERSION)
@@ -213,7 +187,8 @@ class Model:
                 raise ValueError(f"{path} is not a saved model, or it is damaged") from error
         return cls.from_arrays(arrays)
 
-    def _steps(self, spacing: Sequence[float] | None) -> tuple[float, ...]:
+    def steps(self, spacing: Sequence[float] | None) -> tuple[float, ...]:
+        """A spacing, by default the model's own, in the model's unit."""
         return in_units(
             self.spacing if spacing is None else as_spacing(spacing, self.ndim), self.unit
         )

@@ -11,7 +11,7 @@ import numpy as np
 from ..energy import Energy
 from ..inference import WarmStart, minimize
 from ..inference.cooperative import freeze, slopes_at
-from ..models.arrays import Array, block_means, for_chunks, shrink
+from ..models.arrays import Array, block_means, for_chunks, pieces_at, shrink
 from ..models.contrast import OFFSETS, boundary_weights
 from ..models.cues import STEPS_PER_NAT
 from ..models.edge_groups import group_weights
@@ -37,7 +37,7 @@ class Guide:
     lean: float
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Problem:
     """The evidence on a scene, at its fine resolution or its coarse one."""
 
@@ -51,7 +51,6 @@ class Problem:
     discounts: dict[str, Array] = field(default_factory=dict)
     enclosure: float = 0.0  # the share of the image's frame that is nearest to `rest`
     flows: dict[Hashable, WarmStart] = field(default_factory=dict)  # of earlier coarse cuts
-    is_block: bool = False  # of a larger image, whose other strokes it cannot see
     is_coarse: bool = False
     solved: dict[Hashable, Any] = field(default_factory=dict, init=False)  # for `candidates.solve`
 
@@ -70,6 +69,12 @@ class Problem:
         cues = {name: block_means(cue, factors).astype(np.uint8) for name, cue in self.cues.items()}
         marks = shrink(self.marks, factors, np.maximum)
         return replace(self, cues=cues, marks=marks, is_coarse=True)
+
+    def with_marks(self, marks: Array) -> "Problem":
+        """The same evidence under other constraints."""
+        changed = replace(self, marks=marks)
+        changed.coarse = replace(self.coarse, marks=shrink(marks, self.scene.factors, np.maximum))
+        return changed
 
     @cached_property
     def regions(self) -> Array | None:
@@ -90,24 +95,14 @@ class Problem:
         return charges
 
     def without_untouched(self, labels: Array) -> Array:
-        """Give each object that holds no stroke to the nearest other class.
-
-        In a block, an object that runs out of it stays if it is nearest to its own class anywhere.
-        """
-        from scipy import ndimage
-
-        kept, distance = labels.copy(), self.cues["distance"]
-        for index in set(range(self.class_count)) - {self.rest}:
-            objects, count = ndimage.label(labels == index, np.ones((3,) * labels.ndim))
-            stays = np.zeros(count + 1, bool)
-            if self.is_block:
-                for axis in range(labels.ndim):
-                    stays[objects.take([0, -1], axis)] = True
-                stays &= np.bincount(objects[distance[index] == 0], minlength=count + 1) > 0
-            stays[0] = stays[objects[self.marks == index + 1]] = True
-            dropped = ~stays[objects]
-            nearest = distance[:, dropped].argmin(axis=0)
-            kept[dropped] = np.where(nearest == index, self.rest, nearest)
+        """Give each object that holds no stroke to the nearest other class."""
+        strokes = np.flatnonzero((self.marks != 0) & (self.marks != self.rest + 1))
+        is_dropped = (pieces_at(labels, strokes) == 0) & (labels != self.rest)
+        if self.class_count == 2:
+            kept: Array = labels ^ is_dropped
+            return kept
+        kept, nearest = labels.copy(), self.cues["distance"][:, is_dropped].argmin(axis=0)
+        kept[is_dropped] = np.where(nearest == labels[is_dropped], self.rest, nearest)
         return kept
 
     def is_cooperative(self, recipe: Recipe) -> bool:
@@ -135,12 +130,12 @@ class Problem:
     def _plain(self, recipe: Recipe, markup: float, guide: Guide | None) -> Energy:
         grid, smoothness = self.grid, self.settings.smoothness
         if recipe.reading == "paper" and self.appearance:
-            sigma = float(grid.usual_differences.mean())
+            sigma = float(grid.usual_squares[0].sum(axis=1).mean())
             mixtures = self.appearance.mixtures
             return paper_energy(grid.colours, mixtures, self.marks, sigma, smoothness, NAT)
-        price = NAT * recipe.smoothness * smoothness * markup
-        weights = boundary_weights(grid.alike, grid.spacing, price, recipe.floor, recipe.sharpness)
-        hard = np.int32(min(1000 * NAT + round(8 * price / min(grid.spacing)), 2**30))
+        prices = [NAT * smoothness * markup * price for price in recipe.prices]
+        weights = boundary_weights(grid.flatness, grid.spacing, prices)
+        hard = np.int32(min(1000 * NAT + round(8 * sum(prices) / min(grid.spacing)), 2**30))
         return Energy.grid(self._unary(recipe, hard, guide), weights, OFFSETS[self.marks.ndim])
 
     def _unary(self, recipe: Recipe, hard: np.int32, guide: Guide | None) -> Array:
@@ -156,6 +151,7 @@ class Problem:
             costs = np.zeros((count, run.stop - run.start), np.int16)  # 32 nats; cues sum to less
             for cue, share in terms:
                 costs += cue[:, run] * share
+            costs[self.rest] += round(NAT * recipe.bias)
             costs -= costs.min(axis=0)
             held = marks[run]
             if guide is not None:

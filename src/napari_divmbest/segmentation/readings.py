@@ -9,15 +9,14 @@ class Recipe:
     """How much each cue counts, and what a boundary costs.
 
     The cues are colour (mixtures), texture and detail (forests on all scales and on the finest),
-    surroundings (those three, blurred: subtracting it favours what stands out) and distance.
+    surroundings and region (those three, blurred a little and a lot) and distance.
     """
 
     reading: str
     name: str
     cues: dict[str, float] = field(hash=False)
-    smoothness: float  # nats for a boundary one pixel long, where the image is flat
-    floor: float  # the share of that which is left along a strong edge
-    sharpness: float  # the higher, the fainter the edges that count as strong
+    bias: float  # nats a pixel against the class that surrounds the others
+    prices: tuple[float, float, float]  # nats for a boundary one pixel long; see `boundary_weights`
     deep: float  # the share of the evidence that deep features take over, when there are any
     cooperative: bool = False
     connected: bool = False  # whether objects that hold no stroke are removed afterwards
@@ -35,25 +34,74 @@ class Recipe:
         return {cue: share for cue, share in shares.items() if share and cue in available}
 
 
-def _cues(**shares: float) -> dict[str, float]:
-    return shares
-
-
-_SIMILAR = _cues(colour=0.4, texture=0.5, detail=0.4, surroundings=-0.7)
-_TOUCHED = _cues(colour=0.25, texture=0.4, detail=0.2, surroundings=-0.3, distance=0.6)
-_THIN = _cues(colour=0.15, texture=0.4, detail=0.3, surroundings=-0.6)
-
 RECIPES = {
     recipe.reading: recipe
     for recipe in (
-        Recipe("similar", "look-alikes", _SIMILAR, 36, 0.04, 4, deep=0.3),
-        Recipe("touched", "only touched", _TOUCHED, 18, 0.03, 1, deep=0.35, connected=True),
-        Recipe("nearest", "by distance", _cues(texture=0.25, distance=1), 40, 0.03, 2, deep=0.55),
-        Recipe("thin", "thin parts", _THIN, 12, 0.05, 2, deep=0.1, cooperative=True),
-        Recipe("smooth", "smoother", _cues(colour=0.5, texture=0.7), 45, 0.07, 4, deep=0.75),
-        Recipe("detail", "finest detail", _cues(colour=0.9, detail=0.6), 3, 1, 1, deep=0.1),
-        Recipe("colour", "colour alone", _cues(colour=1), 10, 0.05, 1, deep=0),
+        Recipe(
+            "similar",
+            "look-alikes",
+            {"colour": 0.2, "texture": 0.43, "detail": 0.49, "surroundings": -0.38, "region": 0.26},
+            0.16,
+            (1.4, 13.5, 52.3),
+            deep=0.3,
+        ),
+        Recipe(
+            "touched",
+            "only touched",
+            {
+                "colour": 0.28,
+                "texture": 0.36,
+                "detail": 0.12,
+                "surroundings": 0,
+                "region": -0.52,
+                "distance": 0.44,
+            },
+            0.1,
+            (2, 42, 39),
+            deep=0.35,
+            connected=True,
+        ),
+        Recipe(
+            "nearest",
+            "by distance",
+            {"colour": 0.11, "texture": 0.43, "region": -0.19, "distance": 0.42},
+            -0.14,
+            (2.0, 47.1, 38.9),
+            deep=0.55,
+        ),
+        Recipe(
+            "thin",
+            "thin parts",
+            {"colour": 0.15, "texture": 0.4, "detail": 0.3, "surroundings": -0.6},
+            -0.2,
+            (0.6, 11, 0),
+            deep=0.1,
+            cooperative=True,
+        ),
+        Recipe(
+            "smooth",
+            "smoother",
+            {
+                "colour": 0.11,
+                "texture": 0.57,
+                "detail": 0.46,
+                "surroundings": -0.2,
+                "region": -0.06,
+            },
+            0.2,
+            (0.7, 26.3, 44.3),
+            deep=0.75,
+        ),
+        Recipe(
+            "detail",
+            "finest detail",
+            {"colour": 0.55, "texture": 0.16, "detail": 0.37, "surroundings": 0.15},
+            -0.16,
+            (1.1, 0.4, 6.2),
+            deep=0.1,
+        ),
+        Recipe("colour", "colour alone", {"colour": 1}, 0, (0.5, 10, 0), deep=0),
         # Its energy is that of `models.paper`.
-        Recipe("paper", "paper's model", {}, 0, 0, 0, deep=0, cooperative=True),
+        Recipe("paper", "paper's model", {}, 0, (0, 0, 0), deep=0, cooperative=True),
     )
 }

@@ -61,8 +61,8 @@ def most_disputed(disputes: Floats, spacing: Sequence[float]) -> tuple[int, ...]
     factors = [max(1, int(cell / step)) for step in spacing]
     cells = block_means(disputes, factors)
     nearby = np.pad(cells, 1)  # The blur repeats the border, which must not count as dispute.
-    for scale in 1, 2, 4:
-        nearby = blur(nearby, scale * max(cell, 1), np.multiply(factors, spacing).tolist())
+    scales = [scale * max(cell, 1) for scale in (1, 2, 4)]
+    nearby = blur(nearby, scales, np.multiply(factors, spacing).tolist())
     nearby = nearby[(slice(1, -1),) * cells.ndim]
     corner = np.multiply(np.unravel_index(np.argmax(cells * nearby), cells.shape), factors)
     block = disputes[tuple(map(slice, corner, corner + factors))]

@@ -81,7 +81,7 @@ class Segmenter:
                 progress(fraction, text)
 
         report(0.0, "Learning from the strokes")
-        classes, problem = self._pose(scribbles, scores, settings, cancel)
+        classes, problem = self.pose(scribbles, scores, settings, cancel)
         report(0.3, "Trying readings of the strokes")
         choose = of_one_reading if settings.pins_reading else of_many_readings
         waiting = iter(choose(problem, cancel))
@@ -104,7 +104,7 @@ class Segmenter:
         cancel: Event | None = None,
     ) -> Array:
         """A quick guess at the first candidate, solved at half the resolution."""
-        classes, problem = self._pose(scribbles, scores, settings or Settings(), cancel)
+        classes, problem = self.pose(scribbles, scores, settings or Settings(), cancel)
         (answer,) = solve(problem.coarse, [Candidate(likeliest(problem))], cancel)
         self._previewed = [(classes, problem)] if scores is None else []
         labels = enlarge(answer.labels, problem.scene.factors, self.shape)
@@ -117,7 +117,7 @@ class Segmenter:
             self._scene = Scene(self._image, in_units(self._spacing, self._unit))
         return self._scene
 
-    def _pose(
+    def pose(
         self,
         scribbles: ArrayLike | None,
         scores: ArrayLike | None,
@@ -154,7 +154,7 @@ class Segmenter:
             looks = Looks.of(scene, settings, cancel)
             appearance = Appearance.fit(scene, looks, members)
             cues |= appearance.cues(scene, looks, cancel)
-            cues["distance"], rest, enclosure = distance_cue(scene, strokes)
+            cues["distance"], rest, enclosure = distance_cue(scene, strokes.marks, len(members))
         elif scores is None:
             unseen = strokes.classes[np.argmin(list(map(len, members)))]
             raise ValueError(

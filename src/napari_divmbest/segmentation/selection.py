@@ -6,37 +6,12 @@ from threading import Event
 
 import numpy as np
 
-from ..models.arrays import Array, spread_indices
+from ..models.arrays import Array
 from .candidates import Answer, Candidate, solve
-from .memory import offers_thin
+from .planning import plan
 from .problem import Problem
-from .readings import RECIPES, Recipe
+from .readings import Recipe
 
-# Readings and leans, likeliest first: when the strokes gather on one object, and when they are
-# scattered over many.
-_ONE_OBJECT = (
-    ("touched", 0.0),
-    ("nearest", 0.0),
-    ("thin", 0.0),
-    ("nearest", 1.0),
-    ("similar", 0.0),
-    ("nearest", -0.5),
-    ("smooth", 0.0),
-    ("detail", 0.0),
-)
-_MANY_OBJECTS = (
-    ("similar", 0.0),
-    ("detail", 0.0),
-    ("smooth", 0.4),
-    ("touched", 0.0),
-    ("similar", -0.4),
-    ("similar", 0.4),
-    ("smooth", 0.0),
-    ("thin", 0.0),
-)
-_GATHERED = 0.16  # the strokes' deviation, as a share of the image's diagonal
-_ENCLOSED = 0.9  # the share of the frame that one object leaves to its surroundings
-_COMPACT = 0.15  # that deviation squared, per share of the image; 0.08 for an evenly painted disc
 _NEAR = 0.03  # Candidates whose IoU is within this of 1 are near-duplicates.
 _VISIBLE = 0.3  # how far apart the extremes of one reading should be, as 1 - IoU
 _WITHERED = 0.2  # of the area that a class has in the reference
@@ -45,7 +20,7 @@ _LEANS = (1.0, 2.0, 0.5, 3.0, 0.25, 1.5, 0.75, 0.125)
 
 
 def likeliest(problem: Problem) -> Recipe:
-    return _plan(problem)[0].recipe
+    return plan(problem)[0].recipe
 
 
 def of_one_reading(problem: Problem, cancel: Event | None) -> list[Candidate]:
@@ -66,9 +41,9 @@ def of_many_readings(problem: Problem, cancel: Event | None) -> Iterator[Candida
 
     First come those that are clearly unlike all before them, then the near-duplicates.
     """
-    coarse, plan = problem.coarse, _plan(problem)
-    yield plan[0]
-    recipes = list(dict.fromkeys(candidate.recipe for candidate in plan))
+    coarse, order = problem.coarse, plan(problem)
+    yield order[0]
+    recipes = list(dict.fromkeys(candidate.recipe for candidate in order))
     offered: list[Array] = []
     passed_over: list[tuple[Candidate, Array]] = []
     tried: set[Candidate] = set()
@@ -93,9 +68,9 @@ def of_many_readings(problem: Problem, cancel: Event | None) -> Iterator[Candida
             Candidate(one, sign * lean) for lean in leans for one in recipes for sign in (1, -1)
         ]
 
-    yield from sift(plan[: problem.settings.m], _NEAR)
-    for start in range(problem.settings.m, len(plan), 2):
-        yield from sift(plan[start : start + 2], _NEAR)
+    yield from sift(order[: problem.settings.m], _NEAR)
+    for start in range(problem.settings.m, len(order), 2):
+        yield from sift(order[start : start + 2], _NEAR)
     yield from sift(leaning(_LEANS[:1], recipes[:1]), _NEAR)
     while passed_over:
         novelty = [
@@ -142,42 +117,6 @@ def named(candidates: Sequence[Candidate]) -> tuple[Candidate, ...]:
             name += f" {milder + 1}" if milder else ""
         names.append(name)
     return tuple(replace(one, name=name) for one, name in zip(candidates, names, strict=True))
-
-
-def _plan(problem: Problem) -> list[Candidate]:
-    settings, has_distance = problem.settings, "distance" in problem.cues
-    if settings.reading != "auto":
-        recipe = RECIPES[settings.reading]
-        if problem.appearance is None and (recipe.reading == "paper" or not recipe.transfers):
-            raise ValueError(f"the reading {recipe.reading!r} needs strokes of every class")
-        return [Candidate(recipe)]
-    steps = _ONE_OBJECT if has_distance and _is_one_object(problem.coarse) else _MANY_OBJECTS
-    plan = [Candidate(RECIPES[reading], lean * bool(settings.diversity)) for reading, lean in steps]
-    if settings.thin:
-        plan.sort(key=lambda candidate: not candidate.recipe.cooperative)
-    elif not offers_thin(problem.marks.size, problem.class_count):
-        plan = [candidate for candidate in plan if not candidate.recipe.cooperative]
-    return [one for one in dict.fromkeys(plan) if has_distance or one.recipe.transfers]
-
-
-def _is_one_object(problem: Problem) -> bool:
-    """Whether the strokes of each surrounded class seem to lie on one object.
-
-    They do if they gather in a small part of the image, or if the region nearest to them is clear
-    of the frame and large enough to hold them in one piece.
-    """
-    marks, spacing = problem.marks, np.array(problem.grid.spacing)
-    painted = np.flatnonzero(marks != 0)
-    deviations: list[float] = []
-    for index in range(problem.class_count):
-        pixels = painted[marks.take(painted) == index + 1]
-        if index != problem.rest and len(pixels):
-            places = np.unravel_index(pixels[spread_indices(len(pixels), 2000)], marks.shape)
-            deviations.append(float(np.linalg.norm(np.std(places, axis=1) * spacing)))
-    spread = np.mean(deviations or [0]) / np.linalg.norm(marks.shape * spacing)
-    inside = problem.cues["distance"][problem.rest] > 0
-    is_framed = problem.enclosure > _ENCLOSED
-    return bool(spread < _GATHERED or (is_framed and spread**2 < _COMPACT * inside.mean()))
 
 
 def _steepest_lean(problem: Problem, recipe: Recipe, cancel: Event | None) -> float:

@@ -1,0 +1,3 @@
+from ..models.arrays import Array
+
+def flood(labels: Array, seeds: Array) -> Array: ...

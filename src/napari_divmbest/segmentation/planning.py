@@ -1,0 +1,84 @@
+"""Which readings the strokes suggest, likeliest first."""
+
+import numpy as np
+
+from ..models.arrays import Array, pieces_at, spread_indices
+from .candidates import Candidate
+from .memory import offers_thin
+from .problem import Problem
+from .readings import RECIPES
+
+# Readings and leans: when the strokes gather on one object, and when they are scattered over many.
+_ONE_OBJECT = (
+    ("touched", 0.0),
+    ("nearest", 0.0),
+    ("thin", 0.0),
+    ("nearest", 0.6),
+    ("similar", 0.0),
+    ("nearest", -0.5),
+    ("smooth", 0.0),
+    ("detail", 0.0),
+)
+_MANY_OBJECTS = (
+    ("similar", 0.0),
+    ("detail", 0.0),
+    ("smooth", 0.3),
+    ("similar", -0.5),
+    ("touched", 0.0),
+    ("similar", 0.4),
+    ("smooth", 0.0),
+    ("thin", 0.0),
+)
+_GATHERED = 0.16  # the strokes' deviation, as a share of the image's diagonal
+_ENCLOSED = 0.9  # the share of the frame that one object leaves to its surroundings
+_COMPACT = 0.15  # that deviation squared, per share of the image; 0.08 for an evenly painted disc
+_MOST_PIECES = 2
+
+
+def plan(problem: Problem) -> list[Candidate]:
+    settings, has_distance = problem.settings, "distance" in problem.cues
+    if settings.reading != "auto":
+        recipe = RECIPES[settings.reading]
+        if problem.appearance is None and (recipe.reading == "paper" or not recipe.transfers):
+            raise ValueError(f"the reading {recipe.reading!r} needs strokes of every class")
+        return [Candidate(recipe)]
+    steps = _ONE_OBJECT if has_distance and _is_one_object(problem.coarse) else _MANY_OBJECTS
+    order = [Candidate(RECIPES[name], lean * bool(settings.diversity)) for name, lean in steps]
+    if settings.thin:
+        order.sort(key=lambda candidate: not candidate.recipe.cooperative)
+    elif not offers_thin(problem.marks.size, problem.class_count):
+        order = [candidate for candidate in order if not candidate.recipe.cooperative]
+    return [one for one in dict.fromkeys(order) if has_distance or one.recipe.transfers]
+
+
+def _is_one_object(problem: Problem) -> bool:
+    """Whether the strokes of each surrounded class seem to lie on one object.
+
+    They do if they gather in a small part of the image, or if the region nearest to them is clear
+    of the frame and large enough to hold them; but not if that region falls into many pieces.
+    """
+    marks, spacing = problem.marks, np.array(problem.grid.spacing)
+    painted = np.flatnonzero(marks != 0)
+    strokes = {
+        index: pixels[spread_indices(len(pixels), 2000)]
+        for index in range(problem.class_count)
+        if index != problem.rest and len(pixels := painted[marks.take(painted) == index + 1])
+    }
+    deviations = [
+        np.linalg.norm(np.std(np.unravel_index(pixels, marks.shape), axis=1) * spacing)
+        for pixels in strokes.values()
+    ]
+    spread = np.mean(deviations or [0]) / np.linalg.norm(marks.shape * spacing)
+    distance = problem.cues["distance"]
+    is_framed = problem.enclosure > _ENCLOSED
+    is_compact = spread**2 < _COMPACT * np.mean(distance[problem.rest] > 0)
+    if not (spread < _GATHERED or (is_framed and is_compact)):
+        return False
+    return any(_pieces(distance[k] == 0, pixels) <= _MOST_PIECES for k, pixels in strokes.items())
+
+
+def _pieces(region: Array, pixels: Array) -> int:
+    """How many separate parts of a mask hold a fair share of these pixels."""
+    inside = pixels[region.take(pixels)]
+    counts = np.bincount(pieces_at(region, inside).take(inside))
+    return int(np.count_nonzero(counts > len(pixels) / 20))
