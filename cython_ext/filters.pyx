@@ -1,6 +1,7 @@
 """Image filters whose taps lie `hole` pixels apart, so that every scale costs the same.
 
-Images are (depth, height, width) and continue past their border with the nearest pixel.
+Images are (depth, height, width) and continue past their border with the nearest pixel. Each
+filter writes the `part` of its output that is (first slice, stop slice, first row, stop row).
 """
 
 from libc.math cimport sqrtf
@@ -34,7 +35,7 @@ cdef inline void extend(
 
 def blur(
     const float[:, :, ::1] image, const Py_ssize_t[::1] holes, float[:, :, ::1] out,
-    float[:, ::1] plane, float[:, ::1] rows,
+    float[:, ::1] plane, float[:, ::1] rows, const Py_ssize_t[::1] part,
 ):
     """Binomial blur with a deviation of `holes` pixels along each axis; 0 leaves an axis alone.
 
@@ -45,7 +46,7 @@ def blur(
     cdef const float* source
     cdef float* wide = &rows[1, 0]
     with nogil:
-        for z in range(depth):
+        for z in range(part[0], part[1]):
             source = &image[z, 0, 0]
             if hz:
                 binomial(
@@ -55,7 +56,7 @@ def blur(
                     &plane[0, 0], height * width,
                 )
                 source = &plane[0, 0]
-            for y in range(height):
+            for y in range(part[2], part[3]):
                 binomial(
                     source + clamp(y - 2 * hy, height) * width,
                     source + clamp(y - hy, height) * width,
@@ -73,7 +74,7 @@ def blur(
 
 def derivatives(
     const float[:, :, ::1] image, const Py_ssize_t[::1] holes, const float[::1] gains,
-    float[:, :, :, ::1] out, float[:, ::1] rows,
+    float[:, :, :, ::1] out, float[:, ::1] rows, const Py_ssize_t[::1] part,
 ):
     """Write the gradient's length and the Hessian's high and low curvature to `out[0:3]`.
 
@@ -94,9 +95,9 @@ def derivatives(
     cdef const float* front
     cdef const float* back
     with nogil:
-        for z in range(depth):
+        for z in range(part[0], part[1]):
             z0, z1 = clamp(z - hz, depth), clamp(z + hz, depth)
-            for y in range(height):
+            for y in range(part[2], part[3]):
                 y0, y1 = clamp(y - hy, height), clamp(y + hy, height)
                 above, below = &image[z, y0, 0], &image[z, y1, 0]
                 front, back = &image[z0, y, 0], &image[z1, y, 0]
@@ -134,7 +135,7 @@ def derivatives(
                     out[2, z, y, x] = mean - spread
 
 
-def quantise(const float[::1] values, float low, float high, int8_t[::1] out):
+def quantise(float low, float high, const float[::1] values, int8_t[::1] out):
     """Map low..high to -128..127, clipping the rest."""
     cdef Py_ssize_t i, count = values.shape[0]
     cdef float gain = 255 / (high - low), top = 255, bottom = 0, value

@@ -12,6 +12,7 @@ from libc.string cimport memcpy, memset
 
 cdef enum:
     RUN = 512
+    RUNS = 8  # copied together, since memory delivers long stretches faster
     DEEPEST = 24
     # The columns of a step. A step whose target is -1 casts the vote held in its LOW register.
     FEATURE = 0
@@ -163,28 +164,31 @@ def vote(
 
     The steps must name existing features and registers, and hold at most 255 trees.
     """
-    cdef Py_ssize_t class_count = votes.shape[0], size, row, c
-    cdef int8_t[:, ::1] values = np.zeros((features.shape[0], RUN), np.int8)
+    cdef Py_ssize_t class_count = votes.shape[0], size, row, c, run, at = 0
+    cdef int8_t[:, :, ::1] values = np.zeros((RUNS, features.shape[0], RUN), np.int8)
     cdef uint8_t[:, ::1] registers = np.zeros((class_count + SPARE_REGISTERS, RUN), np.uint8)
     cdef uint8_t[:, ::1] counts = np.empty((class_count, RUN), np.uint8)
     with nogil:
         for c in range(class_count):
             memset(&registers[c, 0], c, RUN)
         while start < stop:
-            size = min(<Py_ssize_t>RUN, stop - start)
-            for row in range(features.shape[0]):
-                memcpy(&values[row, 0], &features[row, start], size)
+            if at == 0:
+                for row in range(features.shape[0]):
+                    for run in range(min(<Py_ssize_t>RUNS, (stop - start + RUN - 1) // RUN)):
+                        size = min(<Py_ssize_t>RUN, stop - start - run * RUN)
+                        memcpy(&values[run, row, 0], &features[row, start + run * RUN], size)
             memset(&counts[0, 0], 0, class_count * RUN)
             for row in range(steps.shape[0]):
                 if steps[row, TARGET] >= 0:
                     choose(
-                        &values[steps[row, FEATURE], 0], steps[row, THRESHOLD],
+                        &values[at, steps[row, FEATURE], 0], steps[row, THRESHOLD],
                         &registers[steps[row, LOW], 0], &registers[steps[row, HIGH], 0],
                         &registers[steps[row, TARGET], 0],
                     )
                 else:
                     for c in range(class_count):
                         tally(&registers[steps[row, LOW], 0], c, &counts[c, 0])
+            size = min(<Py_ssize_t>RUN, stop - start)
             for c in range(class_count):
                 memcpy(&votes[c, start], &counts[c, 0], size)
-            start += size
+            start, at = start + size, (at + 1) % RUNS

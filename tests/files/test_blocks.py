@@ -50,8 +50,10 @@ def test_every_candidate_agrees_with_the_one_piece_answer(
     assert "approximate" in report.text
     again = read_image(out).with_axis("C")
     assert (again.spacing, again.translate[1:]) == (spacing, stack.translate)
-    for ours, theirs in zip(np.asarray(again.pixels), whole.labels, strict=True):
-        assert agreement(ours, theirs) >= 0.995
+    for ours, theirs, reading in zip(again.pixels, whole.labels, whole.readings, strict=True):
+        ours = np.asarray(ours)
+        # Coarser cells blur the distances from these strokes, which lie eight pixels apart.
+        assert agreement(ours, theirs) >= (0.95 if cell and reading == "nearest" else 0.995)
         assert (ours == scribbles)[scribbles > 0].all()
     assert [path.name for path in tmp_path.iterdir()] == [out.name]
 

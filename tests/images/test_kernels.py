@@ -17,7 +17,7 @@ from napari_divmbest.models.contrast import (
     squared_differences,
 )
 from napari_divmbest.models.distance import geodesic, path_lengths
-from napari_divmbest.models.filters import blur, derivatives
+from napari_divmbest.models.filters import blur, derivatives_into
 from napari_divmbest.models.forest import Forest
 from napari_divmbest.models.superpixels import on_regions
 
@@ -39,7 +39,8 @@ def test_derivatives_of_a_quadratic(spacing):
     hessian += hessian.T
     places = (np.moveaxis(np.indices((9,) * ndim), 0, -1) - 4) * spacing
     image = ((places @ hessian) * places).sum(axis=-1) / 2 + places @ gradient
-    found = derivatives(image.astype(np.float32), 2, spacing)[(slice(None), *[4] * ndim)]
+    out = np.empty((3, *image.shape), np.float32)
+    found = derivatives_into(out, image.astype(np.float32), 2, spacing)[:, *[4] * ndim]
     curvatures = 4 * np.linalg.eigvalsh(hessian)
     mean, spread = curvatures.mean(), curvatures.std()
     assert np.allclose(

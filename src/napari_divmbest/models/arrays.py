@@ -15,10 +15,10 @@ Floats = NDArray[np.float32]
 _CHUNK = 1 << 16
 
 
-def for_chunks(function: Callable[[slice], object], size: int) -> None:
+def for_chunks(function: Callable[[slice], object], size: int, chunk: int = _CHUNK) -> None:
     """Call `function` on runs of pixels that stay in the cache, on all threads."""
-    starts = range(0, size, _CHUNK)
-    parallel_map(function, [slice(start, min(start + _CHUNK, size)) for start in starts])
+    starts = range(0, size, chunk)
+    parallel_map(function, [slice(start, min(start + chunk, size)) for start in starts])
 
 
 def spread_indices(size: int, most: int) -> Array:

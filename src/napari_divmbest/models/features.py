@@ -1,33 +1,40 @@
 """Multi-scale colour and texture features, one byte each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from threading import Event
 
 import numpy as np
 
 from .._ext.filters import quantise
 from ..cancellation import check_cancelled
-from ..threads import parallel_map
-from .arrays import Array, Floats, spread_indices
-from .filters import blur, derivatives
+from .arrays import Array, Floats, for_chunks, spread_indices
+from .filters import blur_into, derivatives_into
 
 SCALES = (1, 2, 4, 8, 16)
 _SHAPE_SCALES = 4  # how many of them have derivatives
 _POOLED_SCALES = 2  # how many of those have their derivatives averaged over the larger scales
 _FINE_SCALE = 4
+_CHUNK = 2**19  # pixels, enough to be worth a thread
 REACH = 2 * sum(SCALES) + 2
 
 
+def _scales(components: int) -> list[int]:
+    """How far each of `_planes` sees."""
+    scales = [0] * components
+    for level, scale in enumerate(SCALES):
+        pooled = [SCALES[-1]] * len(_pooling_scales(level)[1:])
+        scales += [scale] * 2 + pooled + [scale] * 3 * (level < _SHAPE_SCALES) + pooled
+    return scales + list(SCALES) * (components - 1)
+
+
 def feature_count(components: int) -> int:
-    pooled = sum(len(SCALES) - level - 2 for level in range(_POOLED_SCALES))
-    return components * (1 + len(SCALES)) + 3 * _SHAPE_SCALES + len(SCALES) + 2 * pooled
+    return len(_scales(components))
 
 
 def fine_features(components: int) -> Array:
     """The indices of the features that see only a few pixels."""
-    scales = np.array(SCALES)
-    shapes = np.repeat(scales, [4] * _SHAPE_SCALES + [1] * (len(SCALES) - _SHAPE_SCALES))
-    return np.flatnonzero(np.r_[np.tile(np.r_[0, scales], components), shapes] <= _FINE_SCALE)
+    return np.flatnonzero(np.array(_scales(components)) <= _FINE_SCALE)
 
 
 def describe(
@@ -41,49 +48,54 @@ def describe(
     features = np.empty((count, colours[0].size), np.int8)
     limits = np.empty((count, 2), np.float32) if ranges is None else ranges
     sample = spread_indices(colours[0].size, 4000)
-
-    def store(job: tuple[int, Iterator[Floats]]) -> None:
-        for index, plane in enumerate(job[1], job[0]):
-            check_cancelled(cancel)
-            if ranges is None:
-                values = np.sort(plane.take(sample))
-                low, high = values[len(sample) // 1000], values[-1 - len(sample) // 1000]
-                limits[index] = low, max(high, low + 1e-4)
-            quantise(plane.reshape(-1), limits[index, 0], limits[index, 1], features[index])
-
-    plain = 1 + len(SCALES)
-    first = plain * len(colours)
-    jobs = [
-        (first, _shapes(colours[0], spacing)),
-        (first + 3 * _SHAPE_SCALES + len(SCALES), _textures(colours[0], spacing)),
-        *((plain * index, _blurs(colour, spacing)) for index, colour in enumerate(colours)),
-    ]
-    parallel_map(store, jobs)
+    for index, plane in enumerate(_planes(colours, spacing)):
+        check_cancelled(cancel)
+        if ranges is None:
+            values = np.sort(plane.take(sample))
+            low, high = values[len(sample) // 1000], values[-1 - len(sample) // 1000]
+            limits[index] = low, max(high, low + 1e-4)
+        _apply(partial(quantise, *limits[index]), plane, features[index])
     return features, limits
 
 
-def _blurs(image: Floats, spacing: Sequence[float]) -> Iterator[Floats]:
-    yield image
-    for scale in SCALES:
-        image = blur(image, [scale], spacing)
-        yield image
+def _planes(colours: Floats, spacing: Sequence[float]) -> Iterator[Floats]:
+    """Each feature in turn, in a few buffers, since fresh memory costs more than the filters."""
+    blurs, shapes = (np.empty((count, *colours.shape[1:]), np.float32) for count in (2, 3))
 
-
-def _shapes(image: Floats, spacing: Sequence[float]) -> Iterator[Floats]:
-    """Spots, edges and ridges of each size."""
-    for level, scale in enumerate(SCALES):
-        finer, image = image, blur(image, [scale], spacing)
-        yield finer - image
-        if level < _SHAPE_SCALES:
-            yield from derivatives(image, scale, spacing)
-
-
-def _textures(image: Floats, spacing: Sequence[float]) -> Iterator[Floats]:
-    """How much fine detail there is nearby, and how much of it is edges."""
-    for level, scale in enumerate(SCALES[:_POOLED_SCALES]):
-        finer, image = image, blur(image, [scale], spacing)
-        for detail in np.abs(finer - image), derivatives(image, scale, spacing)[0].copy():
-            detail = blur(np.sqrt(detail), [SCALES[level + 1]], spacing)
-            for wider in SCALES[level + 2 :]:
-                detail = blur(detail, [wider], spacing)
+    def pooled(detail: Floats, level: int) -> Iterator[Floats]:
+        """How much of that detail there is nearby. This overwrites `shapes[:2]`."""
+        for turn, scale in enumerate(_pooling_scales(level)):
+            if not turn:
+                detail = _apply(_root_of_size, detail, shapes[0])
+            detail = blur_into(shapes[1 - turn % 2], detail, scale, spacing)
+            if turn:
                 yield detail
+
+    yield from colours
+    image = colours[0]
+    for level, scale in enumerate(SCALES):  # spots, edges and ridges of each size
+        finer, image = image, blur_into(blurs[level % 2], image, scale, spacing)
+        yield image
+        yield _apply(np.subtract, finer, image, shapes[0])
+        yield from pooled(shapes[0], level)
+        if level < _SHAPE_SCALES:
+            yield from derivatives_into(shapes, image, scale, spacing)
+            yield from pooled(shapes[0], level)
+    for image in colours[1:]:
+        for level, scale in enumerate(SCALES):
+            yield (image := blur_into(blurs[level % 2], image, scale, spacing))
+
+
+def _pooling_scales(level: int) -> Sequence[int]:
+    return SCALES[level + 1 :] if level < _POOLED_SCALES else ()
+
+
+def _apply(function: Callable[..., object], *arrays: Array) -> Array:
+    """Call a function of pixels, whose last argument is its output, on all threads."""
+    flat = [array.reshape(-1) for array in arrays]
+    for_chunks(lambda run: function(*(array[run] for array in flat)), flat[0].size, _CHUNK)
+    return arrays[-1]
+
+
+def _root_of_size(values: Floats, out: Floats) -> None:
+    np.sqrt(np.abs(values, out=out), out=out)
