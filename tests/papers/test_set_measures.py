@@ -228,3 +228,10 @@ def test_cancelling(penalty):
     energy = random_grid(np.random.default_rng(0), (4, 4), 3).energy
     with pytest.raises(Cancelled):
         sequential(energy, 3, 1, MEASURES[penalty], cancel)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_price_on_transitions_is_harmless_with_no_edges():
+    energy = Energy.graph([[0.0, 1.0, 2.0]], [], [])
+    found = diverse(energy, 2, 1e9, "greedy", measure="label_transitions")
+    assert found.labels.tolist() == [[0], [0]]

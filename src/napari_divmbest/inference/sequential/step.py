@@ -67,7 +67,8 @@ class Step:
     def bias(self) -> float:
         """The most that a solver adds at one node."""
         steepest = sum(ball.height * ball.rates.max().item() for ball in self.balls)
-        charges = FAN_IN * self.labels.price + self.energy.neighbours.degree * self.pairs.price
+        degree = self.energy.neighbours.degree or 1  # the price is scaled even with no edges
+        charges = FAN_IN * self.labels.price + degree * self.pairs.price
         return float(self.node_costs.max().item() + steepest + charges)
 
     @property
