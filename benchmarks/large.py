@@ -11,6 +11,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import dask.array as da
@@ -106,13 +108,19 @@ def scaling(data, folder):
         case = first_case(data, kind)
         small = [int(n * times) for n, times in zip(case.scribbles.shape, copies, strict=True)]
         large = [*small[:-2], small[-2] * 2, small[-1] * 5]
+        case = replace(
+            case, image=mirrored(case.image, small), scribbles=mirrored(case.scribbles, small)
+        )
         runs = []
         for shape in (small, large):
             files = write_case(folder, case, shape, VOLUME_SPACING)
-            runs.append(run_segment(*files, folder / "out.tif"))
+            image, scribbles = mirrored(case.image, shape), mirrored(case.scribbles, shape)
+            call = partial(segment, image, scribbles, spacing=case.spacing)
+            warm = min(seconds_of(call) for _ in range(3))
+            runs.append(run_segment(*files, folder / "out.tif") | {"seconds in Python": warm})
         figures = (
             f"{runs[0][key]:.2f} to {runs[1][key]:.2f} {key} ({runs[1][key] / runs[0][key]:.1f}x)"
-            for key in ("seconds", "gigabytes")
+            for key in ("seconds in Python", "seconds", "gigabytes")
         )
         print(f"{kind} {small} to {large}:", ", ".join(figures))
 

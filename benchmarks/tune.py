@@ -112,7 +112,7 @@ def planes_of(case):
 
 
 def examples_of(cases):
-    """Each kind weighs by the square root of its number of cases."""
+    """Each kind weighs by its number of cases."""
     random, planes = np.random.default_rng(0), [one for case in cases for one in planes_of(case)]
     counts, examples = Counter(case.kind for case in planes), []
     for case in planes:
@@ -128,14 +128,14 @@ def examples_of(cases):
             rough = enlarge(shrink(case.truth, factors, np.maximum), factors, case.truth.shape)
             if iou(rough, case.truth) > 0.93:
                 problem, truth = problem.coarse, block_means(truth, factors)
-            weight = 1 if index < len(starts) else 0.5
+            weight = 1 if index < len(starts) else 0.3
             truth = truth.reshape(len(truth), -1).astype(np.float32)
             examples.append(Example(case.kind, weight, problem, slots, truth))
     for kind, count in counts.items():
         members = [example for example in examples if example.kind == kind]
         total = sum(example.weight for example in members)
         for example in members:
-            example.weight *= count**0.5 / total
+            example.weight *= count / total
     return examples
 
 

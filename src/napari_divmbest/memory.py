@@ -21,6 +21,11 @@ def free_memory() -> int:
     return min([int(psutil.virtual_memory().available), *_room_in_control_groups()])
 
 
+def usable_memory(limit: float | None = None) -> float:
+    """The bytes that a job may plan with: most of what is free, and no more than `limit`."""
+    return min(0.9 * free_memory(), limit or float("inf"))
+
+
 def require_memory(size: float, purpose: str = "this solve") -> None:
     """Raise MemoryError unless `size` more bytes are free."""
     if size > _ALWAYS_FITS and size > (free := free_memory()):

@@ -58,6 +58,28 @@ def test_a_reading_that_smooths_the_objects_away_does_not_come_first():
     assert iou(segment(image, scribbles, smoothness=4).labels[0], truth) > 0.6
 
 
+def test_thin_lines_put_the_finest_detail_first():
+    random = np.random.default_rng(0)
+    truth = np.ones((160, 160), int)
+    truth[(np.add.outer(np.arange(160), 12 * np.sin(np.arange(160) / 15)) % 32) < 2] = 2
+    scribbles = np.zeros_like(truth)
+    for y, x in (10, 10), (20, 120), (70, 70), (120, 20), (125, 125):
+        scribbles[y : y + 32, x : x + 12] = truth[y : y + 32, x : x + 12]
+    result = segment(truth + random.normal(0, 0.25, truth.shape), scribbles)
+    assert result.readings[0] == "detail"
+    assert iou(result.labels[0], truth) > 0.8
+
+
+def test_strokes_on_several_objects_that_lie_close_together_mean_all_look_alikes():
+    truth = np.ones((256, 256), int)
+    truth[(np.arange(256) % 32 < 16)[:, None] & (np.arange(256) % 32 < 16)] = 2
+    scribbles = np.zeros_like(truth)
+    scribbles[102:106, 100:108] = scribbles[102:106, 132:140] = scribbles[134:138, 100:108] = 2
+    scribbles[118:122, 90:150] = scribbles[90:150, 118:122] = 1
+    result = segment(truth + np.random.default_rng(0).normal(0, 0.2, truth.shape), scribbles)
+    assert iou(result.labels[0], truth) > 0.8
+
+
 def test_a_class_gains_nothing_by_the_length_of_its_strokes():
     image = np.random.default_rng(0).random((128, 128))
     scribbles = np.zeros(image.shape, int)

@@ -15,7 +15,8 @@ from ..io.contents import WRITER
 from ..io.images import read_image
 from ..io.labels import check_label_path, write_labels, writer_of
 from ..jobs.blocks import apply_blockwise
-from ..jobs.tasks import connected, usable_memory
+from ..jobs.tasks import connected
+from ..memory import usable_memory
 from ..segmentation.axes import shape_text
 from ..segmentation.inputs import MOST_CLASSES
 from ..segmentation.learning import LEARNING_BYTES, learn

@@ -20,6 +20,7 @@ from ..io.contents import Contents
 from ..io.finding import find_images
 from ..io.images import as_image, read_contents
 from ..io.labels import is_earlier_result, write_labels
+from ..memory import usable_memory
 from ..segmentation.axes import possible_axes
 from ..segmentation.model import Model
 from ..segmentation.segmenter import Progress
@@ -34,7 +35,7 @@ from ..segmentation.transfer import (
 )
 from ..threads import thread_count
 from .blocks import apply_blockwise
-from .tasks import connected, run_tasks, usable_memory
+from .tasks import connected, run_tasks
 
 _ENDING = "_labels"
 

@@ -17,6 +17,7 @@ import numpy as np
 from ..cancellation import Cancelled
 from ..io.atomic import StrPath, move_into_place, remove
 from ..io.labels import label_dtype
+from ..memory import usable_memory
 from ..segmentation.axes import shape_text
 from ..segmentation.marks import Marks
 from ..segmentation.model import Model
@@ -32,7 +33,7 @@ from ..segmentation.transfer import (
 from ..threads import thread_count
 from .block_tasks import Block, Job
 from .layout import BLOCK_BYTES, Layout
-from .tasks import Task, connected, run_tasks, usable_memory
+from .tasks import Task, connected, run_tasks
 
 MOST_PIXELS = 10**12
 MOST_BLOCKS = 1_000_000

@@ -9,7 +9,6 @@ from threading import Event
 from typing import Any
 
 from ..cancellation import Cancelled, check_cancelled
-from ..memory import free_memory
 from ..threads import parallel_map, thread_count
 
 # A task takes `cancel=`. Running it twice does no harm, because a cluster repeats lost work.
@@ -60,11 +59,6 @@ def connected(client: Any) -> Iterator[Any]:
         ) from error
     with connection:
         yield connection
-
-
-def usable_memory(limit: float | None = None) -> float:
-    """The bytes that a job may plan with: most of what is free, and no more than `limit`."""
-    return min(0.9 * free_memory(), limit or float("inf"))
 
 
 def _outcome(task: Task, cancel: Any = None) -> Any:

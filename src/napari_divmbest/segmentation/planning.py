@@ -3,12 +3,13 @@
 import numpy as np
 
 from ..models.arrays import Array, pieces_at, spread_indices
+from ..models.cues import STEPS_PER_NAT
 from .candidates import Candidate
 from .memory import offers_thin
 from .problem import Problem
 from .readings import RECIPES
 
-# Readings and leans: when the strokes gather on one object, and when they are scattered over many.
+# Readings and leans: for strokes on one object, on many, and on many that are thin or tiny.
 _ONE_OBJECT = (
     ("touched", 0.0),
     ("nearest", 0.0),
@@ -21,14 +22,25 @@ _ONE_OBJECT = (
 )
 _MANY_OBJECTS = (
     ("similar", 0.0),
-    ("detail", 0.0),
-    ("smooth", 0.3),
+    ("smooth", 0.4),
+    ("detail", 0.6),
     ("similar", -0.5),
     ("touched", 0.0),
     ("similar", 0.4),
     ("smooth", 0.0),
     ("thin", 0.0),
 )
+_FINE_OBJECTS = (
+    ("detail", 0.0),
+    ("similar", 0.0),
+    ("detail", 0.8),
+    ("detail", -0.8),
+    ("touched", 0.0),
+    ("thin", 0.0),
+    ("smooth", 0.4),
+    ("similar", -0.5),
+)
+_BROAD = 0.6  # nats by which the surroundings of a stroke on a broad object favour its class
 _GATHERED = 0.16  # the strokes' deviation, as a share of the image's diagonal
 _ENCLOSED = 0.9  # the share of the frame that one object leaves to its surroundings
 _COMPACT = 0.15  # that deviation squared, per share of the image; 0.08 for an evenly painted disc
@@ -42,13 +54,38 @@ def plan(problem: Problem) -> list[Candidate]:
         if problem.appearance is None and (recipe.reading == "paper" or not recipe.transfers):
             raise ValueError(f"the reading {recipe.reading!r} needs strokes of every class")
         return [Candidate(recipe)]
-    steps = _ONE_OBJECT if has_distance and _is_one_object(problem.coarse) else _MANY_OBJECTS
+    steps = _MANY_OBJECTS
+    if has_distance and _is_one_object(problem.coarse):
+        steps = _ONE_OBJECT
+    elif has_distance and _are_fine(problem):
+        steps = _FINE_OBJECTS
     order = [Candidate(RECIPES[name], lean * bool(settings.diversity)) for name, lean in steps]
     if settings.thin:
         order.sort(key=lambda candidate: not candidate.recipe.cooperative)
     elif not offers_thin(problem.marks.size, problem.class_count):
         order = [candidate for candidate in order if not candidate.recipe.cooperative]
     return [one for one in dict.fromkeys(order) if has_distance or one.recipe.transfers]
+
+
+def _object_strokes(problem: Problem) -> dict[int, Array]:
+    """A sample of the painted pixels of each surrounded class that has any."""
+    painted = np.flatnonzero(problem.marks != 0)
+    classes = problem.marks.take(painted) - 1
+    return {
+        index: pixels[spread_indices(len(pixels), 2000)]
+        for index in range(problem.class_count)
+        if index != problem.rest and len(pixels := painted[classes == index])
+    }
+
+
+def _are_fine(problem: Problem) -> bool:
+    """Whether what lies around the objects' strokes looks little like those objects."""
+    cue = problem.cues["surroundings"]
+    margins = [
+        cue[problem.rest].take(pixels).mean() - cue[index].take(pixels).mean()
+        for index, pixels in _object_strokes(problem).items()
+    ]
+    return bool(margins and np.mean(margins) < _BROAD * STEPS_PER_NAT)
 
 
 def _is_one_object(problem: Problem) -> bool:
@@ -58,12 +95,7 @@ def _is_one_object(problem: Problem) -> bool:
     of the frame and large enough to hold them; but not if that region falls into many pieces.
     """
     marks, spacing = problem.marks, np.array(problem.grid.spacing)
-    painted = np.flatnonzero(marks != 0)
-    strokes = {
-        index: pixels[spread_indices(len(pixels), 2000)]
-        for index in range(problem.class_count)
-        if index != problem.rest and len(pixels := painted[marks.take(painted) == index + 1])
-    }
+    strokes = _object_strokes(problem)
     deviations = [
         np.linalg.norm(np.std(np.unravel_index(pixels, marks.shape), axis=1) * spacing)
         for pixels in strokes.values()

@@ -37,44 +37,9 @@ class Recipe:
 RECIPES = {
     recipe.reading: recipe
     for recipe in (
-        Recipe(
-            "similar",
-            "look-alikes",
-            {
-                "colour": 0.06,
-                "texture": 0.41,
-                "detail": 0.58,
-                "surroundings": -0.35,
-                "region": 0.29,
-            },
-            0.12,
-            (1.3, 13.8, 63.0),
-            deep=0.3,
-        ),
-        Recipe(
-            "touched",
-            "only touched",
-            {
-                "colour": 0.27,
-                "texture": 0.27,
-                "detail": 0.51,
-                "surroundings": -0.21,
-                "region": -0.44,
-                "distance": 0.31,
-            },
-            -0.08,
-            (1.7, 61.9, 24.7),
-            deep=0.35,
-            connected=True,
-        ),
-        Recipe(
-            "nearest",
-            "by distance",
-            {"colour": 0.26, "texture": 0.3, "region": -0.26, "distance": 0.43},
-            -0.07,
-            (4.9, 66.5, 24.4),
-            deep=0.55,
-        ),
+        Recipe("similar", "look-alikes", {'colour': 0.06, 'texture': 0.41, 'detail': 0.58, 'surroundings': -0.35, 'region': 0.29}, 0.12, (1.3, 13.8, 63.0), deep=0.3),
+        Recipe("touched", "only touched", {'colour': 0.23, 'texture': 0.36, 'detail': 0.17, 'surroundings': -0.02, 'region': -0.51, 'distance': 0.43}, 0.12, (2.7, 54.3, 37.1), deep=0.35, connected=True),
+        Recipe("nearest", "by distance", {'colour': 0.25, 'texture': 0.31, 'region': -0.36, 'distance': 0.5}, -0.05, (7.8, 61.7, 27.2), deep=0.55),
         Recipe(
             "thin",
             "thin parts",
@@ -84,28 +49,8 @@ RECIPES = {
             deep=0.1,
             cooperative=True,
         ),
-        Recipe(
-            "smooth",
-            "smoother",
-            {
-                "colour": 0.04,
-                "texture": 0.47,
-                "detail": 0.35,
-                "surroundings": 0.19,
-                "region": -0.07,
-            },
-            0.28,
-            (1.2, 29.5, 42.7),
-            deep=0.75,
-        ),
-        Recipe(
-            "detail",
-            "finest detail",
-            {"colour": 0.52, "texture": 0.24, "detail": 0.54, "surroundings": -0.0},
-            -0.21,
-            (1.5, 0.7, 9.9),
-            deep=0.1,
-        ),
+        Recipe("smooth", "smoother", {'colour': 0.04, 'texture': 0.47, 'detail': 0.35, 'surroundings': 0.19, 'region': -0.07}, 0.18, (1.2, 29.5, 42.7), deep=0.75),
+        Recipe("detail", "finest detail", {'colour': 0.12, 'texture': 0.1, 'detail': 1.0, 'surroundings': -0.25}, -0.4, (0.7, 8, 5), deep=0.1),
         Recipe("colour", "colour alone", {"colour": 1}, 0, (0.5, 10, 0), deep=0),
         # Its energy is that of `models.paper`.
         Recipe("paper", "paper's model", {}, 0, (0, 0, 0), deep=0, cooperative=True),
