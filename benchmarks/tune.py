@@ -27,9 +27,9 @@ from napari_divmbest.segmentation.planning import plan
 from napari_divmbest.segmentation.problem import NAT, Problem
 from napari_divmbest.segmentation.readings import RECIPES
 
-FITTED = ("similar", "touched", "nearest", "smooth", "detail")
+FITTED = ("similar", "touched", "nearest", "smooth", "detail", "colour")
 NEVER_NEGATIVE = ("colour", "texture", "detail", "distance")
-ROUNDS, STEPS = 4, 1500
+ROUNDS, STEPS = 4, 350
 NUDGE = 0.15  # nats a pixel, for or against the truth
 PRICE_UNIT = 40  # so that prices and shares take steps of one size
 STRENGTH = 3  # nats: the size at which a recipe is held, since a multiple gives the same labels
@@ -144,8 +144,8 @@ class Learner:
 
     def __init__(self, recipe, examples):
         self.start = recipe
-        shares = [0.4 * (name in NEVER_NEGATIVE) for name in recipe.cues]
-        price = {"detail": 0.1, "smooth": 1}.get(recipe.reading, 0.5)
+        shares = [0.3 * (name in NEVER_NEGATIVE) * (3 if name == recipe.reading else 1) for name in recipe.cues]
+        price = {"detail": 0.1, "colour": 0.1, "smooth": 1}.get(recipe.reading, 0.5)
         self.numbers = np.r_[shares, 0, 0.05, price, price]
         self.floors = np.r_[np.where(shares, 0, -np.inf), -np.inf, 0.01, 0, 0]
         odds = np.hstack(
@@ -199,21 +199,19 @@ def fit(examples):
         return example.score(slot)
 
     for turn in range(ROUNDS):
-        tasks, chances = [], []
+        tasks = {reading: [] for reading in learners}
         for example in examples:
             scores = [score(example, slot) for slot in example.slots]
             for index, slot in enumerate(example.slots):
-                if slot.recipe.reading in learners:
-                    behind = np.delete(scores, index).max() - scores[index]
-                    tasks.append((example, slot))
-                    chances.append(
-                        example.weight * ((index == 0) + 1 / (1 + np.exp(behind / 0.025)))
-                    )
-        for index in random.choice(len(tasks), STEPS, p=np.divide(chances, sum(chances))):
-            example, slot = tasks[index]
-            learner = learners[slot.recipe.reading]
-            slope = example.slope(replace(slot, recipe=learner.recipe(learner.numbers)))
-            learner.step(slope, 0.03 * (1 - turn / ROUNDS))
+                behind = np.delete(scores, index).max() - scores[index]
+                chance = example.weight * ((index == 0) + 1 / (1 + np.exp(behind / 0.025)))
+                tasks.get(slot.recipe.reading, []).append((example, slot, chance))
+        for reading, learner in learners.items():
+            chances = np.array([chance for _, _, chance in tasks[reading]])
+            for index in random.choice(len(chances), STEPS, p=chances / chances.sum()):
+                example, slot, _ = tasks[reading][index]
+                slope = example.slope(replace(slot, recipe=learner.recipe(learner.numbers)))
+                learner.step(slope, 0.04 * (1 - turn / ROUNDS))
     return {reading: learner.recipe(learner.average) for reading, learner in learners.items()}
 
 

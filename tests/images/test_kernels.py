@@ -67,7 +67,7 @@ def test_the_forest_learns_what_no_single_feature_shows():
     features = np.random.default_rng(0).integers(-128, 128, (5, 3001), np.int8)
     truth = np.where(features[3] > 60, 2, (features[1] > 0) ^ (features[4] > 0))
     members = [np.flatnonzero(truth[:1500] == index) for index in range(3)]
-    forest = Forest.fit(features, members, np.array([1, 2, 3, 4]), groves=4, smallest=1)
+    forest = Forest.fit(features, members, np.array([1, 2, 3, 4]), groves=4, smallest=1, bag=256)
     assert (forest.cue(features).argmin(axis=0) == truth)[1500:].mean() > 0.95
 
 

@@ -11,11 +11,8 @@ from .arrays import Array, for_chunks
 from .cues import STEPS_PER_NAT
 
 _TREES = 16  # in a grove: a batch with its own seed, whatever the number of threads
-_BAG = 256  # samples of each class for each tree, so that long strokes get no more say
-_TRIES = (
-    4  # random splits at each node; more fit the strokes better and the rest of the image worse
-)
-_DOUBT = 1.0  # votes added to every class
+_TRIES = 4  # random splits at a node; more fit the strokes better and the rest of the image worse
+_DOUBT = 1 / 64  # of all votes, added to every class
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,17 +31,18 @@ class Forest:
 
     @classmethod
     def fit(
-        cls, features: Array, members: Sequence[Array], usable: Array, groves: int, smallest: int
+        cls, features: Array, members: Sequence[Array], usable: Array, groves: int, smallest: int, bag: int
     ) -> "Forest":
         """Learn from the `usable` rows of `features` (features, pixels) at each class's pixels.
 
-        A node is split only if at least `smallest` samples are outvoted in it.
+        Each tree sees `bag` samples of each class, so that long strokes get no more say. A node is
+        split only if at least `smallest` samples are outvoted in it.
         """
         sizes = [len(pixels) for pixels in members]
         samples = np.ascontiguousarray(features.take(np.concatenate(members), axis=1)[usable].T)
         classes = np.repeat(np.arange(len(sizes), dtype=np.uint8), sizes)
-        ends = np.repeat(np.cumsum(sizes), _BAG)
-        starts = ends - np.repeat(sizes, _BAG)
+        ends = np.repeat(np.cumsum(sizes), bag)
+        starts = ends - np.repeat(sizes, bag)
 
         def grow(seed: int) -> Array:
             bags = np.random.default_rng(seed).integers(starts, ends, (_TREES, len(ends)), np.int32)
@@ -59,7 +57,8 @@ class Forest:
         if len(features) != self.feature_count:
             raise ValueError("the forest was grown on other features")
         cue = np.empty((self.class_count, features.shape[1]), np.uint8)
-        logarithms = np.rint(STEPS_PER_NAT * np.log1p(np.arange(256) / _DOUBT)).astype(np.uint8)
+        doubt = max(_DOUBT * np.count_nonzero(self.steps[:, -1] < 0), 1)
+        logarithms = np.rint(STEPS_PER_NAT * np.log1p(np.arange(256) / doubt)).astype(np.uint8)
 
         def vote(run: slice) -> None:
             forest.vote(self.steps, features, cue, run.start, run.stop)

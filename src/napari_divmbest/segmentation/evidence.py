@@ -21,6 +21,7 @@ from .settings import Settings
 
 Cues = dict[str, Array]
 
+APPEARANCE = ("colour", "texture", "detail")
 BLURRED = ("surroundings", "region")
 _FRAME_PULL = 0.5  # nats in favour of the surrounding class, at the frame
 
@@ -52,10 +53,11 @@ class Appearance:
     @classmethod
     def fit(cls, scene: Scene, looks: Looks, members: Sequence[Array]) -> "Appearance":
         features, patches = looks.features, looks.patches
+        every, fine = np.arange(len(features)), fine_features(len(looks.colours))
         return cls(
             Mixtures.fit(looks.colours, members),
-            Forest.fit(features, members, np.arange(len(features)), groves=4, smallest=1),
-            Forest.fit(features, members, fine_features(len(looks.colours)), groves=2, smallest=5),
+            Forest.fit(features, members, every, groves=8, smallest=1, bag=40),
+            Forest.fit(features, members, fine, groves=2, smallest=5, bag=256),
             None if patches is None else PatchClassifier.fit(patches, scene.fine.shape, members),
         )
 
@@ -76,7 +78,7 @@ class Appearance:
 
 def blurred_cues(scene: Scene, known: Cues) -> Cues:
     """The mean of the appearance cues over about 9 pixels around, and over about 37."""
-    cues = [known[name] for name in ("colour", "texture", "detail")]
+    cues = [known[name] for name in APPEARANCE]
     costs = np.empty((2, len(cues[0]), *scene.coarse.shape), np.float32)
 
     def average(index: int) -> None:

@@ -51,7 +51,7 @@ RECIPES = {
         ),
         Recipe("smooth", "smoother", {'colour': 0.04, 'texture': 0.47, 'detail': 0.35, 'surroundings': 0.19, 'region': -0.07}, 0.18, (1.2, 29.5, 42.7), deep=0.75),
         Recipe("detail", "finest detail", {'colour': 0.12, 'texture': 0.1, 'detail': 1.0, 'surroundings': -0.25}, -0.4, (0.7, 8, 5), deep=0.1),
-        Recipe("colour", "colour alone", {"colour": 1}, 0, (0.5, 10, 0), deep=0),
+        Recipe("colour", "by colour", {'colour': 0.55, 'texture': 0.2, 'detail': 0.45}, 0, (1.5, 1, 8), deep=0.1),
         # Its energy is that of `models.paper`.
         Recipe("paper", "paper's model", {}, 0, (0, 0, 0), deep=0, cooperative=True),
     )

@@ -55,7 +55,7 @@ class Settings:
             "thin": "Thin structures too",
             "smooth": "Large, smooth regions",
             "detail": "Every small detail",
-            "colour": "Colour alone",
+            "colour": "Mostly by colour",
             "paper": "Cooperative-cuts paper",
         },
     )
