@@ -144,7 +144,10 @@ class Learner:
 
     def __init__(self, recipe, examples):
         self.start = recipe
-        shares = [0.3 * (name in NEVER_NEGATIVE) * (3 if name == recipe.reading else 1) for name in recipe.cues]
+        shares = [
+            0.3 * (name in NEVER_NEGATIVE) * (3 if name == recipe.reading else 1)
+            for name in recipe.cues
+        ]
         price = {"detail": 0.1, "colour": 0.1, "smooth": 1}.get(recipe.reading, 0.5)
         self.numbers = np.r_[shares, 0, 0.05, price, price]
         self.floors = np.r_[np.where(shares, 0, -np.inf), -np.inf, 0.01, 0, 0]

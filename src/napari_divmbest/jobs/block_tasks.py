@@ -110,8 +110,8 @@ class Block:
     def _digest(self, *inputs: Any) -> str:
         digest, job = hashlib.sha256(), self.job
         for part in *inputs, self.core, self.padded, job.spacing, *job.model.to_arrays().values():
-            is_array = isinstance(part, np.ndarray)
-            digest.update(repr((part.dtype, part.shape) if is_array else part).encode())
-            if is_array:
+            if isinstance(part, np.ndarray):
                 digest.update(np.ascontiguousarray(part).data)
+                part = part.dtype, part.shape
+            digest.update(repr(part).encode())
         return digest.hexdigest()

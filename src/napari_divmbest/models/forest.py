@@ -31,7 +31,13 @@ class Forest:
 
     @classmethod
     def fit(
-        cls, features: Array, members: Sequence[Array], usable: Array, groves: int, smallest: int, bag: int
+        cls,
+        features: Array,
+        members: Sequence[Array],
+        usable: Array,
+        groves: int,
+        smallest: int,
+        bag: int,
     ) -> "Forest":
         """Learn from the `usable` rows of `features` (features, pixels) at each class's pixels.
 

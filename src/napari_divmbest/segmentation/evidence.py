@@ -83,7 +83,8 @@ def blurred_cues(scene: Scene, known: Cues) -> Cues:
 
     def average(index: int) -> None:
         total: Array = sum((cue[index] for cue in cues[1:]), cues[0][index].astype(np.uint16))
-        mean = block_means(total, scene.factors) / (len(cues) * STEPS_PER_NAT)
+        mean = block_means(total, scene.factors)
+        mean /= len(cues) * STEPS_PER_NAT
         costs[0, index] = blur(mean, (2, 4, 8), scene.coarse.spacing)
         costs[1, index] = blur(costs[0, index], (16, 32), scene.coarse.spacing)
 

@@ -99,7 +99,7 @@ def _is_one_object(problem: Problem) -> bool:
     marks, spacing = problem.marks, np.array(problem.grid.spacing)
     strokes = _object_strokes(problem)
     deviations = [
-        np.linalg.norm(np.std(np.unravel_index(pixels, marks.shape), axis=1) * spacing)
+        float(np.linalg.norm(np.std(np.unravel_index(pixels, marks.shape), axis=1) * spacing))
         for pixels in strokes.values()
     ]
     spread = np.mean(deviations or [0]) / np.linalg.norm(marks.shape * spacing)

@@ -34,24 +34,30 @@ class Recipe:
         return {cue: share for cue, share in shares.items() if share and cue in available}
 
 
+def _cues(*shares: float) -> dict[str, float]:
+    names = "colour", "texture", "detail", "surroundings", "region", "distance"
+    return {name: share for name, share in zip(names, shares, strict=False) if share}
+
+
+# `benchmarks/tune.py` fits the shares, the bias and the prices.
+_SIMILAR = _cues(0.11, 0.52, 0.52, -0.37, 0.2), 0.11, (2.4, 22, 53)
+_TOUCHED = _cues(0.23, 0.38, 0.16, -0.04, -0.5, 0.42), 0.11, (2.5, 55, 36)
+_NEAREST = _cues(0.25, 0.31, 0, 0, -0.34, 0.5), -0.03, (7, 61, 27)
+_SMOOTH = _cues(0.13, 0.55, 0.23, -0.05, 0.25), 0.17, (1, 33, 33)
+_DETAIL = _cues(0.06, 0.05, 1.15, -0.3), -0.75, (0.6, 8, 6)
+_COLOUR = _cues(0.55, 0.2, 0.45), 0, (1.5, 1, 8)
+_THIN = _cues(0.15, 0.3, 0.3, -0.6), -0.2, (1, 11, 0)
+
 RECIPES = {
     recipe.reading: recipe
     for recipe in (
-        Recipe("similar", "look-alikes", {'colour': 0.06, 'texture': 0.41, 'detail': 0.58, 'surroundings': -0.35, 'region': 0.29}, 0.12, (1.3, 13.8, 63.0), deep=0.3),
-        Recipe("touched", "only touched", {'colour': 0.23, 'texture': 0.36, 'detail': 0.17, 'surroundings': -0.02, 'region': -0.51, 'distance': 0.43}, 0.12, (2.7, 54.3, 37.1), deep=0.35, connected=True),
-        Recipe("nearest", "by distance", {'colour': 0.25, 'texture': 0.31, 'region': -0.36, 'distance': 0.5}, -0.05, (7.8, 61.7, 27.2), deep=0.55),
-        Recipe(
-            "thin",
-            "thin parts",
-            {"colour": 0.15, "texture": 0.4, "detail": 0.3, "surroundings": -0.6},
-            -0.2,
-            (0.6, 11, 0),
-            deep=0.1,
-            cooperative=True,
-        ),
-        Recipe("smooth", "smoother", {'colour': 0.04, 'texture': 0.47, 'detail': 0.35, 'surroundings': 0.19, 'region': -0.07}, 0.18, (1.2, 29.5, 42.7), deep=0.75),
-        Recipe("detail", "finest detail", {'colour': 0.12, 'texture': 0.1, 'detail': 1.0, 'surroundings': -0.25}, -0.4, (0.7, 8, 5), deep=0.1),
-        Recipe("colour", "by colour", {'colour': 0.55, 'texture': 0.2, 'detail': 0.45}, 0, (1.5, 1, 8), deep=0.1),
+        Recipe("similar", "look-alikes", *_SIMILAR, deep=0.45),
+        Recipe("touched", "only touched", *_TOUCHED, deep=0.3, connected=True),
+        Recipe("nearest", "by distance", *_NEAREST, deep=0.45),
+        Recipe("thin", "thin parts", *_THIN, deep=0, cooperative=True),
+        Recipe("smooth", "smoother", *_SMOOTH, deep=0.7),
+        Recipe("detail", "finest detail", *_DETAIL, deep=0.1),
+        Recipe("colour", "by colour", *_COLOUR, deep=0.25),
         # Its energy is that of `models.paper`.
         Recipe("paper", "paper's model", {}, 0, (0, 0, 0), deep=0, cooperative=True),
     )

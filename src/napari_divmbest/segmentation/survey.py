@@ -18,6 +18,8 @@ from .model import Model
 from .problem import Problem
 from .stack import Window
 
+_FAR_REACHING = {"region", "distance"}  # cues that a block cannot work out from its own pixels
+
 Sketch = dict[str, Array]
 """Cell means, (planes, *cells): of the cues, of the "pixels", and the cells' "marks"."""
 
@@ -61,6 +63,7 @@ class Survey:
         if not all(candidate.recipe.transfers for candidate in candidates):
             cues["distance"] = distance_cue(scene, marks, len(model.classes), model.rest)[0]
         problem = model.problem(scene, cues, marks).coarse
+        groups: tuple[tuple[Candidate, ...], ...]
         if candidates[0].member is None:
             groups = tuple((candidate,) for candidate in candidates)
             held = [answer.labels + 1 for answer in solve(problem, candidates, cancel)]
@@ -74,7 +77,7 @@ class Survey:
             pair = min(size, 2 if step < 2 else 1)
             centres = (np.arange(length) // pair + 0.5) * pair
             places.append(np.clip(centres / size - 0.5, 0, (length - 1) // size))
-        far = {name: cues[name] for name in ("region", "distance") if name in cues}
+        far = {name: cue for name, cue in cues.items() if name in _FAR_REACHING}
         return cls(far, groups, tuple(held), tuple(places))
 
     def part(self, window: Window) -> "Survey":
