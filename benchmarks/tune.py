@@ -27,7 +27,7 @@ from napari_divmbest.segmentation.planning import plan
 from napari_divmbest.segmentation.problem import NAT, Problem
 from napari_divmbest.segmentation.readings import RECIPES
 
-FITTED = ("similar", "touched", "nearest", "smooth", "detail", "colour")
+FITTED = ("similar", "touched", "nearest", "smooth", "detail", "pixels")
 NEVER_NEGATIVE = ("colour", "texture", "detail", "distance")
 ROUNDS, STEPS = 4, 350
 NUDGE = 0.15  # nats a pixel, for or against the truth
@@ -148,7 +148,7 @@ class Learner:
             0.3 * (name in NEVER_NEGATIVE) * (3 if name == recipe.reading else 1)
             for name in recipe.cues
         ]
-        price = {"detail": 0.1, "colour": 0.1, "smooth": 1}.get(recipe.reading, 0.5)
+        price = {"detail": 0.1, "pixels": 0.1, "smooth": 1}.get(recipe.reading, 0.5)
         self.numbers = np.r_[shares, 0, 0.05, price, price]
         self.floors = np.r_[np.where(shares, 0, -np.inf), -np.inf, 0.01, 0, 0]
         odds = np.hstack(

@@ -185,7 +185,7 @@ def test_ctrl_c_stops_in_one_line_and_the_same_command_resumes(folder, capsys):
     command += ["--candidate", "1", "--reading", "similar", "-q"]
     options = {"stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-m", "napari_divmbest", *command], **options) as job:
-        while job.poll() is None and len(list(folder.glob("out.zarr.partial/receipts/*"))) < 4:
+        while job.poll() is None and len(list(folder.glob("out.zarr.partial/receipts/0-?"))) < 4:
             time.sleep(0.005)
         job.send_signal(signal.SIGINT)
         (message,) = job.stderr.read().splitlines()

@@ -21,7 +21,6 @@ from .settings import Settings
 
 Cues = dict[str, Array]
 
-APPEARANCE = ("colour", "texture", "detail")
 BLURRED = ("surroundings", "region")
 _FRAME_PULL = 0.5  # nats in favour of the surrounding class, at the frame
 
@@ -78,7 +77,7 @@ class Appearance:
 
 def blurred_cues(scene: Scene, known: Cues) -> Cues:
     """The mean of the appearance cues over about 9 pixels around, and over about 37."""
-    cues = [known[name] for name in APPEARANCE]
+    cues = [known[name] for name in ("colour", "texture", "detail")]
     costs = np.empty((2, len(cues[0]), *scene.coarse.shape), np.float32)
 
     def average(index: int) -> None:
@@ -113,7 +112,7 @@ def distance_cue(
         rest = int(shares[1] > 0.75 if len(shares) == 2 else shares.argmax())
     usual = max(distances.min(axis=0).mean(), 1)
     np.minimum(distances[rest], to_frame + usual, out=distances[rest])
-    costs = 2 * np.log1p(distances)
+    costs = 2 * np.log(distances + np.float32(min(scene.coarse.spacing) / 2))  # half a cell
     costs[rest] -= _FRAME_PULL * np.exp(-to_frame / usual)
     cue = enlarge(as_cue(costs), scene.factors, scene.fine.shape)
     return cue, rest, float(shares[rest])

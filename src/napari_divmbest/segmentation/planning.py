@@ -4,7 +4,6 @@ import numpy as np
 
 from ..models.arrays import Array, pieces_at, spread_indices
 from .candidates import Candidate
-from .evidence import APPEARANCE
 from .memory import offers_thin
 from .problem import Problem
 from .readings import RECIPES
@@ -23,7 +22,7 @@ _ONE_OBJECT = (
 _MANY_OBJECTS = (
     ("similar", 0.0),
     ("smooth", 0.3),
-    ("colour", 0.0),
+    ("pixels", 0.0),
     ("similar", -0.5),
     ("touched", 0.0),
     ("similar", 0.5),
@@ -33,14 +32,13 @@ _MANY_OBJECTS = (
 _FINE_OBJECTS = (
     ("detail", 0.0),
     ("similar", 0.0),
-    ("colour", 0.0),
+    ("pixels", 0.0),
     ("detail", -0.8),
     ("touched", 0.0),
     ("detail", 0.8),
     ("thin", 0.0),
     ("smooth", 0.3),
 )
-_BROAD = 0.28  # of the evidence at the strokes: what is left in their surroundings
 _GATHERED = 0.16  # the strokes' deviation, as a share of the image's diagonal
 _ENCLOSED = 0.9  # the share of the frame that one object leaves to its surroundings
 _COMPACT = 0.15  # that deviation squared, per share of the image; 0.08 for an evenly painted disc
@@ -79,15 +77,12 @@ def _object_strokes(problem: Problem) -> dict[int, Array]:
 
 
 def _are_fine(problem: Problem) -> bool:
-    """Whether the surroundings of the objects' strokes look much less like them than they do."""
-    strokes = _object_strokes(problem)
-
-    def margin(name: str) -> float:
-        cue = problem.cues[name]
-        rest = cue[problem.rest]
-        return sum(rest.take(at).mean() - cue[k].take(at).mean() for k, at in strokes.items())
-
-    return margin("surroundings") < _BROAD * sum(map(margin, APPEARANCE)) / len(APPEARANCE)
+    """Whether the surroundings of the objects' strokes look more like the rest than like them."""
+    cue, strokes = problem.cues["surroundings"], _object_strokes(problem)
+    excess = (
+        cue[k].take(at).mean() - cue[problem.rest].take(at).mean() for k, at in strokes.items()
+    )
+    return bool(sum(excess) > 0)
 
 
 def _is_one_object(problem: Problem) -> bool:

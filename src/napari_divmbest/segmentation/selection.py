@@ -95,9 +95,9 @@ def ranked(problem: Problem, answers: Sequence[Answer]) -> list[Answer]:
         return sorted(answers, key=lambda answer: answer.energy)
     painted = _areas(problem, problem.marks - 1)
     # Dense strokes, or those of a class between two others, may well be all that there is.
-    least = (
-        (1 + _WITHERED) * painted * (painted < _SPARSE * problem.marks.size) * (len(painted) == 2)
-    )
+    is_sparse = (painted < _SPARSE * problem.marks.size) & (len(painted) == 2)
+    # So may strokes that nearly fill one object, but hardly those that are scattered over many.
+    least = painted * is_sparse * (1.2 if answers[0].candidate.recipe.connected else 1.5)
     return sorted(answers, key=lambda answer: bool((_areas(problem, answer.labels) < least).any()))
 
 

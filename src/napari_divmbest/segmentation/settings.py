@@ -55,7 +55,8 @@ class Settings:
             "thin": "Thin structures too",
             "smooth": "Large, smooth regions",
             "detail": "Every small detail",
-            "colour": "Mostly by colour",
+            "pixels": "Pixel by pixel",
+            "colour": "Colour alone",
             "paper": "Cooperative-cuts paper",
         },
     )
