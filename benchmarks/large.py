@@ -135,18 +135,14 @@ def blocks(data, folder, shape=(512, 1024, 1024), options=("--candidate", 1)):
     )
 
 
-def five_in_blocks(data, folder):
-    """The limit forces blocks, of their usual size, on a volume that takes less long."""
-    blocks(data, folder, (80, 640, 640), ("--memory", 3))
-
-
 def agreement(data, folder):
-    """The last volume is too large to learn from or survey whole, as real ones are."""
+    """The third volume is too large to learn from whole, and the last to survey at half size."""
     case = first_case(data, "mito3d")
     for shape, spacing, options in (
         (case.scribbles.shape, VOLUME_SPACING, ["--block", 256]),
         ((128, 192, 192), CUBIC, ["--block", 96]),
         ((64, 512, 512), VOLUME_SPACING, ["--block", 256]),
+        ((80, 640, 640), VOLUME_SPACING, ["--memory", 3]),
     ):
         files = write_case(
             folder, case, shape, spacing, np.minimum(shape, case.scribbles.shape).tolist()
@@ -156,7 +152,7 @@ def agreement(data, folder):
         ours, theirs = (
             read_image(folder / name).with_axis("C") for name in ("parts.ome.zarr", "whole.tif")
         )
-        print(f"{shape}, spacing {spacing}, {parts['blocks']['count']} blocks:")
+        print(f"{shape}, {parts['blocks']['count']} blocks, {parts['gigabytes']:.2f} GB:")
         shares = []
         for index, (one, other) in enumerate(
             zip(parts["candidates"], whole["candidates"], strict=False)
@@ -182,8 +178,8 @@ def command(data, folder):
 
 def main():
     parts = {
-        part.__name__.replace("_", "-"): part
-        for part in (forest, volume, photo, scaling, blocks, five_in_blocks, agreement, command)
+        part.__name__: part
+        for part in (forest, volume, photo, scaling, blocks, agreement, command)
     }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
