@@ -178,8 +178,7 @@ def command(data, folder):
 
 def main():
     parts = {
-        part.__name__: part
-        for part in (forest, volume, photo, scaling, blocks, agreement, command)
+        part.__name__: part for part in (forest, volume, photo, scaling, blocks, agreement, command)
     }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)

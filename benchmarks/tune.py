@@ -3,8 +3,8 @@
 python benchmarks/tune.py DATA [--cross-validate]
 
 An energy is linear in its recipe's numbers. So the labelings found when the truth is slightly
-favoured and slightly opposed give the slope of the IoU (McAllester, Hazan and Keshet 2010). The
-first candidate learns from every example, and each other one from those on which it nears the best.
+favoured and slightly opposed give the slope of the IoU. The first candidate learns from every
+example, and each other one from those on which it nears the best.
 """
 
 import os

@@ -6,6 +6,7 @@ from itertools import combinations, pairwise
 import numpy as np
 import pytest
 from images.synthetic import bands, best_iou, discs, iou
+from scipy.ndimage import gaussian_filter
 
 from napari_divmbest import Cancelled, Segmenter, Settings, samples, segment
 
@@ -68,6 +69,16 @@ def test_thin_lines_put_the_finest_detail_first():
     result = segment(truth + random.normal(0, 0.25, truth.shape), scribbles)
     assert result.readings[0] == "detail"
     assert iou(result.labels[0], truth) > 0.8
+
+
+def test_a_blurred_line_one_pixel_wide_survives_in_some_candidate():
+    truth = np.ones((160, 160), int)
+    truth[(np.add.outer(np.arange(160), 12 * np.sin(np.arange(160) / 15)) % 32) < 1] = 2
+    scribbles = np.zeros_like(truth)
+    for y, x in (10, 10), (20, 120), (70, 70), (120, 20), (125, 125):
+        scribbles[y : y + 32, x : x + 12] = truth[y : y + 32, x : x + 12]
+    noise = np.random.default_rng(0).normal(0, 0.07, truth.shape)
+    assert best_iou(segment(gaussian_filter(truth * 1.0, 1) + noise, scribbles), truth) > 0.6
 
 
 def test_strokes_on_several_objects_that_lie_close_together_mean_all_look_alikes():

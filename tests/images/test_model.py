@@ -44,8 +44,8 @@ def test_saving_and_pickling_keep_everything(model, tmp_path):
 
 def test_a_damaged_or_newer_model_is_refused(model, tmp_path):
     arrays = model.to_arrays()
-    with pytest.raises(ValueError, match="format 2"):
-        Model.from_arrays(arrays | {"version": np.array(2)})
+    with pytest.raises(ValueError, match="format 99"):
+        Model.from_arrays(arrays | {"version": np.array(99)})
     with pytest.raises(ValueError, match="damaged"):
         Model.from_arrays(arrays | {"array1": arrays["array1"][:0]})
     (tmp_path / "model.npz").write_text("not a model")

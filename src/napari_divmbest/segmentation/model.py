@@ -27,7 +27,7 @@ from .readings import RECIPES, Recipe
 from .settings import Settings
 from .storage import pack, unpack
 
-_VERSION = 1
+_VERSION = 2
 _MOST_RANGE_RATIO = 12
 _PARTS = (
     Appearance,

@@ -33,9 +33,10 @@ _FINE_OBJECTS = (
     ("detail", 0.0),
     ("similar", 0.0),
     ("pixels", 0.0),
-    ("detail", -0.8),
+    ("lines", 0.0),
     ("touched", 0.0),
     ("detail", 0.8),
+    ("detail", -0.8),
     ("thin", 0.0),
     ("smooth", 0.3),
 )

@@ -39,12 +39,13 @@ def _cues(*shares: float) -> dict[str, float]:
     return {name: share for name, share in zip(names, shares, strict=False) if share}
 
 
-# `benchmarks/tune.py` fits the shares, the bias and the prices.
+# The shares, the bias and the prices. `benchmarks/tune.py` fits them.
 _SIMILAR = _cues(0.11, 0.52, 0.52, -0.37, 0.2), 0.11, (2.4, 22, 53)
 _TOUCHED = _cues(0.23, 0.38, 0.16, -0.04, -0.5, 0.42), 0.11, (2.5, 55, 36)
 _NEAREST = _cues(0.25, 0.31, 0, 0, -0.34, 0.5), -0.03, (7, 61, 27)
 _SMOOTH = _cues(0.13, 0.55, 0.23, -0.05, 0.25), 0.17, (1, 33, 33)
 _DETAIL = _cues(0.06, 0.05, 1.15, -0.3), -0.75, (0.6, 8, 6)
+_LINES = _DETAIL[0], -2, (0.05, 0.5, 0.3)
 _PIXELS = _cues(0.55, 0.2, 0.45), 0, (1.5, 1, 8)
 _THIN = _cues(0.15, 0.3, 0.3, -0.6), -0.2, (0.6, 11, 0)
 
@@ -57,6 +58,7 @@ RECIPES = {
         Recipe("thin", "thin parts", *_THIN, deep=0, cooperative=True),
         Recipe("smooth", "smoother", *_SMOOTH, deep=0.7),
         Recipe("detail", "finest detail", *_DETAIL, deep=0.1),
+        Recipe("lines", "fine lines", *_LINES, deep=0),
         Recipe("pixels", "pixel by pixel", *_PIXELS, deep=0.25),
         Recipe("colour", "colour alone", _cues(1), 0, (0.5, 10, 0), deep=0),
         # Its energy is that of `models.paper`.

@@ -55,6 +55,7 @@ class Settings:
             "thin": "Thin structures too",
             "smooth": "Large, smooth regions",
             "detail": "Every small detail",
+            "lines": "Lines a pixel wide",
             "pixels": "Pixel by pixel",
             "colour": "Colour alone",
             "paper": "Cooperative-cuts paper",
