@@ -1,5 +1,7 @@
 """Which readings the strokes suggest, likeliest first."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..models.arrays import Array, pieces_at, spread_indices
@@ -53,7 +55,7 @@ def plan(problem: Problem) -> list[Candidate]:
         if problem.appearance is None and (recipe.reading == "paper" or not recipe.transfers):
             raise ValueError(f"the reading {recipe.reading!r} needs strokes of every class")
         return [Candidate(recipe)]
-    steps = _MANY_OBJECTS
+    steps: Sequence[tuple[str, float]] = _MANY_OBJECTS
     if has_distance and _is_one_object(problem.coarse):
         steps = _ONE_OBJECT
     elif has_distance and _are_fine(problem):
