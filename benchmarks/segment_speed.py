@@ -10,7 +10,7 @@ import numpy as np
 from cases import geometric_mean, load_cases
 from peers import forest
 from quality import case_parser
-from strokes import add_stroke
+from simulated_user import add_stroke
 
 from napari_divmbest import Segmenter, segment
 
