@@ -10,6 +10,7 @@ from napari_divmbest import Energy, minimize
 from napari_divmbest._ext import loading
 from napari_divmbest.inference import WarmStart, ladder, reusing_memory
 from napari_divmbest.inference.cutter import Cutter
+from napari_divmbest.reuse import allocate
 
 
 def scipy_minimum(unary, edges, weights):
@@ -162,10 +163,9 @@ def test_memory_is_handed_on_only_when_its_network_is_gone():
         first, second = (Cutter(neighbours, np.dtype(np.int32)) for _ in range(2))
         excess = first.network.excess_view()
         assert not np.shares_memory(excess, second.network.excess_view())
-        del first
-        assert np.shares_memory(
-            excess, Cutter(neighbours, np.dtype(np.int32)).network.excess_view()
-        )
+        address = excess.ctypes.data
+        del first, excess
+        assert Cutter(neighbours, np.dtype(np.int32)).network.excess_view().ctypes.data == address
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -173,3 +173,13 @@ def test_an_energy_can_be_sent_to_another_process(seed):
     energy = random_problem(seed, nodes=12, labels=3).energy
     sent = pickle.loads(pickle.dumps(energy))
     assert minimize(sent).energy == minimize(energy).energy
+
+
+def test_memory_is_handed_on_only_when_no_view_of_it_is_left():
+    with reusing_memory():
+        view = allocate((4, 100), np.int32)[1:].T
+        address = view.ctypes.data - 400
+        other = allocate(1600, np.uint8)
+        assert not np.shares_memory(view, other)
+        del view
+        assert allocate(300, np.float32).ctypes.data == address

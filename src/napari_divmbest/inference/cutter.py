@@ -13,8 +13,8 @@ from .._ext.network import Network
 from ..cancellation import check_cancelled
 from ..energy.costs import Array
 from ..energy.neighbours import Neighbours
+from ..reuse import allocate
 from ..threads import parallel_map, thread_count
-from .workspace import allocate
 
 COLD_SWEEPS = 4
 WARM_SWEEPS = 0

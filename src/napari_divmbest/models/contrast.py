@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._ext import contrast
+from ..reuse import allocate
 from ..threads import parallel_map
 from .arrays import Array, Floats, for_chunks, spread_indices
 from .filters import blur
@@ -121,7 +122,7 @@ def boundary_weights(flat: Array, spacing: Sequence[float], prices: Sequence[flo
     The first is paid everywhere, the second where there is no sharp edge, and the third where
     there is no soft one.
     """
-    weights = np.empty(flat.shape[1:], np.int32)
+    weights = allocate(flat.shape[1:], np.int32)
     per_edge = np.outer(1 / _edges_per_length(spacing) / edge_lengths(spacing), prices)
     tables = (per_edge / (1, 255, 255) + (0.5, 0, 0)).astype(np.float32)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._ext.filters import quantise
 from ..cancellation import check_cancelled
+from ..reuse import allocate
 from .arrays import Array, Floats, for_chunks, spread_indices
 from .filters import blur_into, derivatives_into
 
@@ -45,7 +46,7 @@ def describe(
     The ranges are fitted to this image if none are given.
     """
     count = feature_count(len(colours))
-    features = np.empty((count, colours[0].size), np.int8)
+    features = allocate((count, colours[0].size), np.int8)
     limits = np.empty((count, 2), np.float32) if ranges is None else ranges
     sample = spread_indices(colours[0].size, 4000)
     for index, plane in enumerate(_planes(colours, spacing)):
@@ -60,7 +61,7 @@ def describe(
 
 def _planes(colours: Floats, spacing: Sequence[float]) -> Iterator[Floats]:
     """Each feature in turn, in a few buffers, since fresh memory costs more than the filters."""
-    blurs, shapes = (np.empty((count, *colours.shape[1:]), np.float32) for count in (2, 3))
+    blurs, shapes = (allocate((count, *colours.shape[1:]), np.float32) for count in (2, 3))
 
     def pooled(detail: Floats, level: int) -> Iterator[Floats]:
         """How much of that detail there is nearby. This overwrites `shapes[:2]`."""

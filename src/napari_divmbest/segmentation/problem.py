@@ -18,6 +18,7 @@ from ..models.edge_groups import group_weights
 from ..models.paper import paper_energy
 from ..models.scene import Grid, Scene
 from ..models.superpixels import split_by_strokes
+from ..reuse import allocate
 from .evidence import Appearance, Cues
 from .readings import Recipe
 from .settings import Settings
@@ -145,7 +146,7 @@ class Problem:
             (self.cues[name].reshape(count, -1), np.int16(round(share * NAT / STEPS_PER_NAT)))
             for name, share in recipe.shares(self.cues).items()
         ]
-        unary = np.empty((marks.size, count), np.int32)
+        unary = allocate((marks.size, count), np.int32)
 
         def combine(run: slice) -> None:
             costs = np.zeros((count, run.stop - run.start), np.int16)  # 32 nats; cues sum to less

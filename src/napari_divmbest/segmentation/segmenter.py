@@ -14,6 +14,7 @@ from ..inference import WarmStart
 from ..memory import require_memory
 from ..models.arrays import Array, enlarge
 from ..models.scene import Scene
+from ..reuse import reusing_memory
 from .candidates import Answer, Candidate, as_values, solve
 from .evidence import Appearance, Cues, Looks, distance_cue
 from .inputs import Strokes, as_spacing, channels_first, in_units, score_cue
@@ -81,16 +82,17 @@ class Segmenter:
                 progress(fraction, text)
 
         report(0.0, "Learning from the strokes")
-        classes, problem = self.pose(scribbles, scores, settings, cancel)
-        report(0.3, "Trying readings of the strokes")
-        choose = of_one_reading if settings.pins_reading else of_many_readings
-        waiting = iter(choose(problem, cancel))
-        answers: list[Answer] = []
-        while batch := list(islice(waiting, settings.m - len(answers))):
-            report(0.5 + 0.5 * len(answers) / settings.m, "Solving the candidates")
-            for answer in solve(problem, batch, cancel):
-                if not any(np.array_equal(answer.labels, other.labels) for other in answers):
-                    answers.append(answer)
+        with reusing_memory():
+            classes, problem = self.pose(scribbles, scores, settings, cancel)
+            report(0.3, "Trying readings of the strokes")
+            choose = of_one_reading if settings.pins_reading else of_many_readings
+            waiting = iter(choose(problem, cancel))
+            answers: list[Answer] = []
+            while batch := list(islice(waiting, settings.m - len(answers))):
+                report(0.5 + 0.5 * len(answers) / settings.m, "Solving the candidates")
+                for answer in solve(problem, batch, cancel):
+                    if not any(np.array_equal(answer.labels, other.labels) for other in answers):
+                        answers.append(answer)
         result = self._finish(classes, problem, ranked(problem, answers))
         report(1.0, "Done")
         return result
