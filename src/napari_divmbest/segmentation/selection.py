@@ -16,6 +16,7 @@ _NEAR = 0.03  # Candidates whose IoU is within this of 1 are near-duplicates.
 _VISIBLE = 0.3  # how far apart the extremes of one reading should be, as 1 - IoU
 _WITHERED = 0.2  # of the area that a class has in the reference
 _SPARSE = 0.05  # of the image
+_FEW_PIXELS = 2**14  # Half of so few is a poor stand-in, and saves no time.
 _LEANS = (1.0, 2.0, 0.5, 3.0, 0.25, 1.5, 0.75, 0.125)
 
 
@@ -121,20 +122,21 @@ def named(candidates: Sequence[Candidate]) -> tuple[Candidate, ...]:
 
 def _steepest_lean(problem: Problem, recipe: Recipe, cancel: Event | None) -> float:
     """About the least lean whose two directions differ visibly, short of withering a class."""
-    coarse = replace(problem.coarse, settings=replace(problem.settings, diversity=1.0))
-    best = solve(coarse, [Candidate(recipe)], cancel)[0].labels
-    low, high = 1 / 32, 8.0
+    trial = problem if problem.marks.size <= _FEW_PIXELS else problem.coarse
+    trial = replace(trial, settings=replace(problem.settings, diversity=1.0))
+    best = solve(trial, [Candidate(recipe)], cancel)[0].labels
+    low, high, is_high_sound = 1 / 32, 8.0, False
     for _ in range(6):
         lean = (low * high) ** 0.5
-        both = solve(coarse, [Candidate(recipe, -lean), Candidate(recipe, lean)], cancel)
+        both = solve(trial, [Candidate(recipe, -lean), Candidate(recipe, lean)], cancel)
         less, more = (answer.labels for answer in both)
-        if _unlikeness(coarse, less, more) > _VISIBLE or any(
-            _is_withered(coarse, labels, [best], True) for labels in (less, more)
-        ):
-            high = lean
+        withers = any(_is_withered(trial, labels, [best], True) for labels in (less, more))
+        if withers or _unlikeness(trial, less, more) > _VISIBLE:
+            high, is_high_sound = lean, not withers
         else:
             low = lean
-    return low
+    # Whole objects come and go at once, so just below `high` there may be no difference at all.
+    return high if is_high_sound else low
 
 
 def _areas(problem: Problem, labels: Array) -> Array:
