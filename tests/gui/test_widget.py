@@ -169,14 +169,14 @@ def test_the_diversity_slider_follows_the_mouse_and_solves_on_release(solved, so
     solves.clear()
     before = solved.labels
     slider.setSliderDown(True)
-    slider.setValue(slider.maximum())
+    slider.setValue(slider.maximum() // 8)  # At 1, "more" already holds every disc.
     solved.wait()
     assert not solves
     assert (solved.labels != before).any()
     slider.setSliderDown(False)
     solved.wait()
     assert len(solves) == 1
-    assert solved.workspace.session.settings.diversity > Settings().diversity
+    assert solved.workspace.session.settings.diversity < Settings().diversity
     np.testing.assert_array_equal(solved.labels, fresh(solved))
 
 
