@@ -19,9 +19,9 @@ from quality import case_parser, iou, print_table
 from simulated_user import corrected_scribbles, scribble
 
 from napari_divmbest import Segmenter, Settings, segment
-from napari_divmbest.models.arrays import block_means, enlarge, shrink
-from napari_divmbest.models.contrast import boundary_weights
-from napari_divmbest.models.cues import STEPS_PER_NAT, as_cue
+from napari_divmbest.arrays import block_means, enlarge, shrink
+from napari_divmbest.evidence.contrast import boundary_weights
+from napari_divmbest.evidence.cues import STEPS_PER_NAT, as_cue
 from napari_divmbest.segmentation.candidates import Candidate, solve
 from napari_divmbest.segmentation.planning import plan
 from napari_divmbest.segmentation.problem import NAT, Problem

@@ -4,5 +4,5 @@ from .inference import diverse as diverse
 from .inference import minimize as minimize
 from .segmentation import Model as Model
 from .segmentation import Segmenter as Segmenter
-from .segmentation import Settings as Settings
 from .segmentation import segment as segment
+from .settings import Settings as Settings

@@ -7,7 +7,7 @@ import numpy as np
 from skimage import data, draw
 from skimage.morphology import dilation, disk
 
-from .models.arrays import Array
+from .arrays import Array
 
 Line = Sequence[tuple[int, int]]
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from napari_divmbest.models.edge_groups import assign_groups, fit_centres, group_weights
+from napari_divmbest.evidence.edge_groups import assign_groups, fit_centres, group_weights
 
 PLANE = [(0, 1), (1, 0), (1, 1), (1, -1)]
 

@@ -7,11 +7,11 @@ import pytest
 from skimage import measure as skimage_measure
 
 from napari_divmbest.io.table import write_table
-from napari_divmbest.segmentation.editing.instances import split_instances
-from napari_divmbest.segmentation.editing.masks import cores
-from napari_divmbest.segmentation.editing.measuring import measure
-from napari_divmbest.segmentation.editing.mixing import disputed_region, next_version
-from napari_divmbest.segmentation.editing.sparse import SparseLabels
+from napari_divmbest.objects.instances import split_instances
+from napari_divmbest.objects.masks import cores
+from napari_divmbest.objects.measuring import measure
+from napari_divmbest.objects.mixing import disputed_region, next_version
+from napari_divmbest.segmentation.sparse import SparseLabels
 
 
 def ball(shape, centre, radius, spacing=1):

@@ -8,18 +8,18 @@ from scipy import ndimage, sparse
 from skimage import measure
 
 from napari_divmbest import Energy
-from napari_divmbest.models.arrays import block_means, pieces_at
-from napari_divmbest.models.contrast import (
+from napari_divmbest.arrays import block_means, pieces_at
+from napari_divmbest.evidence.contrast import (
     OFFSETS,
     boundary_weights,
     ends,
     flatness,
     squared_differences,
 )
-from napari_divmbest.models.distance import geodesic, path_lengths
-from napari_divmbest.models.filters import blur, derivatives_into
-from napari_divmbest.models.forest import Forest
-from napari_divmbest.models.superpixels import on_regions
+from napari_divmbest.evidence.distance import geodesic, path_lengths
+from napari_divmbest.evidence.filters import blur, derivatives_into
+from napari_divmbest.evidence.forest import Forest
+from napari_divmbest.evidence.superpixels import on_regions
 
 
 @pytest.mark.parametrize(("shape", "spacing"), [((20, 33), (1, 2)), ((3, 9, 14), (4, 1, 1))])

@@ -1,4 +1,4 @@
-from ..models.arrays import Array
+from ..arrays import Array
 
 def blur(
     image: Array, holes: Array, out: Array, plane: Array, rows: Array, part: Array

@@ -1,3 +1,3 @@
-from ..models.arrays import Array
+from ..arrays import Array
 
 def flood(labels: Array, seeds: Array) -> Array: ...

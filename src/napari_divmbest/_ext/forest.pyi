@@ -1,4 +1,4 @@
-from ..models.arrays import Array
+from ..arrays import Array
 
 SPARE_REGISTERS: int
 

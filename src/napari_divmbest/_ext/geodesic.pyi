@@ -1,3 +1,3 @@
-from ..models.arrays import Array
+from ..arrays import Array
 
 def sweep(distance: Array, lengths: Array, steps: Array, rounds: int) -> None: ...

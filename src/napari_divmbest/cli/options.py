@@ -6,7 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ..segmentation.settings import Settings, with_implied_method
+from ..settings import Settings, with_implied_method
 
 _OVERVIEW = """\
 examples:

@@ -15,6 +15,7 @@ from ..io.contents import WRITER
 from ..io.images import read_image
 from ..io.labels import check_label_path, write_labels, writer_of
 from ..jobs.blocks import apply_blockwise
+from ..jobs.matching import check_background, check_candidate, without_background
 from ..jobs.tasks import connected
 from ..memory import usable_memory
 from ..segmentation.axes import shape_text
@@ -24,9 +25,8 @@ from ..segmentation.model import Model
 from ..segmentation.result import Segmentation
 from ..segmentation.segmenter import Progress
 from ..segmentation.series import SeriesSegmenter, frame_memory, series_memory
-from ..segmentation.settings import Settings
 from ..segmentation.stack import Stack
-from ..segmentation.transfer import check_background, check_candidate, without_background
+from ..settings import Settings
 from .console import Console
 from .inputs import Inputs, read_inputs
 from .options import settings_from

@@ -7,8 +7,8 @@ import numpy as np
 from napari.layers import Labels
 from qtpy.QtCore import QObject, Signal
 
+from ..arrays import Array
 from ..io.project import AcceptedObject
-from ..segmentation.editing.sparse import Array
 from .layers import (
     CLASSES,
     OBJECTS,
@@ -94,7 +94,7 @@ class Acceptance(QObject):
         elif how is AcceptAs.OBJECT:
             self._accept_object(classes)
         else:
-            from ..segmentation.editing.instances import split_instances
+            from ..objects.instances import split_instances
 
             def done(instances: Array) -> None:
                 workspace.sync()

@@ -7,8 +7,8 @@ import numpy as np
 from napari.layers import Labels
 from qtpy.QtCore import QObject, QTimer
 
+from ..arrays import Array
 from ..io.project import fingerprint
-from ..segmentation.editing.sparse import Array
 from .layers import PURPOSE, add_layer, class_colormap, find_layers, forget_history, placement_of
 from .session import Version
 

@@ -11,10 +11,10 @@ from napari.layers import Image, Labels, Layer
 from napari.utils import CyclicLabelColormap, DirectLabelColormap
 from napari.utils.transforms import CompositeAffine
 
+from ..arrays import Array
 from ..io.project import Placement
 from ..memory import require_memory
 from ..segmentation.axes import MICROMETERS, SECONDS, unit_name
-from ..segmentation.editing.sparse import Array
 from ..segmentation.stack import load
 
 # The key, in a layer's metadata, that says what the widget made the layer for.

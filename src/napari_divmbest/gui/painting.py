@@ -77,7 +77,7 @@ def start_from_mask(workspace: Workspace, layer: Labels, *, keep_classes: bool) 
 
     Its other values become one object class, unless `keep_classes` makes a class of each.
     """
-    from ..segmentation.editing.masks import cores
+    from ..objects.masks import cores
 
     canvas, session = workspace.need_canvas(), workspace.session
     grid = canvas.source.locate(layer)

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from napari.layers import Image
 
+from ..arrays import Array, Window
 from ..io.project import fingerprint
 from ..memory import require_memory
-from ..segmentation.editing.sparse import Array, SparseLabels
-from ..segmentation.stack import Stack, Window, join_channels, load
+from ..segmentation.sparse import SparseLabels
+from ..segmentation.stack import Stack, join_channels, load
 from .inputs import ALL_CLASSES
 from .source import Canvas, Source
 

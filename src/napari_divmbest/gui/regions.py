@@ -7,8 +7,7 @@ from napari import Viewer
 from napari.layers import Labels, Shapes
 from scipy import ndimage
 
-from ..segmentation.editing.sparse import Array
-from ..segmentation.stack import Window
+from ..arrays import Array, Window
 from .layers import conversion, load_labels
 from .source import COMFORTABLE_PIXELS, Canvas
 

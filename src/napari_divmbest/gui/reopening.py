@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 from napari.layers import Image, Labels, Layer
 from napari.utils.colormaps import AVAILABLE_COLORMAPS
 
+from ..arrays import Array
 from ..io.project import (
     AcceptedObject,
     Header,
@@ -17,8 +18,8 @@ from ..io.project import (
     fingerprint,
     read_project,
 )
-from ..segmentation.editing.sparse import Array, SparseLabels
-from ..segmentation.settings import Settings
+from ..segmentation.sparse import SparseLabels
+from ..settings import Settings
 from .inputs import SCRIBBLES
 from .layers import (
     CHANNEL,

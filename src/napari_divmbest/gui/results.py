@@ -8,7 +8,7 @@ from napari.layers import Labels
 
 from ..io import write_labels
 from ..io.table import Cell, write_table
-from ..segmentation.editing.measuring import measure
+from ..objects.measuring import measure
 from .layers import OBJECTS, ORIGINS, PURPOSE
 from .runner import Job
 from .workspace import Workspace

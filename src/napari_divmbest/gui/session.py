@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..arrays import Array, Window
 from ..io.project import ScribbleClass
-from ..segmentation.editing.sparse import Array, SparseLabels
-from ..segmentation.settings import Settings, with_implied_method
-from ..segmentation.stack import Window
+from ..segmentation.sparse import SparseLabels
+from ..settings import Settings, with_implied_method
 
 if TYPE_CHECKING:
     from ..segmentation import Segmentation
@@ -240,7 +240,7 @@ class Session:
 
         Returns that candidate's index, or None if the candidates agree there.
         """
-        from ..segmentation.editing.mixing import disputed_region, next_version
+        from ..objects.mixing import disputed_region, next_version
 
         if self.candidates is None:
             return None

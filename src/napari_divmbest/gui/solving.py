@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from qtpy.QtCore import QObject
 
-from ..segmentation.editing.sparse import Array
+from ..arrays import Array
 from .problem import Problem
 from .runner import Job, Runner
 from .session import MOST_CLASSES

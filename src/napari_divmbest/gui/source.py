@@ -13,9 +13,9 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Image, Labels
 
+from ..arrays import Array, Window
 from ..io.project import Placement
-from ..segmentation.editing.sparse import Array
-from ..segmentation.stack import Stack, Window, load, sliceable
+from ..segmentation.stack import Stack, load, sliceable
 from .layers import (
     PURPOSE,
     conversion,

@@ -12,9 +12,9 @@ from napari.layers import Labels, Layer
 from napari.utils import DirectLabelColormap
 from qtpy.QtCore import QObject, QTimer, Signal
 
+from ..arrays import Array, Window
 from ..errors import USER_ERRORS
-from ..segmentation.editing.sparse import Array, SparseLabels
-from ..segmentation.stack import Window
+from ..segmentation.sparse import SparseLabels
 from .calibrating import calibrate
 from .candidate_layers import CandidateLayers
 from .inputs import SCRIBBLES, Inputs, is_too_large

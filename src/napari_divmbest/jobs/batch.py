@@ -26,15 +26,15 @@ from ..segmentation.model import Model
 from ..segmentation.segmenter import Progress
 from ..segmentation.series import frame_memory
 from ..segmentation.stack import Stack
-from ..segmentation.transfer import (
+from ..threads import thread_count
+from .blocks import apply_blockwise
+from .matching import (
     check_background,
     check_transfers,
     spacing_for,
     with_channels_of,
     without_background,
 )
-from ..threads import thread_count
-from .blocks import apply_blockwise
 from .tasks import connected, run_tasks
 
 _ENDING = "_labels"

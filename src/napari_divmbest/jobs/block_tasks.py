@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Array, Window
 from ..io.atomic import atomic_path
-from ..models.arrays import Array
 from ..segmentation.inputs import Strokes
 from ..segmentation.learning import relative_to
 from ..segmentation.marks import Marks
 from ..segmentation.model import Model
 from ..segmentation.problem import Problem
-from ..segmentation.stack import Stack, Window
+from ..segmentation.stack import Stack
 from ..segmentation.survey import Sketch, Survey, sketch
-from ..segmentation.transfer import without_background
+from .matching import without_background
 
 
 @dataclass(frozen=True)

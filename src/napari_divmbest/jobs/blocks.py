@@ -20,19 +20,14 @@ from ..io.labels import label_dtype
 from ..memory import usable_memory
 from ..segmentation.axes import shape_text
 from ..segmentation.marks import Marks
-from ..segmentation.model import Model
+from ..segmentation.model import Model, stroke_free_note
 from ..segmentation.segmenter import Progress
 from ..segmentation.stack import Stack
 from ..segmentation.survey import Sketch, Survey
-from ..segmentation.transfer import (
-    check_background,
-    check_candidate,
-    check_transfers,
-    stroke_free_note,
-)
 from ..threads import thread_count
 from .block_tasks import Block, Job
 from .layout import BLOCK_BYTES, Layout
+from .matching import check_background, check_candidate, check_transfers
 from .tasks import Task, connected, run_tasks
 
 MOST_PIXELS = 10**12

@@ -7,10 +7,11 @@ from math import ceil, prod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..models.scene import FEWEST_TO_HALVE
+from ..arrays import Window
+from ..evidence.scene import FEWEST_TO_HALVE
 from ..segmentation.memory import estimate_memory
 from ..segmentation.model import Model
-from ..segmentation.stack import Window, tiles
+from ..segmentation.stack import tiles
 
 # Fixed, so that the result does not depend on the machine.
 BLOCK_BYTES = 1_100_000_000

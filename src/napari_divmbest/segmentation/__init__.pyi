@@ -3,4 +3,3 @@ from .model import Model as Model
 from .result import Segmentation as Segmentation
 from .segmenter import Segmenter as Segmenter
 from .segmenter import segment as segment
-from .settings import Settings as Settings

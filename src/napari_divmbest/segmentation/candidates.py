@@ -6,11 +6,11 @@ from threading import Event
 
 import numpy as np
 
+from ..arrays import Array, enlarge, interior
 from ..energy import Energy
 from ..energy.measure_names import per_node
+from ..evidence.superpixels import on_regions
 from ..inference import WarmStart, diverse, ladder, minimize, reusing_memory
-from ..models.arrays import Array, enlarge, interior
-from ..models.superpixels import on_regions
 from ..threads import parallel_map
 from .memory import MOST_PIXELS_SIDE_BY_SIDE
 from .problem import NAT, Guide, Problem

@@ -6,18 +6,18 @@ from threading import Event
 
 import numpy as np
 
+from ..arrays import Array, block_means, enlarge, shrink
 from ..cancellation import check_cancelled
-from ..models.arrays import Array, block_means, enlarge, shrink
-from ..models.cues import STEPS_PER_NAT, as_cue
-from ..models.distance import frame, geodesic
-from ..models.features import fine_features
-from ..models.filters import blur
-from ..models.forest import Forest
-from ..models.mixture import Mixtures
-from ..models.patches import PatchClassifier
-from ..models.scene import Scene
+from ..evidence.cues import STEPS_PER_NAT, as_cue
+from ..evidence.distance import frame, geodesic
+from ..evidence.features import fine_features
+from ..evidence.filters import blur
+from ..evidence.forest import Forest
+from ..evidence.mixture import Mixtures
+from ..evidence.patches import PatchClassifier
+from ..evidence.scene import Scene
+from ..settings import Settings
 from ..threads import parallel_map
-from .settings import Settings
 
 Cues = dict[str, Array]
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..models.arrays import Array, spread_indices
-from ..models.cues import as_cue
+from ..arrays import Array, spread_indices
+from ..evidence.cues import as_cue
 
 MOST_CLASSES = 200
 _MOST_SAMPLES = 4000

@@ -11,14 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Window
 from ..cancellation import check_cancelled
+from ..settings import Settings
 from .inputs import MOST_CLASSES
 from .marks import Marks, whole
 from .memory import estimate_memory
 from .result import Segmentation
 from .segmenter import Progress, Segmenter
-from .settings import Settings
-from .stack import Stack, Window
+from .stack import Stack
 
 # Fixed, so that the model does not depend on the machine.
 LEARNING_BYTES = 2_000_000_000

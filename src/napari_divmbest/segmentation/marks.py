@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Window
 from ..cancellation import check_cancelled
-from .stack import Stack, Window, load, sliceable, tiles
+from .stack import Stack, load, sliceable, tiles
 
 MOST_MARKS = 100_000_000
 _SCANNED_AT_ONCE = 2**25

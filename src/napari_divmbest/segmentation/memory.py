@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from ..models.contrast import OFFSETS
-from ..models.features import feature_count
-from .settings import Settings
+from ..evidence.contrast import OFFSETS
+from ..evidence.features import feature_count
+from ..settings import Settings
 
 MOST_PIXELS_SIDE_BY_SIDE = 2**21  # Larger images solve one energy at a time.
 _MOST_PIXELS_OFFERED_THIN = 2**23

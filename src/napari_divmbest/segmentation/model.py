@@ -10,21 +10,21 @@ from threading import Event
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..arrays import Array
+from ..evidence.colours import ColourSpace
+from ..evidence.features import REACH
+from ..evidence.forest import Forest
+from ..evidence.mixture import Mixtures
+from ..evidence.patches import PatchClassifier
+from ..evidence.scene import Calibration, Scene
 from ..memory import require_memory
-from ..models.arrays import Array
-from ..models.colours import ColourSpace
-from ..models.features import REACH
-from ..models.forest import Forest
-from ..models.mixture import Mixtures
-from ..models.patches import PatchClassifier
-from ..models.scene import Calibration, Scene
+from ..settings import Settings
 from .candidates import Candidate, as_values, solve
 from .evidence import Appearance, Cues, Looks, distance_cue
 from .inputs import Strokes, as_spacing, channels_first, in_units, score_cue
 from .memory import estimate_memory
 from .problem import Problem
 from .readings import RECIPES, Recipe
-from .settings import Settings
 from .storage import pack, unpack
 
 _VERSION = 2
@@ -241,3 +241,16 @@ class Model:
                 f"the scores have {len(cue)} classes and the model {len(self.classes)}"
             )
         return {"scores": cue}
+
+
+def stroke_free_note(model: Model, candidates: Sequence[int] | None = None) -> list[str]:
+    """A note on the candidates that change their reading on time points without strokes."""
+    chosen = range(len(model.names)) if candidates is None else candidates
+    substitutes = model.transferable().names
+    changed = [
+        f'{index + 1} ({model.names[index]}) becomes "{substitutes[index]}"'
+        for index in chosen
+        if not model.transfers[index]
+    ]
+    text = "Distance from the strokes does not transfer to time points that lack a class's strokes"
+    return [f"{text}. There, candidate {', '.join(changed)}."] if changed else []

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..models.arrays import Array, pieces_at, spread_indices
+from ..arrays import Array, pieces_at, spread_indices
 from .candidates import Candidate
 from .memory import offers_thin
 from .problem import Problem

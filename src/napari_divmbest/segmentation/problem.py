@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Array, block_means, for_chunks, pieces_at, shrink
 from ..energy import Energy
+from ..evidence.contrast import OFFSETS, boundary_weights
+from ..evidence.cues import STEPS_PER_NAT
+from ..evidence.edge_groups import group_weights
+from ..evidence.paper import paper_energy
+from ..evidence.scene import Grid, Scene
+from ..evidence.superpixels import split_by_strokes
 from ..inference import WarmStart, minimize
 from ..inference.cooperative import freeze, slopes_at
-from ..models.arrays import Array, block_means, for_chunks, pieces_at, shrink
-from ..models.contrast import OFFSETS, boundary_weights
-from ..models.cues import STEPS_PER_NAT
-from ..models.edge_groups import group_weights
-from ..models.paper import paper_energy
-from ..models.scene import Grid, Scene
-from ..models.superpixels import split_by_strokes
 from ..reuse import allocate
+from ..settings import Settings
 from .evidence import Appearance, Cues
 from .readings import Recipe
-from .settings import Settings
 
 NAT = 1024  # in the energies' integer costs
 _COOPERATIVE_PRICE = 4  # Discounts only lower a boundary's price, so it starts higher.

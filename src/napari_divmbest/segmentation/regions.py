@@ -2,7 +2,8 @@
 
 from math import ceil
 
-from .stack import Stack, Window
+from ..arrays import Window
+from .stack import Stack
 
 
 def box_window(image: Stack, bounds: dict[str, tuple[float, float]], level: int = 0) -> Window:

@@ -6,8 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from ..models.arrays import Array, Floats, block_means
-from ..models.filters import blur
+from ..arrays import Array, Floats, block_means
+from ..evidence.filters import blur
 from .model import Model
 
 

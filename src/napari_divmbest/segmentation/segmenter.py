@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..arrays import Array, enlarge
 from ..cancellation import check_cancelled
+from ..evidence.scene import Scene
 from ..inference import WarmStart
 from ..memory import require_memory
-from ..models.arrays import Array, enlarge
-from ..models.scene import Scene
 from ..reuse import reusing_memory
+from ..settings import Settings, with_implied_method
 from .candidates import Answer, Candidate, as_values, solve
 from .evidence import Appearance, Cues, Looks, distance_cue
 from .inputs import Strokes, as_spacing, channels_first, in_units, score_cue
@@ -23,7 +24,6 @@ from .model import Model
 from .problem import Problem
 from .result import Segmentation, disagreement, most_disputed
 from .selection import likeliest, named, of_many_readings, of_one_reading, ranked
-from .settings import Settings, with_implied_method
 from .slider import DiversitySlider
 
 Progress = Callable[[float, str], object]

@@ -6,7 +6,7 @@ from threading import Event
 
 import numpy as np
 
-from ..models.arrays import Array
+from ..arrays import Array
 from .candidates import Answer, Candidate, solve
 from .planning import plan
 from .problem import Problem

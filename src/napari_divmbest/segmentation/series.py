@@ -10,16 +10,15 @@ from numpy.typing import NDArray
 
 from ..cancellation import check_cancelled
 from ..memory import require_memory
+from ..settings import Settings
 from .axes import shape_text
 from .learning import learn
 from .marks import Marks
 from .memory import estimate_memory
-from .model import Model
+from .model import Model, stroke_free_note
 from .result import Segmentation, disagreement, most_disputed
 from .segmenter import Progress, Segmenter
-from .settings import Settings
 from .stack import Stack, load
-from .transfer import stroke_free_note
 
 
 class SeriesSegmenter:

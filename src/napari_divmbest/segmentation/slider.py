@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..arrays import Array
 from ..inference import ladder
-from ..models.arrays import Array
 from .candidates import Candidate, has_ladder, solve, towards_one
 from .problem import Problem
 from .readings import Recipe

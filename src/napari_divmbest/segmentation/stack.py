@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Window
 from .axes import MICROMETERS, check_axes, label_shape, shape_text, unit_name
-
-Window = tuple[slice, ...]
 
 
 @dataclass(frozen=True, eq=False)

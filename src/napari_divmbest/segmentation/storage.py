@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..models.arrays import Array
+from ..arrays import Array
 
 
 def pack(root: object, version: int) -> dict[str, Array]:

@@ -10,13 +10,12 @@ from threading import Event
 
 import numpy as np
 
-from ..models.arrays import Array, block_means, shrink
-from ..models.scene import Scene
+from ..arrays import Array, Window, block_means, shrink
+from ..evidence.scene import Scene
 from .candidates import Candidate, as_values, solve
 from .evidence import BLURRED, Cues, blurred_cues, distance_cue
 from .model import Model
 from .problem import Problem
-from .stack import Window
 
 _FAR_REACHING = {"region", "distance"}  # cues that a block cannot work out from its own pixels
 

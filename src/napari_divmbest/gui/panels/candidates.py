@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 from qtpy.QtGui import QColor
 
-from ...segmentation.editing.sparse import Array
+from ...arrays import Array
 from ..comparing import Comparison
 from ..regions import shown_axes
 from ..solving import Solver

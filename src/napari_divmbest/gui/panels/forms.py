@@ -8,7 +8,7 @@ from magicgui.widgets import Container, create_widget
 from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QLineEdit, QSlider, QWidget
 
-from ...segmentation.settings import Settings
+from ...settings import Settings
 from ..solving import Solver
 from ..workspace import Workspace
 from .parts import Panel, add

@@ -9,7 +9,7 @@ from qtpy.QtCore import QEvent, QObject, QPoint, QPointF, QRect, QSize, Qt, Sign
 from qtpy.QtGui import QColor, QHelpEvent, QImage, QMouseEvent, QPainter, QPen, QWheelEvent
 from qtpy.QtWidgets import QSizePolicy, QToolTip, QWidget
 
-from ...segmentation.editing.sparse import Array
+from ...arrays import Array
 
 _GAP = 4
 _SMALLEST_PICTURE = QSize(100, 44)

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._ext.flooding import flood
-from ..threads import parallel_map
+from ._ext.flooding import flood
+from .threads import parallel_map
 
 Array = NDArray[Any]
 Floats = NDArray[np.float32]
+Window = tuple[slice, ...]
 
 _CHUNK = 1 << 16
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._ext import contrast
+from ..arrays import Array, Floats, for_chunks, spread_indices
 from ..reuse import allocate
 from ..threads import parallel_map
-from .arrays import Array, Floats, for_chunks, spread_indices
 from .filters import blur
 
 OFFSETS = {2: ((0, 1), (1, 0), (1, 1), (1, -1)), 3: ((0, 0, 1), (0, 1, 0), (1, 0, 0))}

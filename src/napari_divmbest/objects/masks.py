@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
-from .sparse import Array
+from ..arrays import Array
 
 _WIDEST_MARGIN = 8
 

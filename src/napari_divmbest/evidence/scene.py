@@ -7,7 +7,7 @@ from threading import Event
 
 import numpy as np
 
-from .arrays import Array, Floats, block_means
+from ..arrays import Array, Floats, block_means
 from .colours import ColourSpace
 from .contrast import OFFSETS, flatness, gains_for, softened
 from .deep import describe_patches, patch_size

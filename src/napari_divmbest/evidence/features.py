@@ -7,9 +7,9 @@ from threading import Event
 import numpy as np
 
 from .._ext.filters import quantise
+from ..arrays import Array, Floats, for_chunks, spread_indices
 from ..cancellation import check_cancelled
 from ..reuse import allocate
-from .arrays import Array, Floats, for_chunks, spread_indices
 from .filters import blur_into, derivatives_into
 
 SCALES = (1, 2, 4, 8, 16)

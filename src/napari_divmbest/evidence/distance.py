@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._ext.geodesic import sweep
-from .arrays import Array, Floats
+from ..arrays import Array, Floats
 from .contrast import OFFSETS, edge_lengths, ends, squared_differences
 
 _FLAT = 0.3

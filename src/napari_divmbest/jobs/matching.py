@@ -1,14 +1,13 @@
 """Taking a model to images, and time points, that have no strokes."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from numpy.typing import NDArray
 
-from .axes import shape_text
-from .model import Model
-from .stack import Stack
+from ..segmentation.axes import shape_text
+from ..segmentation.model import Model
+from ..segmentation.stack import Stack
 
 _NOTABLE_ZOOM, _LARGEST_ZOOM = 1.5, 8
 
@@ -30,19 +29,6 @@ def check_transfers(model: Model, candidate: int) -> None:
         f"not transfer to other images. {offer} its stroke-free reading, "
         f'"{model.transferable().names[candidate]}" (--stroke-free).'
     )
-
-
-def stroke_free_note(model: Model, candidates: Sequence[int] | None = None) -> list[str]:
-    """A note on the candidates that change their reading on time points without strokes."""
-    chosen = range(len(model.names)) if candidates is None else candidates
-    substitutes = model.transferable().names
-    changed = [
-        f'{_title(model, index)} becomes "{substitutes[index]}"'
-        for index in chosen
-        if not model.transfers[index]
-    ]
-    text = "Distance from the strokes does not transfer to time points that lack a class's strokes"
-    return [f"{text}. There, candidate {', '.join(changed)}."] if changed else []
 
 
 def check_background(classes: NDArray[Any], background: int | None) -> None:

@@ -4,8 +4,8 @@ from functools import reduce
 
 import numpy as np
 
+from ..arrays import Array, Floats, for_chunks
 from ..energy import Energy
-from .arrays import Array, Floats, for_chunks
 from .contrast import OFFSETS, ends, squared_differences
 from .mixture import Mixtures
 

@@ -11,9 +11,9 @@ from skimage.measure import label
 from skimage.morphology import local_maxima, reconstruction
 from skimage.segmentation import watershed
 
-from ...cancellation import check_cancelled
-from ...memory import require_memory
-from .sparse import Array
+from ..arrays import Array
+from ..cancellation import check_cancelled
+from ..memory import require_memory
 
 # Two lobes are two objects when the neck between them is this much thinner than the smaller.
 _NECK = 0.82

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from skimage.segmentation import flood
 
-from .sparse import Array
+from ..arrays import Array
 
 
 def disputed_region(candidates: Array, position: Sequence[int], reach: int = 0) -> Array | None:

@@ -6,9 +6,8 @@ from threading import Event
 
 import numpy as np
 
-from ...cancellation import check_cancelled
-from ..stack import Window
-from .sparse import Array
+from ..arrays import Array, Window
+from ..cancellation import check_cancelled
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..arrays import Array, Floats
 from ..energy import Energy
-from .arrays import Array, Floats
 
 
 def slic(colours: Floats, spacing: Sequence[float], count: int) -> Array:

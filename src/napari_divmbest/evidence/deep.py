@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Array, Floats
 from ..cancellation import check_cancelled
-from .arrays import Array, Floats
 
 _TILE = 40  # patches along the side of one pass of the network
 _OVERLAP = 4  # patches of a tile that only give its neighbours their context

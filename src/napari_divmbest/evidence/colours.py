@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Array, Floats, for_chunks, spread_indices
+from ..arrays import Array, Floats, for_chunks, spread_indices
 
 _LEVELS = 4096  # Rounding to these hides the rounding errors of a rescaled copy of an image.
 _FARTHEST = 16  # Outliers are clipped at this many times the usual range.

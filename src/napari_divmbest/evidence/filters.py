@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from .._ext import filters
+from ..arrays import Array, Floats
 from ..threads import parallel_map, thread_count
-from .arrays import Array, Floats
 
 _PIXELS_PER_THREAD = 2**16
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Array, Floats, for_chunks, spread_indices
+from ..arrays import Array, Floats, for_chunks, spread_indices
 from .cues import as_cue
 
 _GAUSSIANS = 5

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._ext import forest
+from ..arrays import Array, for_chunks
 from ..threads import parallel_map
-from .arrays import Array, for_chunks
 from .cues import STEPS_PER_NAT
 
 _TREES = 16  # in a grove: a batch with its own seed, whatever the number of threads

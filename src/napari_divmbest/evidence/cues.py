@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Array
+from ..arrays import Array
 
 STEPS_PER_NAT = 32
 _SUREST = 4.0  # nats. An unclipped classifier is so sure that smoothing and lambda move nothing.

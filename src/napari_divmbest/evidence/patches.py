@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Array, Floats, spread_indices
+from ..arrays import Array, Floats, spread_indices
 from .cues import as_cue
 
 _RIDGE = 0.015

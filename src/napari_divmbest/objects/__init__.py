@@ -1,0 +1,1 @@
+"""Splitting, editing, measuring and following objects."""
