@@ -1,12 +1,10 @@
-"""Reading the evaluation cases: DATA/cases/KIND/CASE/{image,scribbles,truth}.*"""
+"""Reading the evaluation cases: DATA/cases/KIND/CASE/{image,scribbles,truth}.* and spacing.txt"""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import imageio.v3 as iio
 import numpy as np
-
-SPACINGS = {"mito3d": (50.0, 4.6, 4.6)}
 
 
 @dataclass
@@ -16,14 +14,11 @@ class Case:
     image: np.ndarray
     scribbles: np.ndarray
     truth: np.ndarray
+    spacing: tuple[float, ...] | None = None
 
     @property
     def channel_axis(self):
         return -1 if self.image.ndim > self.scribbles.ndim else None
-
-    @property
-    def spacing(self):
-        return SPACINGS.get(self.kind)
 
 
 def load_cases(data, kinds=None, every=1):
@@ -33,7 +28,9 @@ def load_cases(data, kinds=None, every=1):
             for case in sorted(kind.iterdir())[::every]:
                 stems = ("image", "scribbles", "truth")
                 arrays = [iio.imread(next(case.glob(f"{stem}.*"))) for stem in stems]
-                yield Case(kind.name, case.name, *arrays)
+                steps = case / "spacing.txt"
+                spacing = tuple(np.loadtxt(steps).tolist()) if steps.exists() else None
+                yield Case(kind.name, case.name, *arrays, spacing)
 
 
 def geometric_mean(values):
