@@ -8,7 +8,7 @@ from napari.layers import Labels
 
 from ..io import write_labels
 from ..io.table import Cell, write_table
-from ..objects.measuring import measure
+from ..objects.measuring import heading, measure
 from .layers import OBJECTS, ORIGINS, PURPOSE
 from .runner import Job
 from .workspace import Workspace
@@ -29,22 +29,18 @@ def tabulate(workspace: Workspace, layer: Labels, done: Callable[[Table], object
     if layer.metadata[PURPOSE] == OBJECTS:
         origins = layer.metadata[ORIGINS]
         names = {number: names.get(known.value, "") for number, known in origins.items()}
-    header = [
-        "label",
-        "class",
-        *["time point"] * source.time_axes,
-        f"volume ({unit}³)" if "Z" in source.letters else f"area ({unit}²)",
-        *(f"{letter.lower()} ({unit})" for letter in source.letters[source.time_axes :]),
-        *(f"mean {name}" for name in source.channel_names()),
-    ]
 
     def work(job: Job) -> Table:
-        rows: list[list[Cell]] = []
-        for one in measure(labels, canvas.read, canvas.spacing, canvas.origin, job.cancel):
-            time = [point + canvas.corner[0] for point in one.time]
-            name = names.get(one.label, "")
-            rows.append([one.label, name, *time, one.size, *one.centroid, *one.means])
-        return Table(header, rows)
+        channels = source.channel_names()
+        table = measure(labels, canvas.space_to_world, canvas.read, channels, cancel=job.cancel)
+        if "time" in table:
+            table["time"] += canvas.corner[0]
+        header = [heading(column, unit, len(canvas.spacing)) for column in table]
+        rows = zip(*(column.tolist() for column in table.values()), strict=True)
+        return Table(
+            ["label", "class", *header[1:]],
+            [[label, names.get(label, ""), *rest] for label, *rest in rows],
+        )
 
     workspace.chores.start("Measuring", work, done)
 

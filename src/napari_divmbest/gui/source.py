@@ -210,7 +210,7 @@ class Canvas:
 
     @cached_property
     def unit(self) -> str:
-        """The symbol of the unit in which `spacing` and `origin` are given: that of the columns."""
+        """The symbol of the unit in which `spacing` is given: that of the columns."""
         unit = self.source.layers[0].units[self.source.axes[-1]]
         if str(unit) != "pixel":
             # Pint's releases differ in which of the two they write.
@@ -224,9 +224,13 @@ class Canvas:
         return tuple(float(size / sizes[-1] * self.steps[-1]) for size in sizes)
 
     @cached_property
-    def origin(self) -> tuple[float, ...]:
-        in_pixels = (self.to_world[:-1, -1] / self.steps)[self.source.time_axes :]
-        return tuple((in_pixels * self.spacing).tolist())
+    def space_to_world(self) -> Array:
+        """`to_world` without time, and with every axis in `unit`."""
+        first = self.source.time_axes
+        units = [self.placement.units[axis] for axis in self.axes[first:]]
+        factors = conversion(units, units[-1:] * len(units))
+        matrix: Array = np.diag([*factors, 1]) @ self.to_world[first:, first:]
+        return matrix
 
     def view(self, data: Array) -> Array:
         """A layer's data with this module's order of axes, sharing its memory."""

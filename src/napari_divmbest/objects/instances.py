@@ -20,6 +20,9 @@ _NECK = 0.82
 # They must be that thick within this many of the neck's radii. Objects that touch leave a notch,
 # whereas a long object narrows gradually.
 _REACH = 1.5
+_PINHOLE = 0.3  # of the radius; the gap between three touching discs is as large as a square of 0.4
+# A pinhole at its very middle halves an object's thickness. Holes that do more lie between many.
+_THICKENING = 2.4
 _BYTES_A_PIXEL = 110
 
 
@@ -47,9 +50,7 @@ def split_instances(classes: Array, spacing: Sequence[float], cancel: Event | No
 
 def _split(clump: Array, sampling: Array) -> Array:
     require_memory(clump.size * _BYTES_A_PIXEL, "splitting these objects")
-    # A pinhole in an object would otherwise make a ring of lobes around itself.
-    holes, _ = ndimage.label(ndimage.binary_fill_holes(clump) & ~clump)
-    solid = clump | (np.bincount(holes.ravel()) < 0.02 * clump.sum())[holes] & (holes > 0)
+    solid = _without_pinholes(clump, sampling)
     if solid.all():
         return clump.astype(np.int32)
     depth = ndimage.distance_transform_edt(solid, sampling).astype(np.float32)
@@ -72,6 +73,22 @@ def _split(clump: Array, sampling: Array) -> Array:
             are_one.merge(*pair)
     _, numbers = np.unique([are_one[part] for part in range(count + 1)], return_inverse=True)
     return np.asarray(numbers[parts])
+
+
+def _without_pinholes(clump: Array, sampling: Array) -> Array:
+    """A pinhole would make a ring of lobes around itself, but a gap between objects must stay.
+
+    So a hole is judged against the clump's thickness, which does not grow with its members.
+    """
+    holes, count = ndimage.label(ndimage.binary_fill_holes(clump) & ~clump)
+    if not count:
+        return clump
+    thickness = ndimage.distance_transform_edt(clump, sampling).max()
+    largest = max((_PINHOLE * thickness) ** clump.ndim / sampling.prod(), 1)
+    solid: Array = clump | (np.bincount(holes.ravel()) <= largest)[holes] & (holes > 0)
+    if ndimage.distance_transform_edt(solid, sampling).max() > _THICKENING * thickness:
+        return clump
+    return solid
 
 
 def _necks(parts: Array, height: Array) -> dict[tuple[int, int], tuple[int, ...]]:
