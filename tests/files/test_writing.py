@@ -4,7 +4,7 @@ import tifffile
 import zarr
 
 from napari_divmbest.io import read_image, write_labels
-from napari_divmbest.io.atomic import atomic_path, check_spares_inputs, remove_unfinished
+from napari_divmbest.outputs import atomic_path, check_spares_inputs
 from napari_divmbest.segmentation.stack import Stack
 
 SIZES = {"T": (3, 30, "s"), "Z": (4, 2, "um"), "Y": (6, 250, "nm"), "X": (7, 0.5, "um")}
@@ -79,15 +79,6 @@ def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write_half()
     assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("a.txt", "earlier")]
-
-
-def test_what_a_killed_writer_left_is_removed(tmp_path):
-    writers = [atomic_path(tmp_path / name) for name in ("a-1.tif", "other.tif")]
-    ours, theirs = (writer.__enter__() for writer in writers)
-    ours.touch()
-    theirs.touch()
-    remove_unfinished([tmp_path / "a-1.tif"])
-    assert list(tmp_path.iterdir()) == [theirs]
 
 
 def test_only_our_own_zarr_is_replaced(tmp_path):

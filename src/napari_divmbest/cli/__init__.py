@@ -9,8 +9,8 @@ from importlib import import_module
 from threading import Event
 from types import FrameType
 
-from ..errors import USER_ERRORS, describe
-from .options import build_parser
+from ..errors import USER_ERRORS, describe, parameters_of
+from .options import build_parser, with_options
 
 USER_MISTAKE = 2
 INTERRUPTED = 130
@@ -31,7 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except USER_ERRORS as error:
         if os.environ.get("DIVMBEST_TRACEBACK"):
             raise
-        print(f"divmbest: error: {describe(error)}", file=sys.stderr)
+        message = with_options(describe(error), parameters_of(error), arguments)
+        print(f"divmbest: error: {message}", file=sys.stderr)
         return USER_MISTAKE
 
 

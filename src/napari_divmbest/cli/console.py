@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..io.atomic import atomic_path
+from ..outputs import Output
 from ..segmentation.segmenter import Progress
 
 SUMMARY_VERSION = 1
@@ -61,14 +61,15 @@ class Console:
             for bar in bars:
                 bar.close()
 
-    def summarise(self, facts: dict[str, Any]) -> None:
+    def summarise(self, facts: dict[str, Any], output: Output | None) -> None:
+        """`output` is the claim on `summary_file`."""
         if self._summary is None:
             return
         seconds = round(time.perf_counter() - self._start, 3)
         summary = {"version": SUMMARY_VERSION, **facts, "notes": self.notes, "seconds": seconds}
         text = json.dumps(summary, indent=2, default=str)
-        if self._prints_summary:
+        if output is None:
             print(text)
         else:
-            with atomic_path(self._summary) as scratch:
-                scratch.write_text(text + "\n")
+            with output.writing() as draft:
+                draft.write_text(text + "\n", newline="\n")

@@ -14,16 +14,18 @@ from ..io.placing import image_under, lay_on
 from ..io.scribbles import read_scribbles
 from ..jobs.blocks import check_size
 from ..segmentation.axes import shape_text, without_ones
+from ..segmentation.fingerprints import fingerprint
 from ..segmentation.marks import Marks
 from ..segmentation.regions import box_window
 from ..segmentation.stack import Stack, join_channels
 
 
 @dataclass(frozen=True)
-class Inputs:
+class Scribbled:
     """The image at the chosen level and region, with the marks and scores that lie on it."""
 
     image: Stack
+    source: str  # the fingerprint of the whole image
     level: int
     scores: Stack | None
     colours: dict[int, str]
@@ -47,7 +49,7 @@ class Inputs:
         return self.image
 
 
-def read_inputs(arguments: Namespace, cancel: Event) -> Inputs:
+def read_scribbled(arguments: Namespace, cancel: Event) -> Scribbled:
     if not arguments.scribbles and not arguments.scores:
         raise ValueError("Give scribbles after the image, or class scores with --scores.")
     contents, name = read_contents(arguments.image), arguments.image.name
@@ -93,7 +95,9 @@ def read_inputs(arguments: Namespace, cancel: Event) -> Inputs:
         return inside
 
     colours = dict(enumerate(scribbles.colours if scribbles else (), 1))
-    return Inputs(part, level, scores, colours, notes, shape, scan)
+    return Scribbled(
+        part, fingerprint(contents.levels[0]), level, scores, colours, notes, shape, scan
+    )
 
 
 def _with_roles_of(image: Stack, other: Stack) -> Stack:

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, NoReturn
@@ -74,6 +75,12 @@ def build_parser() -> argparse.ArgumentParser:
     summary = "segment other images with a saved model, without scribbles"
     _add_apply(command("apply", summary, "MODEL INPUT [INPUT ...] -o FOLDER", _APPLY_EXAMPLES))
     return parser
+
+
+def with_options(message: str, parameters: Sequence[str], arguments: argparse.Namespace) -> str:
+    """A library's message, with those of this command's options that would settle it."""
+    flags = [f"--{name.replace('_', '-')}" for name in parameters if name in arguments]
+    return f"{message} See {', '.join(flags)}." if flags else message
 
 
 def settings_from(arguments: argparse.Namespace) -> Settings:
@@ -149,7 +156,6 @@ def _add_segment(parser: argparse.ArgumentParser) -> None:
         help="write only candidate N (from 1), with no axis of candidates; OUT may then be a .png",
     )
     add("--model", metavar="FILE", type=Path, help="save what was learnt, for `divmbest apply`")
-    add("--overwrite", action="store_true", help="replace even an image from another program")
     add("--contact-sheet", metavar="PNG", type=Path, help="draw the candidates side by side")
     _add_reporting(group)
     _add_large_images(parser)
@@ -179,7 +185,14 @@ def _add_apply(parser: argparse.ArgumentParser) -> None:
         help="if that candidate rests on distance from the strokes, use the nearest reading "
         "that does not",
     )
-    _add_geometry(parser.add_argument_group("input"), "0")
+    _add_geometry(group := parser.add_argument_group("input"), "0")
+    group.add_argument(
+        "--channels",
+        metavar="NAME,...",
+        type=lambda text: [name.strip() for name in text.split(",")],
+        default=(),
+        help="names for the images' channels, in their order (default: as each file says)",
+    )
     add = (group := parser.add_argument_group("output")).add_argument
     add(
         "--format",
@@ -187,7 +200,7 @@ def _add_apply(parser: argparse.ArgumentParser) -> None:
         default="tif",
         help="default: tif; an image that needs blocks always goes into ome.zarr",
     )
-    add("--resume", action="store_true", help="skip the images whose labels exist")
+    add("--resume", action="store_true", help="keep the labels that this same job has finished")
     _add_reporting(group)
     _add_large_images(parser)
 
@@ -217,6 +230,11 @@ def _add_geometry(group: Any, default_level: str) -> None:
 def _add_reporting(group: Any) -> None:
     add = group.add_argument
     add("--background", metavar="CLASS", type=int, help="write this class as 0")
+    add(
+        "--overwrite",
+        action="store_true",
+        help="replace even a file that was edited, or is another program's or another image's",
+    )
     add("--summary", metavar="JSON", type=Path, help="write a summary there; - prints it")
     add("-q", "--quiet", action="store_true", help="print only notes and errors")
 

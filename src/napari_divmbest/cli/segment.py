@@ -2,22 +2,23 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Collection
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
-from itertools import combinations
+from itertools import permutations
 from pathlib import Path
 from threading import Event
 from typing import Any
 
 import numpy as np
 
-from ..io.atomic import check_spares_inputs, check_writable
-from ..io.contents import WRITER
 from ..io.images import read_image
-from ..io.labels import check_label_path, write_labels, writer_of
+from ..io.labels import check_label_path, write_labels
 from ..jobs.blocks import apply_blockwise
-from ..jobs.matching import check_background, check_candidate, without_background
+from ..jobs.matching import check_background, check_candidate, describe_model, without_background
 from ..jobs.tasks import connected
 from ..memory import usable_memory
+from ..outputs import Output, Record, check_spares_inputs, claim
 from ..segmentation.axes import shape_text
 from ..segmentation.inputs import MOST_CLASSES
 from ..segmentation.learning import LEARNING_BYTES, learn
@@ -28,7 +29,7 @@ from ..segmentation.series import SeriesSegmenter, frame_memory, series_memory
 from ..segmentation.stack import Stack
 from ..settings import Settings
 from .console import Console
-from .inputs import Inputs, read_inputs
+from .inputs import Scribbled, read_scribbled
 from .options import settings_from
 
 
@@ -46,10 +47,37 @@ class _Solved:
 
 def run(arguments: Namespace, cancel: Event) -> int:
     console, settings = Console(arguments), settings_from(arguments)
-    _check_outputs(arguments, settings, console.summary_file)
+    wanted = {
+        "segmented": arguments.output,
+        "model": arguments.model,
+        "contact sheet": arguments.contact_sheet,
+        "summary": console.summary_file,
+    }
+    paths = {kind: path for kind, path in wanted.items() if path}
+    _check_outputs(arguments, settings, paths.values())
     if arguments.quiet:  # The library of the deep features draws its own bars.
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-    inputs = read_inputs(arguments, cancel)
+    inputs = read_scribbled(arguments, cancel)
+    details = {"image": inputs.image.name, "level": inputs.level, "settings": asdict(settings)}
+    with ExitStack() as held:
+        outputs = {
+            kind: held.enter_context(
+                claim(path, Record(kind, inputs.source, details), overwrite=arguments.overwrite)
+            )
+            for kind, path in paths.items()
+        }
+        _segment(arguments, console, inputs, settings, outputs, cancel)
+    return 0
+
+
+def _segment(
+    arguments: Namespace,
+    console: Console,
+    inputs: Scribbled,
+    settings: Settings,
+    outputs: dict[str, Output],
+    cancel: Event,
+) -> None:
     console.note(inputs.notes)
     if arguments.output.suffix.lower() == ".png" and len(inputs.image.label_axes) > 2:
         raise ValueError(f"A PNG holds one plane, not {inputs.image.label_axes}: write a .tif.")
@@ -66,22 +94,23 @@ def run(arguments: Namespace, cancel: Event) -> int:
     in_blocks = in_blocks or _needs_blocks(arguments, inputs.image, settings, count)
     solve = _solve_in_blocks if in_blocks else _solve_whole
     with console.progress() as progress:
-        solved = solve(arguments, inputs, settings, cancel, progress)
+        solved = solve(arguments, inputs, settings, outputs["segmented"], cancel, progress)
     if arguments.model:
-        replace(solved.model, channel_names=tuple(inputs.image.channel_names)).save(arguments.model)
+        replace(solved.model, channel_names=tuple(inputs.image.channel_names)).save(
+            outputs["model"]
+        )
     if arguments.contact_sheet:
         from ..io.contact_sheet import write_contact_sheet
 
         captions = [f"{one['number']}  {one['name']}" for one in solved.facts]
         labels = replace(solved.labels, channel_names=captions)
         pens = {value: inputs.colours.get(value) for value in solved.model.classes.tolist()}
-        write_contact_sheet(arguments.contact_sheet, inputs.image, labels, pens, inputs.marks)
+        write_contact_sheet(outputs["contact sheet"], inputs.image, labels, pens, inputs.marks)
     console.note(solved.notes)
-    _report(console, arguments, inputs, settings, solved)
-    return 0
+    _report(console, arguments, inputs, settings, solved, outputs.get("summary"))
 
 
-def _check_outputs(arguments: Namespace, settings: Settings, summary: Path | None) -> None:
+def _check_outputs(arguments: Namespace, settings: Settings, paths: Collection[Path]) -> None:
     """Find what would go wrong with the outputs now, before the work."""
     check_label_path(arguments.output)
     if arguments.candidate:
@@ -91,19 +120,9 @@ def _check_outputs(arguments: Namespace, settings: Settings, summary: Path | Non
     if arguments.contact_sheet and arguments.contact_sheet.suffix.lower() != ".png":
         raise ValueError(f"The contact sheet is a PNG: end {arguments.contact_sheet} in .png.")
     inputs = [arguments.image, arguments.scribbles, arguments.scores, *arguments.channel]
-    extras = [path for path in (arguments.model, arguments.contact_sheet, summary) if path]
-    for path in (arguments.output, *extras):
+    for path in paths:
         check_spares_inputs(path, filter(None, inputs))
-        check_writable(path)
-        if path.is_file() and not arguments.overwrite and writer_of(path) not in (None, WRITER):
-            raise ValueError(
-                f"{path} is an image that another program saved: name another path, "
-                "or give --overwrite."
-            )
-    for path in extras:
-        if path.is_dir():
-            raise ValueError(f"Cannot write {path}: it is a folder.")
-    for first, second in combinations((arguments.output, *extras), 2):
+    for first, second in permutations(paths, 2):
         if second.resolve().is_relative_to(first.resolve()):
             raise ValueError(f"{second} would be written over {first}: name another path.")
 
@@ -126,7 +145,12 @@ def _needs_blocks(arguments: Namespace, image: Stack, settings: Settings, classe
 
 
 def _solve_whole(
-    arguments: Namespace, inputs: Inputs, settings: Settings, cancel: Event, progress: Progress
+    arguments: Namespace,
+    inputs: Scribbled,
+    settings: Settings,
+    output: Output,
+    cancel: Event,
+    progress: Progress,
 ) -> _Solved:
     image = inputs.image
     result = SeriesSegmenter(image).segment(
@@ -146,16 +170,22 @@ def _solve_whole(
     labels = without_background(labels, arguments.background)
     names, like = [fact["name"] for fact in facts], inputs.output_like
     stored = labels.reshape(-1, *like.label_shape)
+    output = output.noting(describe_model(result.model))
     if arguments.candidate:
-        write_labels(arguments.output, stored[0], like, notes=result.notes)
+        write_labels(output, stored[0], like, notes=result.notes)
     else:
-        write_labels(arguments.output, stored, like, names, result.notes)
+        write_labels(output, stored, like, names, result.notes)
     stack = image.labelled(labels, names)
     return _Solved(result.model, stack, facts, result.notes, result.next_stroke)
 
 
 def _solve_in_blocks(
-    arguments: Namespace, inputs: Inputs, settings: Settings, cancel: Event, progress: Progress
+    arguments: Namespace,
+    inputs: Scribbled,
+    settings: Settings,
+    output: Output,
+    cancel: Event,
+    progress: Progress,
 ) -> _Solved:
     with connected(arguments.scheduler) as client:
         result = learn(
@@ -172,7 +202,7 @@ def _solve_in_blocks(
         report = apply_blockwise(
             model,
             inputs.image,
-            arguments.output,
+            output,
             candidate=arguments.candidate and arguments.candidate - 1,
             marks=inputs.marks,
             scores=inputs.scores,
@@ -203,7 +233,12 @@ def _facts(arguments: Namespace, result: Segmentation) -> list[dict[str, Any]]:
 
 
 def _report(
-    console: Console, arguments: Namespace, inputs: Inputs, settings: Settings, solved: _Solved
+    console: Console,
+    arguments: Namespace,
+    inputs: Scribbled,
+    settings: Settings,
+    solved: _Solved,
+    summary: Output | None,
 ) -> None:
     image, classes = inputs.image, solved.model.classes.tolist()
     unit = "micrometer" if image.has_physical_size else None
@@ -235,5 +270,6 @@ def _report(
             "next_stroke": place or None,
             "approximate": bool(solved.blocks and solved.blocks["approximate"]),
             "blocks": solved.blocks,
-        }
+        },
+        summary,
     )

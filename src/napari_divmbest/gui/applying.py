@@ -48,7 +48,7 @@ class Applier(QObject):
         """Also give the command that repeats what `apply_to_folder` does."""
         self.workspace.inputs.check_spared(path)
         model, canvas = self.need_model(), self.workspace.need_canvas()
-        _with_channel_names(model, canvas.source).save(path)
+        _with_channel_names(model, canvas.source).save(path, overwrite=True)
         index = self.workspace.session.current
         options = {
             "candidate": index + 1,
@@ -87,6 +87,7 @@ class Applier(QObject):
                     output,
                     marks=marks if scribbles.any() else None,
                     scores=problem.whole_scores(classes, level),
+                    overwrite=True,
                     client=client,
                     cancel=job.cancel,
                     progress=job.progress,

@@ -8,7 +8,7 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
-from ..io.atomic import check_spares_inputs
+from ..outputs import check_spares_inputs
 from ..segmentation.axes import SECONDS, guess_axes, unit_name
 from .layers import CHANNEL, DOUBT, PURPOSE, find_layers, levels_of, load_labels, placement_of
 from .opening import file_of

@@ -60,6 +60,6 @@ def export_labels(workspace: Workspace, layer: Labels, path: Path) -> None:
     labels = canvas.view(layer.data).copy()
     workspace.chores.start(
         "Exporting",
-        lambda job: write_labels(path, labels, canvas.geometry),
+        lambda job: write_labels(path, labels, canvas.geometry, overwrite=True, curated=True),
         lambda _: workspace.say(f'Wrote "{layer.name}" to {path.name}.'),
     )

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
+from ..outputs import Output
 from ..segmentation.marks import Marks
 from ..segmentation.stack import Stack, load
-from .atomic import StrPath, atomic_path
-from .labels import signature
 
 _PANEL, _CAPTION, _GAP, _COLUMNS = 400, 28, 8, 3
 _PAPER, _INK = (38, 41, 48), (240, 241, 242)
@@ -20,7 +19,7 @@ _COLOURS = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#f0e442", "#d55e00", "#
 
 
 def write_contact_sheet(
-    path: StrPath, image: Stack, labels: Stack, classes: Mapping[int, str | None], marks: Marks
+    output: Output, image: Stack, labels: Stack, classes: Mapping[int, str | None], marks: Marks
 ) -> None:
     """Draw each of the candidates in `labels`, on the plane that has the most scribbles.
 
@@ -58,8 +57,8 @@ def write_contact_sheet(
         left, top = _GAP + index % columns * across, _GAP + index // columns * down
         draw.text((left, top + 3), caption, _INK, font)
         sheet.paste(Image.fromarray(panel), (left, top + _CAPTION))
-    with atomic_path(path) as scratch:
-        sheet.save(scratch, "PNG", compress_level=1, pnginfo=signature())
+    with output.writing() as scratch:
+        sheet.save(scratch, "PNG", compress_level=1)
 
 
 def _resized(plane: Stack, size: Sequence[int]) -> NDArray[Any]:

@@ -6,9 +6,6 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-# Labels carry this name, so that a later run can tell them from a user's own files.
-WRITER = "napari-divmbest"
-
 
 @dataclass
 class Contents:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ..outputs import StrPath
 from ..segmentation.axes import check_axes, guess_axes
 from ..segmentation.stack import Stack
-from .atomic import StrPath
 from .contents import Contents
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8", ".lsm", ".stk", ".svs", ".ndpi", ".qptiff")

@@ -10,9 +10,10 @@ import zarr
 from numpy.typing import DTypeLike
 
 from ..cancellation import check_cancelled
+from ..outputs import WRITER
 from ..segmentation.axes import MICROMETERS
 from ..segmentation.stack import Stack, load, sliceable, tiles
-from .contents import WRITER, Contents
+from .contents import Contents
 
 _KINDS = {"T": "time", "C": "channel", "Z": "space", "Y": "space", "X": "space"}
 _FORMAT_VERSION = 1
@@ -72,18 +73,6 @@ def _ome_metadata(group: zarr.Group) -> Any:
 def _role(axis: dict[str, str]) -> str:
     role = {"time": "T", "channel": "C"}.get(axis.get("type", ""), axis["name"].upper())
     return role if role in _KINDS else "?"
-
-
-def holds_our_labels(path: Path) -> bool:
-    return (path / ".zgroup").is_file() and WRITER in zarr.open_group(path, mode="r").attrs
-
-
-def check_replaceable(path: Path) -> None:
-    """Refuse to replace a folder unless it is empty or holds labels that we wrote."""
-    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
-        return
-    if not holds_our_labels(path):
-        raise ValueError(f"{path} exists and is not an earlier result: name another path.")
 
 
 def stored_axes(axes: str) -> str:

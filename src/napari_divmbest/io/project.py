@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter, ValidationError
 
 from ..memory import require_memory
-from .atomic import atomic_path
+from ..outputs import atomic_path
 
 SUFFIX = ".divmbest"
 VERSION = 1

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..outputs import StrPath
 from ..segmentation.stack import load
-from .atomic import StrPath
 from .images import read_contents
 
 _DARKEST_PAINT = 32  # Colours that all stay below this are class numbers.

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from .atomic import atomic_path
+from ..outputs import atomic_path
 
 Cell = str | int | float
 

@@ -12,9 +12,10 @@ from xml.etree import ElementTree
 import numpy as np
 import tifffile
 
+from ..outputs import WRITER
 from ..segmentation.axes import MICROMETERS, SECONDS
 from ..segmentation.stack import Stack, load, sliceable
-from .contents import WRITER, Contents
+from .contents import Contents
 from .pictures import upright
 
 LAZY_BYTES = 256 * 2**20

@@ -1,55 +1,29 @@
 """Applying one model, and one candidate's reading, to many images."""
 
 import os
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from math import prod
+from math import inf
 from pathlib import Path
 from threading import Event
-from typing import Any, Literal
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any
 
 from ..cancellation import Cancelled
-from ..errors import describe
-from ..io.atomic import StrPath, check_writable, remove_unfinished
-from ..io.contents import Contents
-from ..io.finding import find_images
-from ..io.images import as_image, read_contents
-from ..io.labels import is_earlier_result, write_labels
+from ..errors import describe, parameters_of
+from ..io.finding import Found, find_images
 from ..memory import usable_memory
-from ..segmentation.axes import possible_axes
+from ..outputs import StrPath, check_writable
 from ..segmentation.model import Model
 from ..segmentation.segmenter import Progress
-from ..segmentation.series import frame_memory
-from ..segmentation.stack import Stack
 from ..threads import thread_count
-from .blocks import apply_blockwise
-from .matching import (
-    check_background,
-    check_transfers,
-    spacing_for,
-    with_channels_of,
-    without_background,
-)
-from .tasks import connected, run_tasks
+from .image_job import FileReport, ImageJob
+from .matching import check_background, check_transfers, describe_model
+from .tasks import connected, run_tasks, task_memory
 
-_ENDING = "_labels"
-
-
-@dataclass(frozen=True)
-class FileReport:
-    """What became of one image. `message` says why it failed."""
-
-    input: Path
-    output: Path | None
-    status: Literal["done", "skipped", "failed"]
-    message: str = ""
-    notes: Sequence[str] = ()
-    approximate: bool = False
+_MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -72,8 +46,22 @@ class BatchReport:
         return f"{title}: {counts['done']} done{others}.{where}"
 
     @property
+    def notes(self) -> list[str]:
+        """Each note once, with the images that it concerns."""
+        noted = defaultdict(list)
+        for file in self.files:
+            for note in file.notes:
+                noted[note].append(str(file.input))
+        every = max(len(self.files) - len(self.failed), _MOST_NAMED)
+        return [
+            f"{f'All {len(names)} images' if len(names) == every else ', '.join(names)}: {note}"
+            for note, names in noted.items()
+        ]
+
+    @property
     def text(self) -> str:
-        return "\n".join([self.headline, *(f"{one.input}: {one.message}" for one in self.failed)])
+        failures = (f"{one.input}: {one.message}" for one in self.failed)
+        return "\n".join([self.headline, *failures, *self.notes])
 
 
 def apply_batch(
@@ -84,10 +72,12 @@ def apply_batch(
     candidate: int | None = None,
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
+    channels: Sequence[str] = (),
     level: int = 0,
     background: int | None = None,
     format: str = "tif",
     resume: bool = False,
+    overwrite: bool = False,
     block: int | None = None,
     memory: float | None = None,
     client: Any = None,
@@ -105,10 +95,14 @@ def apply_batch(
         `Model.transferable`.
     axes, spacing, level
         Roles and a pixel size in micrometres in place of each file's own, and the pyramid level.
+    channels
+        Names for each image's channels, in its own order, in place of those in its file.
     format
         "tif", "ome.tif", "ome.zarr" or "png". An image that needs blocks goes into "ome.zarr".
     resume
-        Skip the images whose labels exist.
+        Keep the labels that this model made from these very pixels, with these options.
+    overwrite
+        Replace labels even if they were edited, curated, or made from another image.
     background, block, memory, client
         As for `apply_blockwise`.
     """
@@ -124,154 +118,62 @@ def apply_batch(
     sources = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     if not any(Path(source).exists() for source in sources):
         raise FileNotFoundError(f"{', '.join(map(str, sources)) or 'The input'} does not exist.")
-    names = find_images(list(map(Path, sources)), skipped=folder)
-    if not names:
+    images = find_images(list(map(Path, sources)), results=folder)
+    if not images:
         raise ValueError(f"There are no images in {', '.join(map(str, sources))}.")
-    plan = {source: folder / name for source, name in names.items()}
     check_writable(folder)
-    job = _Job(model, candidate, axes, spacing, level, background, format, block, memory)
-    reports: dict[Path, FileReport] = {}
-    inputs_by_path = {source.resolve() for source in plan}
-    for source, stem in plan.items():
-        targets = [job.target(stem, kind) for kind in (format, "ome.zarr")]
-        if clash := [t for t in targets if inputs_by_path & {t.resolve(), *t.resolve().parents}]:
-            message = f"Writing {clash[0]} would change an input: choose another output folder."
-            reports[source] = FileReport(source, None, "failed", message)
-        elif resume and (finished := [target for target in targets if target.exists()]):
-            reports[source] = FileReport(source, finished[0], "skipped")
-        elif targets[0].is_file() and not is_earlier_result(targets[0]):
-            message = (
-                f"{targets[0]} was saved by another program: move it, or choose another folder."
-            )
-            reports[source] = FileReport(source, None, "failed", message)
+    job = ImageJob(
+        *(model, candidate, describe_model(model), folder, Path.cwd(), axes, spacing, channels),
+        *(level, background, format, resume, overwrite, block, memory),
+    )
+    reports: dict[Found, FileReport] = {}
 
     def report(fraction: float, text: str) -> None:
         if progress:
-            progress((len(reports) + fraction) / len(plan), text)
+            progress((len(reports) + fraction) / len(images), text)
 
-    def record(source: Path, outcome: Any) -> None:
+    def record(found: Found, outcome: Any) -> None:
         if isinstance(outcome, BaseException):
-            outcome = FileReport(source, None, "failed", describe(outcome))
+            message, parameters = describe(outcome), parameters_of(outcome)
+            outcome = FileReport(found.path, None, "failed", message, parameters=parameters)
         if outcome is not None:
-            reports[source] = outcome
-            report(0, f"Image {len(reports)} of {len(plan)}")
+            reports[found] = outcome
+            report(0, f"Image {len(reports)} of {len(images)}")
 
+    for found, problem in _problems(images, job):
+        reports[found] = FileReport(found.path, None, "failed", problem)
+    waiting = [found for found in images if found not in reports]
     with connected(client) as cluster:
+        share = usable_memory(memory) / thread_count()
+        if cluster is not None:
+            share = min(memory or inf, task_memory(cluster, cancel, report))
+            job = replace(job, memory=share)
+        for parent in {(folder / found.name).parent for found in waiting}:
+            with suppress(OSError):  # Its images then fail one by one.
+                parent.mkdir(parents=True, exist_ok=True)
         # Small images are shared out whole. Each of the rest then has all the threads or workers.
-        waiting = [source for source in plan if source not in reports]
         if len(waiting) > 1:
-            tasks = (partial(job.run_if_small, one, one.resolve(), plan[one]) for one in waiting)
+            tasks = (partial(job.run, found, share=share) for found in waiting)
             run_tasks(tasks, lambda i, end: record(waiting[i], end), client=cluster, cancel=cancel)
-        for source in [source for source in waiting if source not in reports]:
+        for found in [found for found in waiting if found not in reports]:
             try:
-                image = job.read(source)
-                record(source, job.run(source, image, plan[source], cluster, cancel, report))
+                outcome: Any = job.run(found, cancel, client=cluster, progress=report)
             except Cancelled:
                 raise
             except Exception as error:
-                record(source, error)
-    if client is not None:
-        remove_unfinished(job.target(stem, format) for stem in plan.values())
-    files = [reports[source] for source in plan]
+                outcome = error
+            record(found, outcome)
+    files = [reports[found] for found in images]
     return BatchReport(candidate, model.names[candidate], Path(output), files)
 
 
-@dataclass(frozen=True)
-class _Job:
-    model: Model
-    candidate: int
-    axes: str | None
-    spacing: Sequence[float] | None
-    level: int
-    background: int | None
-    format: str
-    block: int | None
-    memory: float | None
-
-    def target(self, stem: Path, kind: str) -> Path:
-        return stem.with_name(f"{stem.name}{_ENDING}.{kind}")
-
-    def read(self, path: Path) -> Stack:
-        contents = read_contents(path)
-        image = as_image(contents, path.name, self.axes)
-        has_the_channels = image.with_channels(self.model.channel_names) is not image
-        if image.doubt and not has_the_channels and (axes := self._axes_that_suit(contents)):
-            doubt = f"Its axes are not named, and were taken as {axes} to suit the model."
-            image = replace(as_image(contents, path.name, axes), doubt=doubt)
-        if len(image.space_axes) < self.model.ndim and 1 in contents.levels[0].shape:
-            image = image.with_axis("Z")
-        if self.spacing:
-            image = image.with_spacing(self.spacing, "micrometer")
-        return with_channels_of(self.model, image.at_level(self.level))
-
-    def run_if_small(
-        self, source: Path, path: Path, stem: Path, cancel: Event | None
-    ) -> FileReport | None:
-        image = self.read(path)
-        if self.block or self._memory(image) > usable_memory(self.memory) / thread_count():
-            return None
-        return self.run(source, image, stem, None, cancel, None)
-
-    def run(
-        self,
-        source: Path,
-        image: Stack,
-        stem: Path,
-        client: Any,
-        cancel: Event | None,
-        progress: Progress | None,
-    ) -> FileReport:
-        spacing, notes = spacing_for(self.model, image)
-        notes = [*filter(None, [image.doubt]), *image.notes, *notes]
-        need, usable = self._memory(image), usable_memory(self.memory)
-        if self.block or need > usable:
-            blocks = apply_blockwise(
-                self.model,
-                image,
-                self.target(stem, "ome.zarr"),
-                candidate=self.candidate,
-                spacing=spacing,
-                background=self.background,
-                block=self.block,
-                memory=self.memory,
-                client=client,
-                cancel=cancel,
-                progress=progress,
-            )
-            notes += blocks.notes
-            return FileReport(source, blocks.output, "done", "", notes, blocks.approximate)
-        count, done = image.length("T"), []
-        labels = image.labelled(np.empty(image.label_shape, self.model.classes.dtype))
-
-        def on_done(time: int, outcome: Any) -> None:
-            if isinstance(outcome, BaseException):
-                raise outcome
-            labels.take("T", time).pixels[...] = outcome
-            done.append(time)
-            if progress and count > 1:
-                progress(len(done) / count, f"{image.name}: time point {len(done)} of {count}")
-
-        tasks = (partial(self._solve, image.take("T", time), spacing) for time in range(count))
-        at_once = int(min(thread_count(), count, usable // need))
-        run_tasks(tasks, on_done, client=client, at_once=at_once, cancel=cancel)
-        if labels.pixels.min() == labels.pixels.max():
-            notes.append("It is all one class. Do its intensities match the scribbled image's?")
-        write_labels(target := self.target(stem, self.format), labels.pixels, image)
-        return FileReport(source, target, "done", "", notes)
-
-    def _solve(self, frame: Stack, spacing: Sequence[float], cancel: Event | None) -> NDArray[Any]:
-        options: dict[str, Any] = {"spacing": spacing, "candidates": [self.candidate]}
-        labels = self.model.apply(frame.read(), channel_axis=-1, cancel=cancel, **options)
-        return without_background(labels[0], self.background)
-
-    def _memory(self, image: Stack) -> int:
-        labels = 2 * prod(image.label_shape) * self.model.classes.itemsize
-        return labels + frame_memory(image, len(self.model.classes), self.model.settings)
-
-    def _axes_that_suit(self, contents: Contents) -> str | None:
-        shape = contents.levels[0].shape
-        for axes in possible_axes(shape, contents.labels):
-            channels = shape[axes.index("C")] if "C" in axes else 1
-            if (channels, 2 + ("Z" in axes)) == (self.model.channels, self.model.ndim):
-                return axes
-        return None
+def _problems(images: Sequence[Found], job: ImageJob) -> Iterator[tuple[Found, str]]:
+    """The images that fail before they are read."""
+    inputs = {Path(os.path.realpath(found.path)) for found in images if not found.problem}
+    for found in images:
+        if found.problem:
+            yield found, found.problem
+        for target in job.targets(found):
+            real = Path(os.path.realpath(target))
+            if inputs & {real, *real.parents}:
+                yield found, f"Writing {target} would change an input: choose another folder."

@@ -1,6 +1,5 @@
 """The work on one block, small enough to send to a worker, and skipped if it was done before."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
@@ -9,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, Window
-from ..io.atomic import atomic_path
+from ..outputs import atomic_path
+from ..segmentation.fingerprints import fingerprint
 from ..segmentation.inputs import Strokes
 from ..segmentation.learning import relative_to
 from ..segmentation.marks import Marks
@@ -48,14 +48,15 @@ class Block:
     def sketch(self, cell: tuple[int, ...], cancel: Event | None) -> Sketch:
         inputs = self._read()
         digest = self._digest(*inputs, cell)
-        kept = self.receipt.with_name(f"{self.receipt.name}-{digest}.npz")
+        kept = self.receipt.with_suffix(".npz")
         if kept.is_file():
             with np.load(kept) as arrays:
-                return dict(arrays)
+                if arrays["digest"] == digest:
+                    return {name: arrays[name] for name in arrays if name != "digest"}
         core = relative_to(self.core, self.padded)
         made = sketch(self._pose(*inputs, cancel), inputs[0], core, cell)
         with atomic_path(kept) as temporary, temporary.open("wb") as file:
-            np.savez(file, allow_pickle=False, **made)
+            np.savez(file, allow_pickle=False, digest=digest, **made)
         return made
 
     def solve(self, survey: Survey | None, cancel: Event | None) -> bool:
@@ -108,10 +109,6 @@ class Block:
         job.array[tuple(index[role] for role in job.stored_axes)] = stored
 
     def _digest(self, *inputs: Any) -> str:
-        digest, job = hashlib.sha256(), self.job
-        for part in *inputs, self.core, self.padded, job.spacing, *job.model.to_arrays().values():
-            if isinstance(part, np.ndarray):
-                digest.update(np.ascontiguousarray(part).data)
-                part = part.dtype, part.shape
-            digest.update(repr(part).encode())
-        return digest.hexdigest()
+        job = self.job
+        work = self.core, self.padded, job.spacing, job.array.shape, *job.model.to_arrays().values()
+        return fingerprint(*inputs, *work, whole=True)

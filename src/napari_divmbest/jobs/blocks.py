@@ -5,9 +5,10 @@ of the whole image on a coarse grid, and to be solved in agreement with that.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from math import prod
+from math import inf, prod
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -15,10 +16,12 @@ from typing import Any
 import numpy as np
 
 from ..cancellation import Cancelled
-from ..io.atomic import StrPath, move_into_place, remove
+from ..errors import settled_by
 from ..io.labels import label_dtype
 from ..memory import usable_memory
+from ..outputs import Record, StrPath, claim
 from ..segmentation.axes import shape_text
+from ..segmentation.fingerprints import fingerprint
 from ..segmentation.marks import Marks
 from ..segmentation.model import Model, stroke_free_note
 from ..segmentation.segmenter import Progress
@@ -27,13 +30,12 @@ from ..segmentation.survey import Sketch, Survey
 from ..threads import thread_count
 from .block_tasks import Block, Job
 from .layout import BLOCK_BYTES, Layout
-from .matching import check_background, check_candidate, check_transfers
-from .tasks import Task, connected, run_tasks
+from .matching import check_background, check_candidate, check_transfers, describe_model
+from .tasks import Task, connected, run_tasks, task_memory
+from .unfinished import Unfinished
 
 MOST_PIXELS = 10**12
 MOST_BLOCKS = 1_000_000
-
-_RECEIPTS = "receipts"
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ def apply_blockwise(
     background: int | None = None,
     block: int | None = None,
     memory: float | None = None,
+    overwrite: bool = False,
     client: Any = None,
     cancel: Event | None = None,
     progress: Progress | None = None,
@@ -88,80 +91,83 @@ def apply_blockwise(
         The class to write as 0.
     block, memory
         The side of a block in pixels, and a limit in bytes.
+    overwrite
+        Replace our earlier labels at `output` even if they were edited or are of another image.
     client
         A Dask client or scheduler address. Its workers must see the files at the same paths.
     """
     from ..io import ome_zarr
 
-    output = Path(output).resolve()
-    unfinished = output.with_name(f"{output.name}.partial")
-    if output.suffix.lower() != ".zarr":
-        raise ValueError(f"Blocks are written as OME-Zarr: end {output.name} in .ome.zarr.")
-    for folder in (output, unfinished):
-        ome_zarr.check_replaceable(folder)
+    if Path(output).suffix.lower() != ".zarr":
+        raise ValueError(f"Blocks are written as OME-Zarr: end {Path(output).name} in .ome.zarr.")
     check_size(image)
     check_background(model.classes, background)
     chosen = tuple(range(len(model.names))) if candidate is None else (candidate,)
     for index in chosen:
         check_candidate(len(model.names), index) if marks else check_transfers(model, index)
     steps = tuple(spacing or image.spacing or (1.0,) * len(image.space_axes))
-    layout = Layout.plan(model, image.space_shape, steps, block, memory or BLOCK_BYTES)
-    count = layout.count * image.length("T")
-    at_once = _check_limits(image, layout.count, layout.side, layout.memory(model), memory, client)
+    with ExitStack() as held:
+        connection = held.enter_context(connected(client))
+        if connection is not None:
+            memory = min(memory or inf, task_memory(connection, cancel, progress))
+        layout = Layout.plan(model, image.space_shape, steps, block, memory or BLOCK_BYTES)
+        count = layout.count * image.length("T")
+        at_once = _check_limits(image, layout, layout.memory(model), memory, connection)
+        details = {"image": image.name, "approximate": layout.count > 1, **describe_model(model)}
+        record = Record("segmented", fingerprint(image.pixels), details)
+        target = held.enter_context(claim(output, record, overwrite=overwrite))
+        unfinished = Unfinished.beside(target)
 
-    by_time = marks.by_time(image) if marks else {}
-    complete = [t for t, m in by_time.items() if len(np.unique(m.values)) == len(model.classes)]
-    notes = stroke_free_note(model, chosen) if len(complete) < image.length("T") else []
-    if layout.count > 1:
-        notes.append(
-            f"Solved in {layout.count} overlapping blocks of {shape_text(layout.side)}, so the "
-            "result is approximate: it can differ a little from a solve in one piece."
-        )
-    sizes = {role: image.length(role) for role in image.label_axes}
-    sizes |= {"C": len(chosen)} if candidate is None else {}
-    chunks = dict(zip(image.space_axes, layout.side, strict=True))
-    dtype = label_dtype(min(0, int(model.classes.min())), int(model.classes.max()))
-    array, is_new = ome_zarr.open_labels(unfinished, sizes, chunks, dtype)
-    receipts = unfinished / _RECEIPTS
-    if is_new:
-        remove(receipts)
-    receipts.mkdir(exist_ok=True)
-    stored_axes = ome_zarr.stored_axes("".join(sizes))
-
-    def job_at(time: int) -> Job:
-        reading = model if time in complete else model.transferable()
-        return Job(reading, chosen, steps, background, array, stored_axes, time)
-
-    def blocks(time: int) -> Iterator[Block]:
-        job, frame, strokes = job_at(time), image.take("T", time), by_time.get(time)
-        for number, (core, padded) in enumerate(layout.windows()):
-            yield Block(
-                job,
-                core,
-                padded,
-                frame.crop(padded),
-                scores.take("T", time).crop(padded) if scores else None,
-                Marks.of(strokes.dense(layout.shape, padded)) if strokes else None,
-                receipts / f"{time}-{number}",
+        by_time = marks.by_time(image) if marks else {}
+        complete = [t for t, m in by_time.items() if len(np.unique(m.values)) == len(model.classes)]
+        notes = stroke_free_note(model, chosen) if len(complete) < image.length("T") else []
+        if layout.count > 1:
+            notes.append(
+                f"Solved in {layout.count} overlapping blocks of {shape_text(layout.side)}, so the "
+                "result is approximate: it can differ a little from a solve in one piece."
             )
+        sizes = {role: image.length(role) for role in image.label_axes}
+        sizes |= {"C": len(chosen)} if candidate is None else {}
+        chunks = dict(zip(image.space_axes, layout.side, strict=True))
+        dtype = label_dtype(min(0, int(model.classes.min())), int(model.classes.max()))
+        array = unfinished.open(sizes, chunks, dtype)
+        stored_axes = ome_zarr.stored_axes("".join(sizes))
 
-    names, times = tuple(model.names[index] for index in chosen), range(image.length("T"))
-    try:
-        with connected(client) as connection:
-            run = _Run(layout, count, connection, at_once, cancel, progress)
+        def job_at(time: int) -> Job:
+            reading = model if time in complete else model.transferable()
+            return Job(reading, chosen, steps, background, array, stored_axes, time)
+
+        def blocks(time: int) -> Iterator[Block]:
+            job, frame, strokes = job_at(time), image.take("T", time), by_time.get(time)
+            for number, (core, padded) in enumerate(layout.windows()):
+                yield Block(
+                    job,
+                    core,
+                    padded,
+                    frame.crop(padded),
+                    scores.take("T", time).crop(padded) if scores else None,
+                    Marks.of(strokes.dense(layout.shape, padded)) if strokes else None,
+                    unfinished.receipts / f"{time}-{number}",
+                )
+
+        names, times = tuple(model.names[index] for index in chosen), range(image.length("T"))
+        run = _Run(layout, count, connection, at_once, cancel, progress)
+        try:
             if layout.count == 1:
                 run.solve((block for time in times for block in blocks(time)), None)
             else:
                 for time in times:
                     run.solve(blocks(time), run.survey(blocks(time), job_at(time)))
-        ome_zarr.finish_labels(unfinished, image, names if candidate is None else (), notes, cancel)
-    except (Cancelled, KeyboardInterrupt) as stop:
-        stop.add_note(f"{unfinished} keeps the finished blocks; the same job goes on from there.")
-        raise
-    move_into_place(unfinished, output)
-    remove(output / _RECEIPTS)
+            stored_names = names if candidate is None else ()
+            ome_zarr.finish_labels(unfinished.path, image, stored_names, notes, cancel)
+        except (Cancelled, KeyboardInterrupt) as stop:
+            stop.add_note(
+                f"{unfinished.path} keeps the finished blocks; the same job goes on from there."
+            )
+            raise
+        unfinished.publish()
     is_split = layout.count > 1
-    return BlockReport(output, names, count, run.resumed, layout.side, is_split, tuple(notes))
+    return BlockReport(target.path, names, count, run.resumed, layout.side, is_split, tuple(notes))
 
 
 @dataclass
@@ -222,26 +228,30 @@ class _Run:
 def check_size(image: Stack) -> None:
     """Refuse an image beyond the limit, without reading any of it."""
     if prod(image.label_shape) > MOST_PIXELS:
-        raise ValueError(
+        message = (
             f"{image.name} ({shape_text(image.shape)}) is beyond the limit of {MOST_PIXELS:,} "
-            "pixels: choose a coarser pyramid level (--level) or a region (--region)."
+            "pixels: choose a coarser pyramid level or a region."
         )
+        raise settled_by(ValueError(message), "level", "region")
 
 
 def _check_limits(
-    image: Stack, blocks: int, side: Sequence[int], need: int, memory: float | None, client: Any
+    image: Stack, layout: Layout, need: int, memory: float | None, client: Any
 ) -> int:
     """Refuse a job that is too large, or else say how many blocks fit in memory side by side."""
-    count, usable = blocks * image.length("T"), usable_memory(memory)
+    count = layout.count * image.length("T")
+    usable = usable_memory(memory) if client is None else memory or inf
     if count > MOST_BLOCKS:
-        raise ValueError(
+        message = (
             f"{image.name} would take {count:,} blocks, and the limit is {MOST_BLOCKS:,}: choose "
-            "a coarser pyramid level (--level), a region (--region) or larger blocks (--block)."
+            "a coarser pyramid level, a region or larger blocks."
         )
-    if client is None and need > usable:
-        raise MemoryError(
-            f"One block of {shape_text(side)} needs about {need / 1e9:.2g} GB with its margin, "
-            f"and {usable / 1e9:.2g} GB may be used: allow more memory, or choose smaller blocks "
-            "(--block) or a coarser pyramid level (--level)."
+        raise settled_by(ValueError(message), "level", "region", "block")
+    if need > usable:
+        message = (
+            f"One block of {shape_text(layout.side)} needs about {need / 1e9:.2g} GB with its "
+            f"margin, and {usable / 1e9:.2g} GB may be used{' by a worker' * bool(client)}: allow "
+            "more memory, or choose smaller blocks or a coarser pyramid level."
         )
+        raise settled_by(MemoryError(message), "memory", "block", "level")
     return int(max(1, min(thread_count(), count, usable // need)))

@@ -1,15 +1,25 @@
 """Taking a model to images, and time points, that have no strokes."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 from numpy.typing import NDArray
 
+from ..errors import settled_by
 from ..segmentation.axes import shape_text
+from ..segmentation.fingerprints import fingerprint
 from ..segmentation.model import Model
-from ..segmentation.stack import Stack
+from ..segmentation.stack import Stack, numbered_channels
+from .channels import is_nameless, match_channels
 
 _NOTABLE_ZOOM, _LARGEST_ZOOM = 1.5, 8
+
+
+def describe_model(model: Model) -> dict[str, Any]:
+    """What a result's record says of the model that made it."""
+    arrays = model.to_arrays().values()
+    return {"model": fingerprint(*arrays, whole=True), "settings": asdict(model.settings)}
 
 
 def check_candidate(count: int, candidate: int) -> None:
@@ -24,11 +34,12 @@ def check_transfers(model: Model, candidate: int) -> None:
         return
     others = [_title(model, index) for index, works in enumerate(model.transfers) if works]
     offer = f"Choose {', '.join(others)}, or" if others else "Choose"
-    raise ValueError(
+    message = (
         f"Candidate {_title(model, candidate)} rests on distance from the strokes, so it does "
         f"not transfer to other images. {offer} its stroke-free reading, "
-        f'"{model.transferable().names[candidate]}" (--stroke-free).'
+        f'"{model.transferable().names[candidate]}".'
     )
+    raise settled_by(ValueError(message), "candidate", "stroke_free")
 
 
 def check_background(classes: NDArray[Any], background: int | None) -> None:
@@ -43,7 +54,7 @@ def without_background(labels: NDArray[Any], background: int | None) -> NDArray[
 
 def with_channels_of(model: Model, image: Stack) -> Stack:
     """The image with the model's channels: in its order, without opacity, or grey if it was."""
-    image = image.with_channels(model.channel_names)
+    image = _with_named_channels(image, model.channel_names)
     pixels = image.pixels
     if image.rgb and image.length("C") > model.channels:
         if model.channels == 3:
@@ -51,12 +62,27 @@ def with_channels_of(model: Model, image: Stack) -> Stack:
         elif model.channels == 1 and (pixels[..., :3] == pixels[..., :1]).all():
             image = image.take("C", 0)
     if (image.length("C"), len(image.space_axes)) != (model.channels, model.ndim):
-        raise ValueError(
+        message = (
             f"The model is for {model.ndim}D images with {model.channels} channel(s), and this "
-            f"one is {image.axes} {shape_text(image.shape)}. If those axes are wrong, "
-            "correct them with --axes."
+            f"one is {image.axes} {shape_text(image.shape)}. If those axes are wrong, correct them."
         )
+        raise settled_by(ValueError(message), "axes")
     return image
+
+
+def _with_named_channels(image: Stack, names: Sequence[str]) -> Stack:
+    exact, own = image.with_channels(names), image.channel_names
+    if exact is not image or all(map(is_nameless, names)):
+        return exact
+    if len(own) != image.length("C") or all(map(is_nameless, own)):
+        note = f"Its channels have no names, and were taken for {', '.join(names)}, in that order."
+        return replace(image, notes=[*image.notes, note]) if len(names) > 1 else image
+    places = match_channels(names, own)
+    if places == list(range(len(own))):
+        return image
+    numbered = numbered_channels(len(own))
+    chosen = replace(image, channel_names=()).with_channels([numbered[place] for place in places])
+    return replace(chosen, channel_names=[own[place] for place in places])
 
 
 def spacing_for(model: Model, image: Stack) -> tuple[tuple[float, ...], list[str]]:
@@ -74,7 +100,8 @@ def spacing_for(model: Model, image: Stack) -> tuple[tuple[float, ...], list[str
         return tuple(step / zoom for step in image.spacing), notes if is_notable else []
     sizes = f"Its pixels are {min(image.spacing):.3g} um, and the model's {model.unit:.3g} um."
     if max(zoom, 1 / zoom) > _LARGEST_ZOOM:
-        raise ValueError(f"{sizes} Choose a pyramid level (--level) or correct them (--spacing).")
+        message = f"{sizes} Choose a pyramid level, or correct the pixel size."
+        raise settled_by(ValueError(message), "level", "spacing")
     return image.spacing, [sizes] if max(zoom, 1 / zoom) > _NOTABLE_ZOOM else []
 
 

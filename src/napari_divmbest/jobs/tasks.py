@@ -1,5 +1,6 @@
 """Running independent tasks on this machine's threads or on a `dask.distributed` cluster."""
 
+import logging
 import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -9,6 +10,9 @@ from threading import Event
 from typing import Any
 
 from ..cancellation import Cancelled, check_cancelled
+from ..errors import describe
+from ..memory import free_memory
+from ..segmentation.segmenter import Progress
 from ..threads import parallel_map, thread_count
 
 # A task takes `cancel=`. Running it twice does no harm, because a cluster repeats lost work.
@@ -16,6 +20,10 @@ Task = Callable[..., Any]
 
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.1
+_NO_WORKERS = "The cluster has no workers: waiting for one to join."
+# Dask pauses a worker at this share of its limit, and ends it soon after.
+_WORKER_SHARE = 0.8
+_IDLE_WORKER_BYTES = 200_000_000
 
 
 def run_tasks(
@@ -59,6 +67,27 @@ def connected(client: Any) -> Iterator[Any]:
         ) from error
     with connection:
         yield connection
+
+
+def task_memory(client: Any, cancel: Event | None, progress: Progress | None) -> float:
+    """The bytes that a task may take on any of the workers. If there is none, say so and wait."""
+    if not client.nthreads() and progress:
+        progress(0, _NO_WORKERS)
+    while True:
+        answers = client.run(_share_of_memory, on_error="return").values()
+        if shares := [answer for answer in answers if isinstance(answer, float)]:
+            return min(shares)
+        for answer in answers:
+            if not isinstance(answer, OSError):  # That is a worker that has just died.
+                raise ValueError(f"The workers cannot run this release: {describe(answer)}")
+        # A task, since an adaptive cluster starts workers only when there is work.
+        run_tasks([dict], lambda *_: None, client=client, cancel=cancel)
+
+
+def _share_of_memory(dask_worker: Any) -> float:
+    limit = dask_worker.memory_manager.memory_limit or free_memory()
+    share = max(_WORKER_SHARE * limit - _IDLE_WORKER_BYTES, limit / 10)
+    return float(share / dask_worker.state.nthreads)
 
 
 def _outcome(task: Task, cancel: Any = None) -> Any:
@@ -109,10 +138,14 @@ def _run_on_cluster(
         future.release()  # Or its worker's death would start it again, to write after the job ends.
         ended.put((future, outcome))
 
+    threads = None
     try:
         while True:
             check_cancelled(cancel)
-            room = 2 * max(1, sum(client.nthreads().values())) - len(running)
+            before, threads = threads, sum(client.nthreads().values())
+            if threads == 0 and before != 0:
+                logging.getLogger(__name__).warning(_NO_WORKERS)
+            room = 2 * max(1, threads) - len(running)
             for index, task in islice(waiting, max(0, room)):
                 future = client.submit(_on_worker, _Sealed(task), pure=False)
                 running[future] = index

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
 from threading import Event
@@ -18,9 +18,11 @@ from ..evidence.mixture import Mixtures
 from ..evidence.patches import PatchClassifier
 from ..evidence.scene import Calibration, Scene
 from ..memory import require_memory
+from ..outputs import Record, writing
 from ..settings import Settings
 from .candidates import Candidate, as_values, solve
 from .evidence import Appearance, Cues, Looks, distance_cue
+from .fingerprints import fingerprint
 from .inputs import Strokes, as_spacing, channels_first, in_units, score_cue
 from .memory import estimate_memory
 from .problem import Problem
@@ -171,11 +173,14 @@ class Model:
             raise ValueError(f"this model has format {version}; this release reads {_VERSION}")
         return model
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write a NumPy .npz file, whole or not at all."""
-        from ..io.atomic import atomic_path
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a NumPy .npz file, whole or not at all.
 
-        with atomic_path(path) as temporary, temporary.open("wb") as file:
+        Without `overwrite`, only an unedited model of the same image is replaced.
+        """
+        source = fingerprint(*pack(self.calibration.colour_space, _VERSION).values())
+        record = Record("model", source, {"settings": asdict(self.settings)})
+        with writing(path, record, overwrite=overwrite) as draft, draft.open("wb") as file:
             np.savez_compressed(file, allow_pickle=False, **self.to_arrays())
 
     @classmethod

@@ -1,0 +1,82 @@
+"""Finding a model's channels among those of another image, by their names."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from ..errors import settled_by
+
+# What programs call a channel that nobody has named.
+_NAMELESS = re.compile(r"(channel|chan|ch|c|w|unnamed|untitled|red|green|blue|gr[ae]y)?\d*(of\d+)?")
+_SHORTEST_PART = 3
+
+
+def match_channels(wanted: Sequence[str], own: Sequence[str]) -> list[int]:
+    """For each wanted channel, its index among an image's own. A contradiction is refused.
+
+    Case and punctuation do not count, and a name may be a part of its match. A channel with no
+    real name on one side keeps its place.
+
+    >>> match_channels(["Lyso", "Mito", "DAPI"], ["dapi", "Mito", "GFP", "Lysosome"])
+    [3, 1, 0]
+    """
+    if list(map(_plain, wanted)) == list(map(_plain, own)):
+        return list(range(len(wanted)))
+    places: dict[int, int] = {}
+    for are_alike in (_are_same, _are_near):
+        places |= _only_matches(wanted, own, places, are_alike)
+    for index, name in enumerate(wanted):
+        if index in places:
+            continue
+        is_free = len(own) == len(wanted) and index not in places.values()
+        if not (is_free and (is_nameless(name) or is_nameless(own[index]))):
+            message = (
+                f"The model's channels are {', '.join(wanted)}, and this image's are "
+                f"{', '.join(own)}: which is {name}? If it is there, give the image's channels "
+                "the model's names."
+            )
+            raise settled_by(ValueError(message), "channels")
+        places[index] = index
+    return [places[index] for index in range(len(wanted))]
+
+
+def is_nameless(name: str) -> bool:
+    """Digits alone are a number only if they are too few for a wavelength."""
+    return bool(_NAMELESS.fullmatch(_plain(name))) and not re.search(r"\d{3}", name)
+
+
+def _only_matches(
+    wanted: Sequence[str],
+    own: Sequence[str],
+    taken: dict[int, int],
+    are_alike: Callable[[str, str], bool],
+) -> dict[int, int]:
+    """The pairs of free channels in which neither has a second match."""
+    pairs = [
+        (index, place)
+        for index, name in enumerate(wanted)
+        for place, other in enumerate(own)
+        if index not in taken and place not in taken.values()
+        if are_alike(name, other)
+    ]
+    return {
+        index: place
+        for index, place in pairs
+        if sum(i == index or p == place for i, p in pairs) == 1
+    }
+
+
+def _are_same(name: str, other: str) -> bool:
+    """Numbers are no names, since some programs count from 0 and others from 1."""
+    return _plain(name) == _plain(other) and not (is_nameless(name) and re.search(r"\d", name))
+
+
+def _are_near(name: str, other: str) -> bool:
+    """As GFP is to EGFP, but not as CD4 is to CD45, or Cy5 to Cy5.5."""
+    short, long = sorted((name, other), key=lambda one: len(_plain(one)))
+    numbers = [set(re.findall(r"\d+(?:\.\d+)?", one)) for one in (short, long)]
+    is_part = len(_plain(short)) >= _SHORTEST_PART and _plain(short) in _plain(long)
+    return is_part and numbers[0] <= numbers[1] and not is_nameless(short)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
