@@ -130,7 +130,7 @@ def test_pixel_sizes_count_when_both_sides_have_them(tmp_path):
         tifffile.imwrite(tmp_path / f"{name}.tif", image.repeat(zoom, 0).repeat(zoom, 1), **options)
     tifffile.imwrite(tmp_path / "plain.tif", image)
     absurd, fine, plain = apply_batch(model, tmp_path, tmp_path / "out").files
-    assert "--spacing" in absurd.message
+    assert "spacing" in absurd.parameters
     assert read_image(fine.output).spacing == pytest.approx((0.1, 0.1))
     assert agreement(read_image(fine.output).pixels[::2, ::2], truth) > 0.97
     assert "no pixel size" in plain.notes[0]
