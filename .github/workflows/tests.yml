@@ -21,6 +21,19 @@ jobs:
           python-version: "3.11"
       - run: .ci/run
 
+  lowest:
+    name: Lowest declared versions
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    env:
+      UV_TORCH_BACKEND: cpu
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: scripts/test-lowest -q
+
   pyside:
     name: Widget on PySide6
     runs-on: ubuntu-latest

@@ -118,7 +118,7 @@ def test_a_plate_keeps_its_wells_and_fields(tmp_path, model):
         field.rename(plate / well / "0")
     assert not apply_batch(model, plate, tmp_path / "out", format="ome.zarr").failed
     assert is_right(tmp_path / "out/plate/B/2/0_labels.ome.zarr", 1)
-    with pytest.raises(ValueError, match="2 OME-Zarr images"):
+    with pytest.raises(ValueError, match="holds 2 images"):
         read_image(plate)
 
 

@@ -9,8 +9,8 @@ from threading import Event
 
 import numpy as np
 
-from ..io.images import as_image, read_contents, read_image
-from ..io.placing import image_under, lay_on
+from ..io.images import as_image, read_image, read_stored, upright
+from ..io.placing import as_painted, image_under, lay_on
 from ..io.scribbles import read_scribbles
 from ..jobs.blocks import check_size
 from ..segmentation.axes import shape_text, without_ones
@@ -52,16 +52,16 @@ class Scribbled:
 def read_scribbled(arguments: Namespace, cancel: Event) -> Scribbled:
     if not arguments.scribbles and not arguments.scores:
         raise ValueError("Give scribbles after the image, or class scores with --scores.")
-    contents, name = read_contents(arguments.image), arguments.image.name
-    finest = contents.levels[0].shape
-    scribbles = read_scribbles(arguments.scribbles, finest) if arguments.scribbles else None
+    stored = read_stored(arguments.image)
+    scribbles = read_scribbles(arguments.scribbles, stored.shape) if arguments.scribbles else None
     given = {"T": arguments.frame, "Z": arguments.slice}
     position = {role: index for role, index in given.items() if index is not None}
     if scribbles is None:
-        image, drawn_on, shape = as_image(contents, name, arguments.axes), 0, ()
+        image, drawn_on, shape = as_image(stored, arguments.axes), 0, ()
     else:
         shape = scribbles.labels.shape
-        image, drawn_on = image_under(contents, name, arguments.axes, shape, "".join(position))
+        stored = as_painted(stored, scribbles, arguments.painted_on)
+        image, drawn_on = image_under(stored, arguments.axes, shape, "".join(position))
     notes = [*image.notes, *(scribbles.notes if scribbles else ())]
     if image.doubt:
         notes.append(f"{image.doubt} Set them with --axes.")
@@ -96,7 +96,7 @@ def read_scribbled(arguments: Namespace, cancel: Event) -> Scribbled:
 
     colours = dict(enumerate(scribbles.colours if scribbles else (), 1))
     return Scribbled(
-        part, fingerprint(contents.levels[0]), level, scores, colours, notes, shape, scan
+        part, fingerprint(upright(stored).pixels), level, scores, colours, notes, shape, scan
     )
 
 
@@ -110,13 +110,13 @@ def _with_roles_of(image: Stack, other: Stack) -> Stack:
 
 def _read_scores(path: Path, image: Stack) -> Stack:
     """Whichever axis the image lacks holds the classes, whatever the file calls it."""
-    contents = read_contents(path)
-    if contents.palette is not None:
+    stored = upright(read_stored(path))
+    if stored.palette is not None:
         raise ValueError(f"{path} is a palette image: give it as scribbles, not as scores.")
-    pixels, wanted = contents.levels[0], without_ones(image.label_shape)
-    if contents.has_alpha:
+    pixels, wanted = stored.pixels, without_ones(image.label_shape)
+    if stored.has_alpha:
         pixels = pixels[..., :-1]
-    stated = contents.labels.find("C")
+    stated = stored.stated_axes.find("C")
     for axis in sorted(range(pixels.ndim), key=lambda axis: axis != stated):
         if without_ones(pixels.shape[:axis] + pixels.shape[axis + 1 :]) == wanted:
             pixels = np.moveaxis(pixels, axis, 0)

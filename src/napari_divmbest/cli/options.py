@@ -142,6 +142,11 @@ def _add_segment(parser: argparse.ArgumentParser) -> None:
     add("--frame", metavar="T", type=int, help="the time point that the scribbles show, from 0")
     add("--slice", metavar="Z", type=int, help="the slice that 2D scribbles show, from 0")
     add(
+        "--painted-on",
+        choices=("stored", "upright"),
+        help="how a photo with an EXIF orientation was shown while the scribbles were painted",
+    )
+    add(
         "--region",
         metavar="BOX",
         type=_box,

@@ -54,7 +54,7 @@ def write_labels(
         _check_fits_png(stack)
     source = path.record.source if isinstance(path, Output) else fingerprint(like.pixels)
     record = Record("curated" if curated else "written", source, {"image": like.name})
-    with writing(path, record, overwrite=overwrite) as scratch:
+    with writing(path, record, overwrite=overwrite, inputs=like.files) as scratch:
         match Path(path).suffix.lower():
             case ".zarr":
                 from .ome_zarr import write_zarr

@@ -1,6 +1,9 @@
 """OME-Zarr images and plates, read (0.4 and 0.5) and written (0.4) with zarr."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -8,71 +11,78 @@ from typing import Any
 import numpy as np
 import zarr
 from numpy.typing import DTypeLike
+from yaozarrs import DimSpec, v04
 
 from ..cancellation import check_cancelled
 from ..outputs import WRITER
 from ..segmentation.axes import MICROMETERS
 from ..segmentation.stack import Stack, load, sliceable, tiles
-from .contents import Contents
+from .stored import StoredImage
 
 _KINDS = {"T": "time", "C": "channel", "Z": "space", "Y": "space", "X": "space"}
 _FORMAT_VERSION = 1
 _COARSEST_SIDE = 1024
 
 
-def read_zarr(path: Path) -> Contents:
-    node = zarr.open(path.resolve(), mode="r")
-    if isinstance(node, zarr.Array):
-        return Contents([sliceable(node)], "?" * node.ndim)
-    metadata = _ome_metadata(node)
-    if "multiscales" not in metadata:
-        images = images_within(path)
-        if len(images) == 1:
-            return read_zarr(images[0])
-        advice = f"Name one, such as {images[0]}, or use `divmbest apply`." if images else ""
-        raise ValueError(f"it holds {len(images) or 'no'} OME-Zarr images. {advice}".strip())
-    pyramid = metadata["multiscales"][0]
-    levels = [sliceable(node[dataset["path"]]) for dataset in pyramid["datasets"]]
-    # Before 0.4 an axis was a bare name, and before 0.3 there were always five.
-    axes = [a if isinstance(a, dict) else {"name": a} for a in pyramid.get("axes", "tczyx")]
-    scale, translate = np.ones(len(axes)), np.zeros(len(axes))
-    for owner in (pyramid["datasets"][0], pyramid):
-        for step in owner.get("coordinateTransformations", ()):
-            scale = scale * step.get("scale", 1)
-            translate = translate * step.get("scale", 1) + step.get("translation", 0)
-    names = [channel.get("label") for channel in metadata.get("omero", {}).get("channels", ())]
-    return Contents(
-        levels,
-        "".join(map(_role, axes)),
-        scale.tolist(),
-        [axis.get("unit") for axis in axes],
-        translate.tolist(),
-        channel_names=names if all(names) else (),
-    )
+@contextmanager
+def open_images(path: Path) -> Iterator[list[StoredImage]]:
+    found = images_within(path)
+    yield [StoredImage(partial(_read, one), one.relative_to(path).as_posix()) for one in found]
 
 
 def images_within(path: Path) -> list[Path]:
     """The image itself, or the fields of a plate or well, or the series of a converted file."""
     node = zarr.open(path.resolve(), mode="r")
-    if isinstance(node, zarr.Array) or "multiscales" in (metadata := _ome_metadata(node)):
+    if isinstance(node, zarr.Array) or "multiscales" in _ome_metadata(node):
         return [path]
-    if "plate" in metadata:
-        wells = [path / well["path"] for well in metadata["plate"]["wells"]]
-        return [image for well in wells for image in (images_within(well) if well.is_dir() else [])]
-    if "well" in metadata:
-        return [path / image["path"] for image in metadata["well"]["images"]]
-    groups = sorted(node.groups(), key=lambda named: named[0])
-    return [path / name for name, group in groups if "multiscales" in _ome_metadata(group)]
+    names = sorted(node.group_keys(), key=lambda name: (len(name), name))
+    return [image for name in names for image in images_within(path / name)]
 
 
 def _ome_metadata(group: zarr.Group) -> Any:
-    attributes = group.attrs.asdict()
-    return attributes.get("ome", attributes)
+    return group.attrs.get("ome", group.attrs)
 
 
-def _role(axis: dict[str, str]) -> str:
-    role = {"time": "T", "channel": "C"}.get(axis.get("type", ""), axis["name"].upper())
-    return role if role in _KINDS else "?"
+def _read(path: Path) -> Stack:
+    node = zarr.open(path.resolve(), mode="r")
+    if isinstance(node, zarr.Array):
+        return Stack([_pixels(node)], "?" * node.ndim)
+    metadata = _ome_metadata(node)
+    pyramid = metadata["multiscales"][0]
+    # Before 0.4 an axis was a bare name, and before 0.3 there were always five.
+    axes = [
+        DimSpec(**a if isinstance(a, dict) else {"name": a}) for a in pyramid.get("axes", "tczyx")
+    ]
+    roles = ({"time": "T", "channel": "C"}.get(a.infer_type() or "", a.name.upper()) for a in axes)
+    outer_scale, outer_shift = _transform(pyramid, len(axes))
+    scales, shifts = np.stack([_transform(level, len(axes)) for level in pyramid["datasets"]], 1)
+    names = [channel.get("label") for channel in metadata.get("omero", {}).get("channels", ())]
+    image = Stack(
+        [_pixels(node[level["path"]]) for level in pyramid["datasets"]],
+        "".join(role if role in _KINDS else "?" for role in roles),
+        (scales[0] * outer_scale).tolist(),
+        [axis.unit for axis in axes],
+        (shifts[0] * outer_scale + outer_shift).tolist(),
+        channel_names=names,
+    )
+    if (scales == scales[0]).all():  # The levels have no transforms of their own.
+        return image
+    grids = np.stack([scales, shifts - shifts[0]], -1) / scales[0, :, None]
+    return replace(image, level_grids=[dict(zip(image.axes, g, strict=True)) for g in grids])
+
+
+def _pixels(array: Any) -> Any:
+    codecs = (*array.filters, *array.compressors)
+    if any(getattr(codec, "codec_id", None) == "pickle" for codec in codecs):
+        raise ValueError("its chunks are pickles, which are programs and not pixels")
+    return sliceable(array)
+
+
+def _transform(owner: Any, ndim: int) -> Any:
+    """The scale and the translation of a level or a whole pyramid. 0.5 writes them as 0.4 does."""
+    steps = owner.get("coordinateTransformations") or [{"scale": [1] * ndim}]
+    scale, *shift = v04.Dataset(path="0", coordinateTransformations=steps).coordinateTransformations
+    return np.array([scale.scale, shift[0].translation if shift else [0] * ndim])  # type: ignore[union-attr]
 
 
 def stored_axes(axes: str) -> str:

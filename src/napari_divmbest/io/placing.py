@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..errors import settled_by
 from ..segmentation.axes import ROLES, possible_axes, shape_text, without_ones
 from ..segmentation.stack import Stack
-from .contents import Contents
 from .images import as_image
+from .scribbles import Scribbles
 
 
 def image_under(
-    contents: Contents, name: str, axes: str | None, shape: Sequence[int], lacking: str = ""
+    stored: Stack, axes: str | None, shape: Sequence[int], lacking: str = ""
 ) -> tuple[Stack, int]:
     """The image, with the roles that suit scribbles of `shape`, and the level they were drawn on.
 
@@ -19,25 +20,53 @@ def image_under(
     level is 0 when no level has their size.
     """
     if lacking and axes is None:
-        options = possible_axes(contents.levels[0].shape, contents.labels)
+        options = possible_axes(stored.shape, stored.stated_axes)
         count = len(shape) + len(lacking)
         fitting = [a for a in options if set(lacking) <= set(a) and len(set(a) - {"C"}) == count]
         axes = fitting[0] if len(fitting) == 1 else None
-    for level in range(1, len(contents.levels)):
-        drawn_on = as_image(replace(contents, levels=contents.levels[level:]), name, axes, shape)
+    for level in range(1, len(stored.levels)):
+        coarse = stored.at_level(level).with_roles(axes, shape)
+        drawn_on = as_image(coarse, coarse.axes)
         plane = drawn_on.length("Y"), drawn_on.length("X")
-        is_smaller = drawn_on.pixels.size < contents.levels[level - 1].size
+        is_smaller = coarse.pixels.size < stored.levels[level - 1].size
         if is_smaller and without_ones(shape) in (without_ones(drawn_on.label_shape), plane):
-            return replace(as_image(contents, name, drawn_on.axes), doubt=drawn_on.doubt), level
-    image = as_image(contents, name, axes, shape)
-    is_inferred = "?" in contents.labels and "C" not in contents.labels and "C" in image.axes
-    if axes is None and is_inferred and not image.doubt:
+            return replace(as_image(stored, coarse.axes), doubt=coarse.doubt), level
+    image = as_image(stored, axes, shape)
+    if "C" in image.guessed and not image.doubt:
         doubt = (
             f"The image ({shape_text(image.shape)}) does not say what its axes are. They were "
             f"taken as {image.axes}: the one that the scribbles lack holds channels."
         )
         image = replace(image, doubt=doubt)
     return image, 0
+
+
+def as_painted(stored: Stack, scribbles: Scribbles, painted_on: str | None = None) -> Stack:
+    """A photo that is to be turned upright only if the scribbles were painted on it upright.
+
+    Photo viewers and paint programs obey an EXIF orientation, but napari, ImageJ and QuPath show
+    the pixels as stored. `painted_on` is "upright" or "stored"; it is needed where neither the
+    scribbles' size nor their kind tells.
+    """
+    if stored.orientation not in range(2, 9):
+        return stored
+    plane = stored.length("Y"), stored.length("X")
+    if painted_on is None and stored.orientation >= 5 and plane != plane[::-1]:
+        painted_on = "stored" if without_ones(scribbles.labels.shape) == plane else "upright"
+    if painted_on is None and not scribbles.colours:
+        unsure = ValueError(
+            f"{stored.name} has the EXIF orientation {stored.orientation}, so programs show it in "
+            "two ways. Say whether the scribbles were painted on it as stored (napari's File menu, "
+            "ImageJ, QuPath) or upright (photo viewers, this plugin's own reader)."
+        )
+        raise settled_by(unsure, "painted_on")
+    if painted_on != "stored":
+        return stored
+    note = (
+        f"The EXIF orientation of {stored.name} was not applied, as the scribbles were painted "
+        "without it. The labels lie as the scribbles do."
+    )
+    return replace(stored, orientation=1, notes=[*stored.notes, note])
 
 
 def lay_on(
@@ -61,17 +90,19 @@ def lay_on(
         # Painted in napari on an image whose channels are an axis with a slider.
         return scribbles.reshape(image.shape).max(axis=image.axes.index("C")), start
     plane = (image.length("Y"), image.length("X"))
+    parameters = ["axes"]
     if given == plane[::-1] != plane:
-        advice = "They are turned by 90 degrees: paint on the image as viewers show it."
+        advice, parameters = "They are turned by 90 degrees: paint on the image as it is.", []
     elif given[-2:] == plane and len(given) < len(without_ones(image.label_shape)):
-        options = {"T": "--frame", "Z": "--slice"}
-        wanted = " and ".join(option for role, option in options.items() if role in image.axes)
-        advice = f"Say where they were drawn with {wanted}, or correct the roles with --axes."
+        places = [name for role, name in (("T", "frame"), ("Z", "slice")) if role in image.axes]
+        advice = f"Say on which {' and '.join(places)} they were drawn, or correct the axes' roles."
+        parameters = [*places, "axes"]
     elif given[-2:] == plane and len(given) > len(without_ones(image.shape)):
-        advice = "Is that the image? Scribbles come after the image."
+        advice, parameters = "Is that the image? Scribbles come after the image.", []
     else:
-        advice = "Paint on a layer of the image's size, or correct the roles with --axes."
-    raise ValueError(
+        advice = "Paint on a layer of the image's size, or correct the axes' roles."
+    mismatch = ValueError(
         f"The scribbles are {shape_text(scribbles.shape)}, but {image.name} ({image.axes}) needs "
         f"{shape_text(shape)}. {advice}"
     )
+    raise settled_by(mismatch, *parameters)

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from ..outputs import StrPath
 from ..segmentation.stack import load
-from .images import read_contents
+from ..outputs import StrPath
+from .images import read_stored, upright
 
 _DARKEST_PAINT = 32  # Colours that all stay below this are class numbers.
 _MOST_GREY_CLASSES = 8
@@ -35,15 +36,15 @@ def read_scribbles(path: StrPath, like: Sequence[int] = ()) -> Scribbles:
 
     Of a pyramid, the level is read that is as high and wide as the shape `like`, or else the first.
     """
-    contents = read_contents(path)
-    matching = (level for level in contents.levels if level.shape[-2:] == tuple(like[-2:]))
-    pixels = next(matching, contents.levels[0])
+    stored = upright(read_stored(path))
+    matching = (level for level in stored.levels if level.shape[-2:] == tuple(like[-2:]))
+    pixels = next(matching, stored.levels[0])
     suffix = Path(path).suffix.lower()
     try:
-        if contents.palette is not None:
-            return _from_palette(load(pixels), contents.palette)
-        if contents.rgb or contents.has_alpha:
-            return _from_colours(load(pixels), contents.has_alpha, suffix in _LOSSY)
+        if stored.palette is not None:
+            return _from_palette(load(pixels), stored.palette)
+        if (stored.rgb or stored.has_alpha) and stored.axes.endswith("C"):
+            return _from_colours(load(pixels), stored.has_alpha, suffix in _LOSSY)
         if suffix in _LOSSY:
             raise ValueError("lossy compression changes the values of classes. Save them as PNG.")
         return _from_greys(pixels) if pixels.ndim == 2 else Scribbles(pixels)

@@ -1,23 +1,39 @@
 """Tables of measurements as CSV."""
 
 import csv
+import re
 from collections.abc import Iterable, Sequence
-from pathlib import Path
+from itertools import chain
 
-from ..outputs import atomic_path
+from ..outputs import Output, StrPath, atomic_path
 
-Cell = str | int | float
+Cell = str | int | float | None
+
+# What spreadsheets convert, in English and the other languages that they are most used in.
+_TRUTHS = "true|false|wahr|falsch|vrai|faux|verdadero|verdadeiro|vero|falso|waar|onwaar"
+_MONTHS = (
+    "jan(uary?|v|vier|eiro)?|ene(ro)?|gen(naio)?|feb(ruary?|rero|braio)?|f[eé]v(r|rier|ereiro)?"
+    "|m[aä]r(ch|s|z|zo|ço)?|mrz|mrt|a[pbv]r(il|ile)?|ma[iy]o?|mei|mag(gio)?|jun([ei]|io|ho)?|juin"
+    "|giu(gno)?|jul([iy]|io|ho)?|juil(let)?|lug(lio)?|aug(ust)?|ago(sto)?|août"
+    "|se[pt](t|tember|t[ei]e?mbre|embro)?|o[cktu]t(ober|[ou]bre|ubro)?"
+    "|nov(ember|i?embre|embro)?|d[eéi][cz](ember|i?embre|embro)?"
+)
+_CONVERTED = re.compile(rf"\s*([^\w\s]|\d|({_TRUTHS})\s*$|({_MONTHS})\W*\d)", re.IGNORECASE)
 
 
-def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-    """Write a CSV file in which a spreadsheet reads every string as text."""
+def write_table(path: StrPath, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    """Write a CSV file, row by row, in which a spreadsheet reads every string as text.
+
+    None and NaN are empty cells. A path that was claimed as an `Output` gets its record.
+    """
+    drafting = path.writing() if isinstance(path, Output) else atomic_path(path)
     # The byte-order mark is what makes Excel read "µm" correctly.
-    with atomic_path(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows([_as_cell(cell) for cell in row] for row in (header, *rows))
+    with drafting as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerows(map(_as_cell, row) for row in chain([header], rows))
 
 
 def _as_cell(cell: Cell) -> Cell:
-    """Spreadsheets take "=A1" or "-ve" for a formula, and "007" or "1-2" for a number or date."""
-    if isinstance(cell, str) and (cell.lstrip()[:1] in tuple("=+-@") or cell[:1].isdigit()):
-        return f"'{cell}"
-    return cell
+    """Spreadsheets take "=A1" or "-ve" for a formula, and ".5" or "MARCH1" for a number or date."""
+    if isinstance(cell, str):
+        return f"'{cell}" if _CONVERTED.match(cell) else cell
+    return cell if cell == cell else None

@@ -1,146 +1,147 @@
 """TIFF files, plain, ImageJ's and OME's, read and written with tifffile."""
 
 import logging
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
+from tifffile import PHOTOMETRIC
 
 from ..outputs import WRITER
 from ..segmentation.axes import MICROMETERS, SECONDS
-from ..segmentation.stack import Stack, load, sliceable
-from .contents import Contents
-from .pictures import upright
+from ..segmentation.stack import Stack, load
+from .lazy import on_disk
+from .stored import StoredImage, positions, stack_of
+from .tiff_tags import description_of, ome_images
 
 LAZY_BYTES = 256 * 2**20
 
-_RESOLUTION_UNITS = {2: "inch", 3: "centimeter", 4: "millimeter", 5: "micrometer"}
-_SCREEN_RESOLUTIONS = (1, 72, 96)  # written by programs that know no pixel size
-_SIGNS_OF_LOSS = ("invalid page offset", "corrupted tag list", "are zeroed")
+_PREVIEWS = ("thumbnail", "label", "macro", "overview", "map", "label image", "macro image")
+_CUT_SHORT = "some of its planes are missing, as after an unfinished copy"
 
-Sizes = dict[str, tuple[float, str | None]]
-
-
-def read_tiff(path: Path) -> Contents:
-    with _opened_whole(path) as file:
-        series = file.series[0]
-        page = series.keyframe
-        if series.nbytes > LAZY_BYTES:
-            from .lazy_tiff import LazyLevel
-
-            whole = path.resolve()
-            levels = [sliceable(LazyLevel(whole, level)) for level in range(len(series.levels))]
-        else:
-            levels = [level.asarray() for level in series.levels]
-        labels = _labels(series)
-        is_colour = labels.endswith("C") and series.axes.endswith("S")
-        is_rgb = page.photometric in (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)
-        contents = Contents(levels, labels, rgb=is_colour and is_rgb and series.shape[-1] <= 4)
-        contents.has_alpha = is_colour and tuple(page.extrasamples) in ((1,), (2,))
-        is_scientific = file.is_imagej or file.is_ome
-        if page.photometric == tifffile.PHOTOMETRIC.PALETTE and not is_scientific:
-            colours = np.asarray(page.colormap).T >> 8
-            contents.palette = np.pad(colours, ((0, 0), (0, 1)), constant_values=255).astype("u1")
-        if page.photometric == tifffile.PHOTOMETRIC.SEPARATED and is_colour:
-            levels = contents.levels = [_cmyk_as_rgb(level) for level in levels]
-            contents.rgb, contents.has_alpha = True, False
-        if labels in ("YX", "YXC") and not is_scientific and isinstance(levels[0], np.ndarray):
-            contents.levels = [upright(level, page.tags.valueof(274, 1)) for level in levels]
-        sizes = _resolution_sizes(page)
-        if file.is_ome:
-            ome_sizes, contents.channel_names = _ome_description(file.ome_metadata or "")
-            sizes |= ome_sizes
-        elif file.is_imagej:
-            sizes |= _imagej_sizes(file.imagej_metadata or {}, page)
-        notes = []
-        if len(file.series) > 1 and series.kind in ("ome", "shaped", "generic"):
-            notes.append(f"{path.name} holds {len(file.series)} images; the first was read.")
-    # Sizes follow the stored axes, whose first unnamed one is most often depth.
-    stored = series.axes if "Z" in series.axes else series.axes.replace("Q", "Z").replace("I", "Z")
-    if "Z" in stored and "Z" not in sizes and "X" in sizes:
-        sizes["Z"] = sizes["X"]
-        notes.append(f"{path.name} gives no slice spacing; the default is its pixel width.")
-    scale, units = zip(*(sizes.get(letter, (1.0, None)) for letter in stored), strict=True)
-    return replace(contents, scale=scale, units=units, notes=notes)
+# Without a handler, Python prints tifffile's remarks on harmless oddities.
+tifffile.logger().addHandler(logging.NullHandler())
 
 
 @contextmanager
-def _opened_whole(path: Path) -> Iterator[tifffile.TiffFile]:
-    """The file, refused if planes are missing, which tifffile only logs among harmless oddities."""
-    reader, complaints = threading.get_ident(), []
-
-    def listen(record: logging.LogRecord) -> bool:
-        if record.thread == reader:
-            complaints.append(record.getMessage())
-        return record.thread != reader
-
-    tifffile.logger().addFilter(listen)
-    try:
-        with tifffile.TiffFile(path) as file:
-            yield file
-    finally:
-        tifffile.logger().removeFilter(listen)
-    if any(sign in complaint for complaint in complaints for sign in _SIGNS_OF_LOSS):
-        raise ValueError("some of its planes are missing, as after an unfinished copy")
+def open_images(path: Path) -> Iterator[list[StoredImage]]:
+    with _open(path) as file:
+        yield list(_own_images(file, path.resolve()))
 
 
-def _labels(series: tifffile.TiffPageSeries) -> str:
-    axes, sizes = series.axes, dict(zip(series.axes, series.shape, strict=True))
-    if "S" in axes:
-        # tifffile stores a bare array of 3 or 4 slices as colour planes, and one with its
-        # channels first as a very low image with hundreds of samples.
-        if sizes["S"] > max(4, min(sizes["Y"], sizes["X"])):
-            return "?" * len(axes)
-        is_planar_array = series.kind == "shaped" and not axes.endswith("S")
-        axes = axes.replace("S", "?" if is_planar_array or "C" in axes else "C")
-    return "".join(letter if letter in "TZCYX" else "?" for letter in axes)
+def _own_images(file: tifffile.TiffFile, path: Path) -> Iterator[StoredImage]:
+    """The series and stage positions that have planes at `path`. A file may describe others too."""
+    for number, (series, xml) in enumerate(zip(file.series, ome_images(file), strict=True)):
+        if number and (series.name.lower() in _PREVIEWS or series.keyframe.is_reduced):
+            continue
+        homes, label = _homes(series), xml.find("{*}StageLabel")
+        own_name = series.name if label is None else label.get("Name", "")
+        for name, index in positions(series.axes, series.shape, "MP" if file.is_lsm else "RMJKAV"):
+            files = {*np.ravel(homes[index[: homes.ndim]])}
+            if path in files or (files == {None} and not series.is_multifile):
+                read = partial(_read, file, number, xml, index, None in files)
+                yield StoredImage(read, name or own_name, tuple(sorted(filter(None, files))))
+
+
+def _open(path: Path) -> tifffile.TiffFile:
+    with tifffile.TiffFile(path) as file:
+        file.filehandle.seek(file.pages.next_page_offset or 0)
+        if file.filehandle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize):
+            raise ValueError(_CUT_SHORT)  # The last page points to one more.
+        first, xml = file.pages.first, file.ome_metadata or ""
+        if "BinaryOnly" in xml and not file.is_mmstack:  # Another file describes this one.
+            other = path.with_name(tifffile.xml2dict(xml)["OME"]["BinaryOnly"]["MetadataFile"])
+            if other.is_file() and other.suffix == ".ome":
+                return tifffile.TiffFile(path, omexml=other.read_text("utf-8"))
+            path = other if other.is_file() else path
+        elif len(file.pages) > 1 and xml.count("<Image ") < 2 and (file.is_shaped or xml):
+            # Planes that were saved one by one are each described as a whole image.
+            pages = file.pages if file.series[0].size == first.size else ()
+            if pages and all(page.shape == first.shape for page in pages):
+                return tifffile.TiffFile(path, is_shaped=False, is_ome=False)
+    return tifffile.TiffFile(path)
+
+
+def _homes(series: tifffile.TiffPageSeries) -> Any:
+    """The file that holds each plane, or None if the plane is not all there."""
+
+    def home(page: Any, end: int) -> Path | None:
+        handle = page.parent.filehandle
+        return Path(handle.path) if page.offset and end <= handle.size else None
+
+    if series.dataoffset is not None:
+        return np.array(home(series.keyframe, series.dataoffset + series.nbytes))
+    # A slide scanner's tiles are too many to be gone through, and the last one ends last.
+    homes = [p and home(p, p.dataoffsets[-1] + p.databytecounts[-1]) for p in series]
+    leading = series.shape[: series.ndim - series.keyframe.ndim]
+    if len(homes) == np.prod(leading):
+        return np.reshape(np.array(homes, object), leading)
+    return np.array(homes[0] if all(homes) else None)
+
+
+def _read(
+    file: tifffile.TiffFile, number: int, xml: Any, index: tuple[Any, ...], lacks: bool
+) -> Stack:
+    series = file.series[number]
+    page = series.keyframe
+    is_fallback = file.is_imagej and series.kind == "generic"
+    if lacks or (is_fallback and (file.imagej_metadata or {}).get("images", 1) > len(file.pages)):
+        raise ValueError(_CUT_SHORT)
+    if series.nbytes > LAZY_BYTES:
+        level = partial(_level, Path(file.filehandle.path), number)
+        levels = [on_disk(partial(level, depth))[index] for depth in range(len(series.levels))]
+    else:
+        levels = [level.asarray()[index] for level in series.levels]
+    letters = "".join(a for a, at in zip(_letters(series), index, strict=True) if at == slice(None))
+    is_colour = letters.endswith("S") and "C" not in letters
+    is_rgb = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
+    has_alpha = is_colour and tuple(page.extrasamples) in ((1,), (2,))
+    if page.photometric == PHOTOMETRIC.SEPARATED and is_colour:
+        levels, is_rgb, has_alpha = [_cmyk_as_rgb(level) for level in levels], True, False
+    image = stack_of(levels, letters, description_of(file, page, xml), is_rgb)
+    if file.flags & {"imagej", "ome", "lsm", "stk", "fluoview", "nih", "fei", "sem", "sis"}:
+        return replace(image, has_alpha=has_alpha)  # Their colour tables are for display.
+    palette = None
+    if page.photometric == PHOTOMETRIC.PALETTE and page.bitspersample <= 8:
+        colours = np.asarray(page.colormap).T >> 8
+        palette = np.pad(colours, ((0, 0), (0, 1)), constant_values=255).astype("u1")
+    is_photo = image.axes in ("YX", "YXC") and isinstance(image.pixels, np.ndarray)
+    orientation = int(page.tags.valueof(274, 1)) if is_photo else 1
+    return replace(image, has_alpha=has_alpha, palette=palette, orientation=orientation)
+
+
+def _level(path: Path, number: int, depth: int) -> Any:
+    import zarr
+
+    class WholeTiles(zarr.storage.WrapperStore[Any]):
+        """Zarr 3.5 asks for a range of a tile's bytes, and tifffile's store refuses to give one."""
+
+        async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
+            tile = await super().get(key, prototype)
+            return tile[byte_range.start : byte_range.end] if byte_range and tile else tile
+
+    with _open(path) as file:
+        return zarr.open(WholeTiles(file.series[number].aszarr(level=depth)), mode="r")
+
+
+def _letters(series: tifffile.TiffPageSeries) -> str:
+    # tifffile stores a bare array of 3 or 4 slices as colour planes, and one with its channels
+    # first as a very low image with hundreds of samples.
+    sizes = dict(zip(series.axes, series.shape, strict=True))
+    if "S" in sizes and sizes["S"] > max(4, min(sizes["Y"], sizes["X"])):
+        return "?" * series.ndim
+    is_planar_array = series.kind == "shaped" and not series.axes.endswith("S")
+    return series.axes.replace("S", "?") if is_planar_array else series.axes
 
 
 def _cmyk_as_rgb(inks: Any) -> Any:
     light = ~inks
     return (light[..., :3] * (light[..., 3:4] / np.iinfo(inks.dtype).max)).astype(inks.dtype)
-
-
-def _resolution_sizes(page: Any) -> Sizes:
-    unit = _RESOLUTION_UNITS.get(page.resolutionunit)
-    across, down = page.resolution
-    if unit is None or min(across, down) <= 0 or round(across) in _SCREEN_RESOLUTIONS:
-        return {}
-    factor = MICROMETERS[unit]
-    return {"X": (factor / across, "micrometer"), "Y": (factor / down, "micrometer")}
-
-
-def _imagej_sizes(metadata: dict[str, Any], page: Any) -> Sizes:
-    unit = metadata.get("unit")
-    sizes: Sizes = {}
-    if unit and min(page.resolution) > 0:
-        sizes["X"] = 1 / page.resolution[0], unit
-        sizes["Y"] = 1 / page.resolution[1], metadata.get("yunit", unit)
-    if unit or "spacing" in metadata:
-        sizes["Z"] = abs(metadata.get("spacing", 1.0)) or 1.0, metadata.get("zunit", unit)
-    if metadata.get("finterval"):
-        sizes["T"] = metadata["finterval"], metadata.get("tunit", "second")
-    return sizes
-
-
-def _ome_description(xml: str) -> tuple[Sizes, list[str]]:
-    pixels = ElementTree.fromstring(xml).find("{*}Image/{*}Pixels")
-    if pixels is None:
-        return {}, []
-    keys = {role: (f"PhysicalSize{role}", "micrometer") for role in "ZYX"}
-    sizes: Sizes = {
-        role: (size, pixels.get(f"{key}Unit", unit))
-        for role, (key, unit) in (keys | {"T": ("TimeIncrement", "second")}).items()
-        if (size := float(pixels.get(key, 0))) > 0
-    }
-    names = [channel.get("Name", "") for channel in pixels.findall("{*}Channel")]
-    return sizes, names if all(names) else []
 
 
 def write_tiff(path: Path, labels: Stack) -> None:

@@ -11,14 +11,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ..io.contents import Contents
 from ..io.finding import LABELS_ENDING, Found
-from ..io.images import as_image, read_contents
+from ..io.images import as_image, read_stored, upright
 from ..io.labels import write_labels
 from ..memory import usable_memory
 from ..outputs import Record, claim, read_record
 from ..outputs.atomic import locked
-from ..segmentation.axes import possible_axes
+from ..segmentation.axes import axes_that_suit
 from ..segmentation.fingerprints import fingerprint
 from ..segmentation.model import Model
 from ..segmentation.segmenter import Progress
@@ -81,13 +80,13 @@ class ImageJob:
         progress: Progress | None = None,
     ) -> FileReport | None:
         """None if the image needs more than a `share` of the memory, in bytes."""
-        contents = read_contents(self.working_folder / found.path)
-        image = self._image(contents, found.path.name)
+        stored = read_stored(self.working_folder / found.path)
+        image = self._image(stored)
         need = self._memory(image)
         if share is not None and (self.block or need > share):
             return None
         in_blocks = bool(self.block) or need > (share or usable_memory(self.memory))
-        record = self._record(contents, image)
+        record = self._record(stored, image)
         spacing, notes = spacing_for(self.model, image)
         notes = [*filter(None, [image.doubt]), *image.notes, *notes]
         if kept := self._kept(found, record, notes):
@@ -116,14 +115,14 @@ class ImageJob:
             write_labels(output, labels, image)
             return FileReport(found.path, target, "done", "", notes)
 
-    def _record(self, contents: Contents, image: Stack) -> Record:
+    def _record(self, stored: Stack, image: Stack) -> Record:
         """Its "job" changes with anything that can change the labels."""
         options: dict[str, Any] = {"candidate": self.candidate + 1, "level": self.level}
         options |= {"background": self.background, "block": self.block}
         geometry = image.axes, image.scale, image.units, list(image.channel_names)
         job = fingerprint(image.pixels, self.details["model"], options, geometry, whole=True)
         details = {"image": image.name, **self.details, **options, "job": job}
-        return Record("applied", fingerprint(contents.levels[0]), details)
+        return Record("applied", fingerprint(upright(stored).pixels), details)
 
     def _kept(self, found: Found, record: Record, notes: list[str]) -> FileReport | None:
         """The report on labels that stay: those that a person made, or that this very job did."""
@@ -140,13 +139,14 @@ class ImageJob:
                     return FileReport(found.path, target, "skipped", "", notes, approximate)
         return None
 
-    def _image(self, contents: Contents, name: str) -> Stack:
-        image = as_image(contents, name, self.axes)
+    def _image(self, stored: Stack) -> Stack:
+        image = as_image(stored, self.axes)
         has_the_channels = image.with_channels(self.model.channel_names) is not image
-        if image.doubt and not has_the_channels and (axes := self._axes_that_suit(contents)):
+        axes = axes_that_suit(stored.shape, stored.stated_axes, self.model.channels, self.model.ndim)
+        if image.doubt and not has_the_channels and axes:
             doubt = f"Its axes are not named, and were taken as {axes} to suit the model."
-            image = replace(as_image(contents, name, axes), doubt=doubt)
-        if len(image.space_axes) < self.model.ndim and 1 in contents.levels[0].shape:
+            image = replace(as_image(stored, axes), doubt=doubt)
+        if len(image.space_axes) < self.model.ndim and 1 in stored.shape:
             image = image.with_axis("Z")
         if self.spacing:
             image = image.with_spacing(self.spacing, "micrometer")
@@ -192,11 +192,3 @@ class ImageJob:
     def _memory(self, image: Stack) -> int:
         labels = 2 * prod(image.label_shape) * self.model.classes.itemsize
         return labels + frame_memory(image, len(self.model.classes), self.model.settings)
-
-    def _axes_that_suit(self, contents: Contents) -> str | None:
-        shape = contents.levels[0].shape
-        for axes in possible_axes(shape, contents.labels):
-            channels = shape[axes.index("C")] if "C" in axes else 1
-            if (channels, 2 + ("Z" in axes)) == (self.model.channels, self.model.ndim):
-                return axes
-        return None

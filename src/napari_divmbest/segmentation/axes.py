@@ -1,7 +1,11 @@
 """What each axis of an image means: T (time), Z (depth), C (channel), Y or X."""
 
+import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import permutations
+from math import isclose
+from typing import Any
 
 ROLES = {"T": "time", "Z": "depth", "C": "channel", "Y": "height", "X": "width"}
 
@@ -15,32 +19,59 @@ _NAMES = {
 _ROLE_OF_NAME = {name: role for role, names in _NAMES.items() for name in names}
 _MOST_LIKELY_CHANNELS = 4
 
-# In micrometres, under the names that ImageJ, OME-XML, OME-Zarr and napari use.
-_LENGTHS = {
-    ("picometer", "pm"): 1e-6,
-    ("angstrom", "å", "\\u00c5"): 1e-4,
-    ("nanometer", "nm"): 1e-3,
-    ("micrometer", "µm", "μm", "um", "micron", "\\u00b5m"): 1.0,
-    ("millimeter", "mm"): 1e3,
-    ("centimeter", "cm"): 1e4,
-    ("inch", "in", "inches"): 25400.0,
-    ("meter", "m"): 1e6,
+# The units that images have, under their names in OME-Zarr.
+MICROMETERS = {
+    "picometer": 1e-6,
+    "angstrom": 1e-4,
+    "nanometer": 1e-3,
+    "micrometer": 1.0,
+    "millimeter": 1e3,
+    "centimeter": 1e4,
+    "decimeter": 1e5,
+    "meter": 1e6,
+    "kilometer": 1e9,
+    "inch": 25400.0,
+    "foot": 304800.0,
 }
-_TIMES = {
-    ("millisecond", "ms", "msec"): 1e-3,
-    ("second", "s", "sec"): 1.0,
-    ("minute", "min"): 60.0,
-    ("hour", "h", "hr"): 3600.0,
+SECONDS = {
+    "picosecond": 1e-12,
+    "nanosecond": 1e-9,
+    "microsecond": 1e-6,
+    "millisecond": 1e-3,
+    "second": 1.0,
+    "minute": 60.0,
+    "hour": 3600.0,
+    "day": 86400.0,
 }
-_UNIT_OF_NAME = {name: names[0] for names in _LENGTHS | _TIMES for name in names}
-MICROMETERS = {names[0]: size for names, size in _LENGTHS.items()}
-SECONDS = {names[0]: size for names, size in _TIMES.items()}
+# Loading Pint takes a third of a second, which the commonest spellings are spared.
+_COMMON_UNITS = (
+    {name: name for name in MICROMETERS | SECONDS}
+    | dict.fromkeys(("µm", "um", "micron"), "micrometer")
+    | dict.fromkeys(("s", "sec"), "second")
+    | dict.fromkeys(("", "None", "pixel"))
+)
 
 
 def unit_name(unit: object) -> str | None:
     """The OME-Zarr name of a unit of length or time; None for pixels and anything else."""
-    name = str(unit).strip().lower().replace("metre", "meter")
-    return _UNIT_OF_NAME.get(name) or _UNIT_OF_NAME.get(name.removesuffix("s"))
+    # ImageJ writes "µm" as "\u00B5m".
+    text = re.sub(r"\\u([0-9A-Fa-f]{4})", lambda code: chr(int(code[1], 16)), str(unit).strip())
+    return _COMMON_UNITS[text] if text in _COMMON_UNITS else _parsed_unit(text)
+
+
+@cache
+def _parsed_unit(text: str) -> str | None:
+    import pint
+
+    registry: Any = pint.get_application_registry()  # type: ignore[no-untyped-call]
+    for spelling in (text, text.lower()):
+        for base, sizes in (("micrometer", MICROMETERS), ("second", SECONDS)):
+            try:
+                size = registry.convert(1.0, registry.get_name(spelling), base)
+            except pint.PintError:
+                continue
+            return next((name for name in sizes if isclose(sizes[name], size)), None)
+    return None
 
 
 def shape_text(shape: Sequence[int]) -> str:
@@ -130,6 +161,28 @@ def possible_axes(
         return 0 if shape[axes.index("C")] <= _MOST_LIKELY_CHANNELS < shape[axes.index("Y")] else 2
 
     return sorted(options, key=lambda axes: (_is_far_fetched(shape, axes), oddness(axes)))
+
+
+def colour_axis(
+    shape: Sequence[int], scribble_shape: Sequence[int] = (), channels: int | None = None
+) -> int | None:
+    """-1 if the last axis of a bare array holds colours or channels, and otherwise None.
+
+    It does if it is the one axis that the scribbles lack, and has 3 or 4 entries or the number
+    of `channels` that a model expects.
+    """
+    *space, last = shape or (0,)
+    is_colour = last in (3, 4) if channels is None else last == channels > 1
+    return -1 if is_colour and tuple(space) == tuple(scribble_shape) else None
+
+
+def axes_that_suit(shape: Sequence[int], stated: str, channels: int, ndim: int) -> str | None:
+    """The likeliest roles that give an image so many channels and axes of space, if any do."""
+    for axes in possible_axes(shape, stated):
+        count = shape[axes.index("C")] if "C" in axes else 1
+        if (count, 2 + ("Z" in axes)) == (channels, ndim):
+            return axes
+    return None
 
 
 def label_shape(shape: Sequence[int], axes: str) -> tuple[int, ...]:

@@ -1,15 +1,19 @@
 """Pixels, in memory or not, together with what their axes mean."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Window
-from .axes import MICROMETERS, check_axes, label_shape, shape_text, unit_name
+from .axes import MICROMETERS, check_axes, guess_axes, label_shape, shape_text, unit_name
+
+# By role: the size of a level's pixels, and where its first one lies, in pixels of the finest.
+LevelGrid = Mapping[str, tuple[float, float]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +22,16 @@ class Stack:
 
     `levels` is the pyramid, finest first: NumPy, Dask or Zarr arrays. `axes`, `scale`, `units`
     and `translate` have an entry for each axis of the finest level, in the array's own order.
-    `doubt` is a sentence for the user when the axes were guessed.
+    Where `axes` has a "?" the role is guessed; `guessed` then lists those roles, and `doubt` is
+    a sentence for the user if others are possible. `notes` say what else a reader assumed,
+    and `files` are all those that it was read from.
+
+    A pixel lies at `index * scale + translate`, so a negative scale is an axis that runs
+    backwards. For medical images, the matrix `to_patient` turns that position (x, y, z) into
+    NIfTI's coordinates. `level_grids` place the levels, if the file does.
+
+    `palette`, `has_alpha` and `orientation` describe a picture as it is stored: the RGBA rows that
+    its pixels index, whether its last channel is opacity, and its EXIF orientation.
     """
 
     levels: Sequence[Any]
@@ -31,9 +44,19 @@ class Stack:
     channel_names: Sequence[str] = ()
     doubt: str | None = None
     notes: Sequence[str] = ()
+    files: Sequence[Path] = ()
+    guessed: str = ""
+    level_grids: Sequence[LevelGrid] = ()
+    to_patient: NDArray[np.float64] | None = None
+    palette: NDArray[np.uint8] | None = None
+    has_alpha: bool = False
+    orientation: int = 1
 
     def __post_init__(self) -> None:
         ndim = len(self.shape)
+        if "?" in self.axes:
+            for field, guess in _guess(self.shape, self.axes).items():
+                object.__setattr__(self, field, guess)
         tidy: dict[str, Sequence[Any]] = {
             "axes": check_axes(self.axes, self.shape),
             "scale": tuple(map(float, self.scale)) or (1.0,) * ndim,
@@ -52,6 +75,11 @@ class Stack:
     @property
     def shape(self) -> tuple[int, ...]:
         return tuple(self.pixels.shape)
+
+    @property
+    def stated_axes(self) -> str:
+        """`axes`, with a "?" for each role that was guessed."""
+        return "".join("?" if role in self.guessed else role for role in self.axes)
 
     @property
     def label_axes(self) -> str:
@@ -94,6 +122,31 @@ class Stack:
         """Whether `spacing` is in micrometres."""
         return any(unit in MICROMETERS for unit in self.units)
 
+    def with_roles(
+        self, axes: str | None = None, scribble_shape: Sequence[int] | None = None
+    ) -> "Stack":
+        """The same pixels with these `axes`, or else guessed anew to suit such scribbles.
+
+        `axes` may leave out all the axes of length 1.
+        """
+        if axes is None:
+            roles = _guess(self.shape, self.stated_axes, scribble_shape)
+        else:
+            if len(axes) < len(self.shape) and len(axes) == sum(n > 1 for n in self.shape):
+                given, spare = iter(axes), (role for role in "TCZ" if role not in axes.upper())
+                axes = "".join(next(given) if n > 1 else next(spare, "?") for n in self.shape)
+            roles = {"axes": check_axes(axes, self.shape), "guessed": "", "doubt": None}
+        renamed = dict(zip(self.axes, roles["axes"], strict=True))
+        keeps_channels = renamed.get("C") == "C"
+        return replace(
+            self,
+            level_grids=[{renamed.get(r, r): g[r] for r in g} for g in self.level_grids],
+            rgb=self.rgb and keeps_channels,
+            has_alpha=self.has_alpha and keeps_channels,
+            channel_names=self.channel_names if keeps_channels else (),
+            **roles,
+        )
+
     def with_spacing(self, spacing: Sequence[float], unit: str | None = None) -> "Stack":
         """The same pixels with another size along `space_axes`."""
         if len(spacing) == 1 and "Z" not in self.axes:
@@ -102,22 +155,34 @@ class Stack:
             raise ValueError(
                 f"The spacing needs a positive size for each of the axes {self.space_axes}."
             )
-        scale, units = list(self.scale), list(self.units)
+        scale, units, translate = list(self.scale), list(self.units), list(self.translate)
         for role, size in zip(self.space_axes, spacing, strict=True):
-            scale[self.axes.index(role)], units[self.axes.index(role)] = size, unit
-        translate = np.multiply(self.translate, np.divide(scale, self.scale)).tolist()
+            axis = self.axes.index(role)
+            translate[axis] *= size / abs(scale[axis])
+            scale[axis], units[axis] = np.copysign(size, scale[axis]), unit
         return replace(self, scale=scale, units=units, translate=translate)
 
     def at_level(self, level: int) -> "Stack":
-        """The pyramid from that level down, covering the same physical extent."""
+        """The pyramid from that level down, where the file puts it or else on the same extent."""
         if not 0 <= level < len(self.levels):
             last = len(self.levels) - 1
             has = f"levels 0 to {last}" if last else "only level 0"
             raise ValueError(f"There is no pyramid level {level}: {self.name} has {has}.")
-        scale = np.multiply(self.scale, np.divide(self.shape, self.levels[level].shape))
-        translate = np.add(self.translate, (scale - self.scale) / 2)
+        steps = np.divide(self.shape, self.levels[level].shape)
+        shifts, grids = (steps - 1) / 2, []
+        if len(self.level_grids) == len(self.levels):
+            own = self.level_grids[level]
+            steps, shifts = np.transpose([own.get(role, (1, 0)) for role in self.axes])
+            grids = [
+                {r: (g[r][0] / step, (g[r][1] - shift) / step) for r, (step, shift) in own.items()}
+                for g in self.level_grids[level:]
+            ]
         return replace(
-            self, levels=self.levels[level:], scale=scale.tolist(), translate=translate.tolist()
+            self,
+            levels=self.levels[level:],
+            scale=(self.scale * steps).tolist(),
+            translate=(self.translate + self.scale * shifts).tolist(),
+            level_grids=grids,
         )
 
     def crop(self, window: Window) -> "Stack":
@@ -193,7 +258,16 @@ class Stack:
             units=pick(self.units, None),
             translate=pick(self.translate, 0.0),
             rgb=self.rgb and "C" in axes,
+            guessed="".join(role for role in self.guessed if role in axes),
         )
+
+
+def _guess(
+    shape: Sequence[int], stated: str, scribble_shape: Sequence[int] | None = None
+) -> dict[str, Any]:
+    axes, doubt = guess_axes(shape, stated, scribble_shape=scribble_shape)
+    guessed = "".join(role for role, given in zip(axes, stated, strict=False) if role != given)
+    return {"axes": axes, "guessed": guessed, "doubt": doubt}
 
 
 def numbered_channels(count: int) -> list[str]:
@@ -258,4 +332,5 @@ def join_channels(stacks: Sequence[Stack]) -> Stack:
         if len({part.shape[1:] for part in parts}) > 1:
             break
         levels.append(np.concatenate(parts))
-    return replace(first.along("C" + first.label_axes, levels), rgb=False, channel_names=())
+    joined, files = first.along("C" + first.label_axes, levels), [f for s in stacks for f in s.files]
+    return replace(joined, rgb=False, channel_names=(), files=files)

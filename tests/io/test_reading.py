@@ -160,3 +160,17 @@ def test_a_damaged_chunk_is_a_message(tmp_path):
 def test_the_rotated_photo_matches_the_upright_one(data):
     one, six = (read_image(data / f"files/exif_orientation_{n}.jpg").pixels for n in (1, 6))
     assert np.median(np.abs(one.astype(int) - six)) <= 2
+
+
+@pytest.mark.parametrize("place", ["filters", "compressors"])
+def test_a_zarr_of_pickles_is_not_unpickled(tmp_path, place):
+    codecs = {place: [{"id": "pickle"}]}
+    zarr.create_array(tmp_path / "a.zarr", shape=(4, 4), dtype="u1", zarr_format=2, **codecs)
+    with pytest.raises(ValueError, match="pickles"):
+        read_image(tmp_path / "a.zarr")
+
+
+def test_postscript_under_a_picture_s_name_is_not_run(tmp_path):
+    Image.fromarray(COLOUR).save(tmp_path / "a.png", "EPS")
+    with pytest.raises(ValueError, match="cannot identify"):
+        read_image(tmp_path / "a.png")

@@ -156,7 +156,7 @@ def test_the_voc_palette_image(data):
 
 
 @pytest.mark.parametrize(
-    ("shape", "advice"), [((7, 6), "90 degrees"), ((6, 7), "--frame and --slice"), ((5, 5), "size")]
+    ("shape", "advice"), [((7, 6), "90 degrees"), ((6, 7), "frame and slice"), ((5, 5), "size")]
 )
 def test_scribbles_that_do_not_fit_get_advice(shape, advice):
     with pytest.raises(ValueError, match=advice):

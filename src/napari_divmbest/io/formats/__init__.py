@@ -1,0 +1,1 @@
+"""Readers of one short file each. `io.stored` says what a reader is."""

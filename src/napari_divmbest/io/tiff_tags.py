@@ -1,0 +1,124 @@
+"""The pixel size and channel names in a TIFF, from what tifffile parses of its makers' tags."""
+
+from collections.abc import Callable
+from typing import Any
+from xml.etree import ElementTree
+
+import tifffile
+
+from ..segmentation.axes import MICROMETERS, unit_name
+from .stored import Description
+
+_RESOLUTION_UNITS = {2: "inch", 3: "centimeter", 4: "millimeter", 5: "micrometer"}
+_PRINT_DPI = (72, 75, 96, 120, 144, 150, 180, 220, 240, 300, 330, 350, 360, 400, 600, 1200, 2400)
+
+
+def _square(size: Any, unit: str) -> Description:
+    return Description({"X": (size, unit), "Y": (size, unit)})
+
+
+def _sizes(tags: Any, key: str, unit: str, roles: str = "XY") -> dict[str, Any]:
+    return {role: (tags.get(key.format(role)), unit) for role in roles}
+
+
+def _imagej(file: Any) -> Description:
+    tags, (across, down) = file.imagej_metadata, file.pages.first.resolution
+    stated = Description({"T": (tags.get("finterval"), tags.get("tunit", "second"))})
+    if "unit" in tags or "spacing" in tags:
+        steps = across and 1 / across, down and 1 / down, abs(tags.get("spacing", 1.0))
+        for role, step in zip("xyz", steps, strict=True):
+            stated.sizes[role.upper()] = step, tags.get(f"{role}unit", tags.get("unit"))
+            stated.origins[role.upper()] = 0.0 - tags.get(f"{role}origin", 0) * step
+    return stated
+
+
+def _lsm(file: Any) -> Description:
+    tags = file.lsm_metadata
+    sizes = _sizes(tags, "VoxelSize{}", "meter", "XYZ")
+    sizes = {role: (size * 1e6, "micrometer") for role, (size, _) in sizes.items()}
+    names = tags.get("ChannelColors", {}).get("ColorNames", ())
+    return Description(sizes | {"T": (tags.get("TimeIntervall"), "second")}, names)
+
+
+def _stk(file: Any) -> Description:
+    tags = file.stk_metadata
+    unit = tags["CalibrationUnits"] if tags["SpatialCalibration"] else None
+    depth = {"Z": (tags["ZDistance"][0], "micrometer")}
+    return Description(_sizes(tags, "{}Calibration", unit) | depth if unit else {})
+
+
+def _metaseries(file: Any) -> Description:
+    tags = file.metaseries_metadata["PlaneInfo"]
+    unit, is_on = tags["spatial-calibration-units"], tags["spatial-calibration-state"]
+    return Description({r.upper(): (tags[f"spatial-calibration-{r}"], unit) for r in "xy" if is_on})
+
+
+def _fluoview(file: Any) -> Description:
+    axes = file.fluoview_metadata["Dimensions"]
+    return Description({name[:1].upper(): (size, unit) for name, _, _, size, unit in axes if unit})
+
+
+def _micromanager(file: Any) -> Description:
+    tags = file.micromanager_metadata["Summary"]
+    return Description({"Z": (abs(tags.get("z-step_um", 0)), "um")}, tags.get("ChNames", ()))
+
+
+_MAKERS: dict[str, Callable[[Any], Description]] = {
+    "imagej": _imagej,
+    "lsm": _lsm,
+    "stk": _stk,
+    "metaseries": _metaseries,
+    "fluoview": _fluoview,
+    "mmstack": _micromanager,
+    "svs": lambda file: _square(
+        tifffile.tifffile.svs_description_metadata(file.pages.first.description)["MPP"], "um"
+    ),
+    "fei": lambda file: _square(file.fei_metadata["Scan"]["PixelWidth"] * 1e9, "nanometer"),
+    "sem": lambda file: _square(*file.sem_metadata["ap_image_pixel_size"][1:]),
+    "sis": lambda file: _square(file.sis_metadata["pixelsizex"] * 1e6, "um"),
+}
+
+
+def ome_images(file: Any) -> list[ElementTree.Element]:
+    """For each series, the part of the OME-XML that describes it, or else an empty one."""
+    found = ElementTree.fromstring(file.ome_metadata or "<OME/>").findall("{*}Image")
+    if len(found) == len(file.series):
+        return found
+    named, other = {one.get("Name"): one for one in found}, [*found, ElementTree.Element("Image")]
+    return [named.get(series.name, other[0]) for series in file.series]
+
+
+def _ome(image: ElementTree.Element) -> Description:
+    if (pixels := image.find("{*}Pixels")) is None:
+        return Description()
+    keys = {role: (f"PhysicalSize{role}", "um") for role in "ZYX"} | {"T": ("TimeIncrement", "s")}
+    sizes = {r: (float(pixels.get(k, 0)), pixels.get(f"{k}Unit", u)) for r, (k, u) in keys.items()}
+    return Description({**sizes}, [one.get("Name", "") for one in pixels.findall("{*}Channel")])
+
+
+def description_of(file: Any, page: Any, xml: ElementTree.Element) -> Description:
+    """OME-XML goes before a maker's tags, and those before the resolution that any TIFF has."""
+    whole, unit = Description(), _RESOLUTION_UNITS.get(page.resolutionunit)
+    if unit and min(page.resolution) > 1:
+        across, down = (MICROMETERS[unit] / dots for dots in page.resolution)
+        whole.sizes = {"X": (across, "micrometer"), "Y": (down, "micrometer")}
+    plain, parts = whole.sizes.get("X"), []
+    for maker in filter(file.flags.__contains__, _MAKERS):
+        try:
+            parts.append(_MAKERS[maker](file))
+        except (LookupError, TypeError, ValueError):
+            continue  # Which tags a maker writes varies with the instrument.
+    for part in (*parts, _ome(xml)):
+        whole.sizes |= {role: size for role, size in part.sizes.items() if size[0]}
+        whole.origins |= part.origins
+        whole.channel_names = part.channel_names or whole.channel_names
+    size, stated_unit = whole.sizes.get("X", (0, None))
+    if micrometers := abs(size) * MICROMETERS.get(unit_name(stated_unit) or "", 0):
+        # Whole dots a centimetre miss by up to 1.3 dpi. Converters pass the exact number on.
+        dpi, is_plain = 25400 / micrometers, whole.sizes["X"] is plain
+        is_usual = min(abs(dpi - usual) for usual in _PRINT_DPI) < (1.3 if is_plain else 0.03)
+        if is_usual or (is_plain and unit == "inch" and dpi < _PRINT_DPI[-1]):
+            whole.sizes = {role: whole.sizes[role] for role in "T" if role in whole.sizes}
+            if round(dpi) > 96:
+                whole.notes.append(f"Its {dpi:.0f} dpi is a print resolution, not a pixel size.")
+    return whole
