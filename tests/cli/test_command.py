@@ -259,7 +259,7 @@ def test_every_awkward_file_is_segmented_and_keeps_its_geometry(data):
         plane = scribbles[tuple(length // 2 for length in scribbles.shape[:-2])]
         plane[0, : width // 2 + 1], plane[height // 2, width // 3 : width // 3 * 2 + 1] = 3, 7
         tifffile.imwrite("s.tif", scribbles, photometric="minisblack")
-        assert divmbest("segment", path, "s.tif", "-o", "o.tif", "-m", 2, "-q") == 0, path
+        assert divmbest("segment", path, "s.tif", "-o", "o.tif", "-m", 2, "--overwrite") == 0, path
         labels = tifffile.imread("o.tif")
         assert labels.shape[1:] == scribbles.shape
         assert (labels == scribbles)[:, scribbles > 0].all()

@@ -1,6 +1,7 @@
 import pickle
 
 import imagecodecs
+import numcodecs
 import numpy as np
 import pytest
 import tifffile
@@ -164,7 +165,7 @@ def test_the_rotated_photo_matches_the_upright_one(data):
 
 @pytest.mark.parametrize("place", ["filters", "compressors"])
 def test_a_zarr_of_pickles_is_not_unpickled(tmp_path, place):
-    codecs = {place: [{"id": "pickle"}]}
+    codecs = {place: [numcodecs.Pickle()]}
     zarr.create_array(tmp_path / "a.zarr", shape=(4, 4), dtype="u1", zarr_format=2, **codecs)
     with pytest.raises(ValueError, match="pickles"):
         read_image(tmp_path / "a.zarr")

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from ..outputs import StrPath
 from ..segmentation.axes import MICROMETERS
 from ..segmentation.stack import Stack
-from ..outputs import StrPath
 from .stored import StoredImage
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8", ".lsm", ".stk", ".svs", ".ndpi", ".qptiff")

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from ..outputs import StrPath
 from ..segmentation.stack import load
-from ..outputs import StrPath
 from .images import read_stored, upright
 
 _DARKEST_PAINT = 32  # Colours that all stay below this are class numbers.

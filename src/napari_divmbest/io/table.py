@@ -7,7 +7,7 @@ from itertools import chain
 
 from ..outputs import Output, StrPath, atomic_path
 
-Cell = str | int | float | None
+Cell = str | int | float
 
 # What spreadsheets convert, in English and the other languages that they are most used in.
 _TRUTHS = "true|false|wahr|falsch|vrai|faux|verdadero|verdadeiro|vero|falso|waar|onwaar"
@@ -21,7 +21,9 @@ _MONTHS = (
 _CONVERTED = re.compile(rf"\s*([^\w\s]|\d|({_TRUTHS})\s*$|({_MONTHS})\W*\d)", re.IGNORECASE)
 
 
-def write_table(path: StrPath, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+def write_table(
+    path: StrPath, header: Sequence[str], rows: Iterable[Sequence[Cell | None]]
+) -> None:
     """Write a CSV file, row by row, in which a spreadsheet reads every string as text.
 
     None and NaN are empty cells. A path that was claimed as an `Output` gets its record.
@@ -32,7 +34,7 @@ def write_table(path: StrPath, header: Sequence[str], rows: Iterable[Sequence[Ce
         csv.writer(file).writerows(map(_as_cell, row) for row in chain([header], rows))
 
 
-def _as_cell(cell: Cell) -> Cell:
+def _as_cell(cell: Cell | None) -> Cell | None:
     """Spreadsheets take "=A1" or "-ve" for a formula, and ".5" or "MARCH1" for a number or date."""
     if isinstance(cell, str):
         return f"'{cell}" if _CONVERTED.match(cell) else cell

@@ -142,7 +142,9 @@ class ImageJob:
     def _image(self, stored: Stack) -> Stack:
         image = as_image(stored, self.axes)
         has_the_channels = image.with_channels(self.model.channel_names) is not image
-        axes = axes_that_suit(stored.shape, stored.stated_axes, self.model.channels, self.model.ndim)
+        axes = axes_that_suit(
+            stored.shape, stored.stated_axes, self.model.channels, self.model.ndim
+        )
         if image.doubt and not has_the_channels and axes:
             doubt = f"Its axes are not named, and were taken as {axes} to suit the model."
             image = replace(as_image(stored, axes), doubt=doubt)

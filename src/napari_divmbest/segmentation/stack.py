@@ -332,5 +332,8 @@ def join_channels(stacks: Sequence[Stack]) -> Stack:
         if len({part.shape[1:] for part in parts}) > 1:
             break
         levels.append(np.concatenate(parts))
-    joined, files = first.along("C" + first.label_axes, levels), [f for s in stacks for f in s.files]
+    joined, files = (
+        first.along("C" + first.label_axes, levels),
+        [f for s in stacks for f in s.files],
+    )
     return replace(joined, rgb=False, channel_names=(), files=files)
