@@ -10,7 +10,7 @@ from scipy.special import softmax
 from skimage.segmentation import slic
 
 from napari_divmbest import Energy
-from napari_divmbest.evidence.superpixels import on_regions
+from napari_divmbest.candidates.superpixels import on_regions
 
 HARD = 1e4
 

@@ -1,4 +1,4 @@
-"""Array types and small operations that the image models share."""
+"""Array types and small operations that all layers share."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -79,3 +79,25 @@ def enlarge(array: Array, factors: Sequence[int], shape: Sequence[int]) -> Array
         if factors[axis] > 1:
             array = array.take(np.arange(shape[axis]) // factors[axis], axis)
     return array
+
+
+def interpolate(cells: Array, places: Sequence[Array]) -> Floats:
+    """Linear interpolation at these coordinates along each of the last axes.
+
+    One axis at a time, which takes a fraction of the time and memory of `map_coordinates`.
+    """
+    values = cells.astype(np.float32)
+    for axis in range(-1, -len(places) - 1, -1):
+        along = np.clip(places[axis], 0, values.shape[axis] - 1)
+        below = along.astype(np.intp)
+        lower, values = values.take(below, axis), values.take(below + 1, axis, mode="clip")
+        values -= lower
+        values *= (along - below).astype(np.float32).reshape(-1, *[1] * (-axis - 1))
+        values += lower
+    return values
+
+
+def relative_to(inner: Window, outer: Window) -> Window:
+    """Where `inner` lies in the array that `outer` cuts out."""
+    pairs = zip(inner, outer, strict=True)
+    return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in pairs)

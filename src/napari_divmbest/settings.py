@@ -4,6 +4,8 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any
 
+MOST_CLASSES = 200
+
 
 def _setting(default: Any, label: str, help: str, *, advanced: bool = True, **limits: Any) -> Any:
     """A field. `limits` is min, max and step, or choices as {value: plain label}."""
@@ -135,11 +137,6 @@ class Settings:
         max=1.0,
         step=0.01,
     )
-
-    @property
-    def pins_reading(self) -> bool:
-        """Whether these ask for the diverse labelings of a single energy."""
-        return self.reading != "auto" or self.method != "joint"
 
     def __post_init__(self) -> None:
         for setting in fields(self):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from napari_divmbest.evidence.mixture import Mixtures
-from napari_divmbest.evidence.paper import paper_energy
+from napari_divmbest.evidence.cues.colour import Mixtures
+from napari_divmbest.candidates.paper import paper_energy
 
 
 def test_weights_follow_section_3():

@@ -16,10 +16,10 @@ from napari_divmbest.evidence.contrast import (
     flatness,
     squared_differences,
 )
-from napari_divmbest.evidence.distance import geodesic, path_lengths
+from napari_divmbest.evidence.geodesics import geodesic, path_lengths
 from napari_divmbest.evidence.filters import blur, derivatives_into
 from napari_divmbest.evidence.forest import Forest
-from napari_divmbest.evidence.superpixels import on_regions
+from napari_divmbest.candidates.superpixels import on_regions
 
 
 @pytest.mark.parametrize(("shape", "spacing"), [((20, 33), (1, 2)), ((3, 9, 14), (4, 1, 1))])

@@ -20,7 +20,7 @@ from ..jobs.tasks import connected
 from ..memory import usable_memory
 from ..outputs import Output, Record, check_spares_inputs, claim
 from ..segmentation.axes import shape_text
-from ..segmentation.inputs import MOST_CLASSES
+from ..settings import MOST_CLASSES
 from ..segmentation.learning import LEARNING_BYTES, learn
 from ..segmentation.model import Model
 from ..segmentation.result import Segmentation

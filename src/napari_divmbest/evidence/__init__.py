@@ -1,1 +1,1 @@
-"""From an image and scribbles to the terms of an energy."""
+"""An image's description, and the cues that it and the strokes give."""

@@ -1,7 +1,8 @@
 """Which pixels are neighbours, and how dearly a boundary between them is paid for."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -85,39 +86,36 @@ def gains_for(usual: Array, sharp_usual: Array) -> Array:
     return scaled.astype(np.float32)
 
 
-def flatness(colours: Floats, spacing: Sequence[float], usual: Array | None) -> tuple[Array, Array]:
-    """How flat the image is across each edge, from 0 to 255: (2, offsets, *shape), and `usual`.
+def sharp_flatness(colours: Floats, spacing: Sequence[float], usual: Array, out: Array) -> None:
+    """Fill `out`, (offsets, *shape), with how flat the image is across each edge, from 0 to 255.
 
-    The first kind, sharp, compares neighbours with how much others differ nearby, so that texture
-    does not pass for outlines. The second, soft, compares them in the softened image. `usual`
-    holds the `usual_squares` of both kinds, and is fitted to this image if it is not given.
+    Neighbours are compared with how much others differ nearby, so that texture does not pass for
+    outlines. `usual` holds the `usual_squares` of the colours.
     """
-    offsets = OFFSETS[colours.ndim - 1]
-    flat = np.empty((2, len(offsets), *colours.shape[1:]), np.uint8)
-    sharp_usual = usual_squares(colours) if usual is None else usual[0]
+    squares = squared_differences(colours, OFFSETS[len(spacing)], gains_for(usual, usual))
+    nearby = blur(squares.mean(axis=0), (2, 4, 8), spacing).reshape(-1)
+    _fall_off(squares, lambda run: -_SHARP_FALL / (nearby[run] + _CALM), out)
 
-    def measure(is_soft: bool) -> Array:
-        image, means = softened(colours, spacing) if is_soft else colours, sharp_usual
-        if is_soft:
-            means = usual_squares(image) if usual is None else usual[1]
-        squares = squared_differences(image, offsets, gains_for(means, sharp_usual))
-        nearby = None if is_soft else blur(squares.mean(axis=0), (2, 4, 8), spacing).reshape(-1)
-        rows, out = squares.reshape(len(offsets), -1), flat[int(is_soft)].reshape(len(offsets), -1)
 
-        def convert(run: slice) -> None:
-            part = rows[:, run]
-            part *= -_SOFT_FALL if nearby is None else -_SHARP_FALL / (nearby[run] + _CALM)
-            np.exp(np.maximum(part, -20, out=part), out=part)
-            np.multiply(part, 255, out=out[:, run], casting="unsafe")
+def soft_flatness(soft: Floats, gains: Array, out: Array) -> None:
+    """Like `sharp_flatness`, in the `softened` image, which shows outlines under noise."""
+    _fall_off(squared_differences(soft, OFFSETS[soft.ndim - 1], gains), lambda _: -_SOFT_FALL, out)
 
-        for_chunks(convert, rows.shape[1])
-        return means
 
-    return flat, np.array(parallel_map(measure, (False, True)))
+def _fall_off(squares: Floats, rate: Callable[[slice], Any], out: Array) -> None:
+    rows, flat = squares.reshape(len(squares), -1), out.reshape(len(squares), -1)
+
+    def convert(run: slice) -> None:
+        part = rows[:, run]
+        part *= rate(run)
+        np.exp(np.maximum(part, -20, out=part), out=part)
+        np.multiply(part, 255, out=flat[:, run], casting="unsafe")
+
+    for_chunks(convert, rows.shape[1])
 
 
 def boundary_weights(flat: Array, spacing: Sequence[float], prices: Sequence[float]) -> Array:
-    """Integer weights, from `flatness` and three prices for a unit of boundary.
+    """Integer weights, from the sharp and the soft flatness and three prices for a unit of boundary.
 
     The first is paid everywhere, the second where there is no sharp edge, and the third where
     there is no soft one.

@@ -1,7 +1,7 @@
 """Multi-scale colour and texture features, one byte each."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from threading import Event
 
 import numpy as np
@@ -20,13 +20,10 @@ _CHUNK = 2**19  # pixels, enough to be worth a thread
 REACH = 2 * sum(SCALES) + 2
 
 
+@cache
 def _scales(components: int) -> list[int]:
-    """How far each of `_planes` sees."""
-    scales = [0] * components
-    for level, scale in enumerate(SCALES):
-        pooled = [SCALES[-1]] * len(_pooling_scales(level)[1:])
-        scales += [scale] * 2 + pooled + [scale] * 3 * (level < _SHAPE_SCALES) + pooled
-    return scales + list(SCALES) * (components - 1)
+    """How far each feature sees."""
+    return [scale for scale, _ in _planes(np.zeros((components, 1, 1), np.float32), (1, 1))]
 
 
 def feature_count(components: int) -> int:
@@ -49,7 +46,7 @@ def describe(
     features = allocate((count, colours[0].size), np.int8)
     limits = np.empty((count, 2), np.float32) if ranges is None else ranges
     sample = spread_indices(colours[0].size, 4000)
-    for index, plane in enumerate(_planes(colours, spacing)):
+    for index, (_, plane) in enumerate(_planes(colours, spacing)):
         check_cancelled(cancel)
         if ranges is None:
             values = np.sort(plane.take(sample))
@@ -59,36 +56,32 @@ def describe(
     return features, limits
 
 
-def _planes(colours: Floats, spacing: Sequence[float]) -> Iterator[Floats]:
-    """Each feature in turn, in a few buffers, since fresh memory costs more than the filters."""
+def _planes(colours: Floats, spacing: Sequence[float]) -> Iterator[tuple[int, Floats]]:
+    """Each feature after its scale, in a few buffers: fresh memory costs more than the filters."""
     blurs, shapes = (allocate((count, *colours.shape[1:]), np.float32) for count in (2, 3))
 
-    def pooled(detail: Floats, level: int) -> Iterator[Floats]:
+    def pooled(detail: Floats, level: int) -> Iterator[tuple[int, Floats]]:
         """How much of that detail there is nearby. This overwrites `shapes[:2]`."""
-        for turn, scale in enumerate(_pooling_scales(level)):
+        for turn, scale in enumerate(SCALES[level + 1 :] if level < _POOLED_SCALES else ()):
             if not turn:
                 detail = _apply(_root_of_size, detail, shapes[0])
             detail = blur_into(shapes[1 - turn % 2], detail, scale, spacing)
             if turn:
-                yield detail
+                yield SCALES[-1], detail
 
-    yield from colours
+    yield from ((0, colour) for colour in colours)
     image = colours[0]
     for level, scale in enumerate(SCALES):  # spots, edges and ridges of each size
         finer, image = image, blur_into(blurs[level % 2], image, scale, spacing)
-        yield image
-        yield _apply(np.subtract, finer, image, shapes[0])
+        yield scale, image
+        yield scale, _apply(np.subtract, finer, image, shapes[0])
         yield from pooled(shapes[0], level)
         if level < _SHAPE_SCALES:
-            yield from derivatives_into(shapes, image, scale, spacing)
+            yield from ((scale, one) for one in derivatives_into(shapes, image, scale, spacing))
             yield from pooled(shapes[0], level)
     for image in colours[1:]:
         for level, scale in enumerate(SCALES):
-            yield (image := blur_into(blurs[level % 2], image, scale, spacing))
-
-
-def _pooling_scales(level: int) -> Sequence[int]:
-    return SCALES[level + 1 :] if level < _POOLED_SCALES else ()
+            yield scale, (image := blur_into(blurs[level % 2], image, scale, spacing))
 
 
 def _apply(function: Callable[..., object], *arrays: Array) -> Array:

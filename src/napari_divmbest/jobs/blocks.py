@@ -23,12 +23,13 @@ from ..outputs import Record, StrPath, claim
 from ..segmentation.axes import shape_text
 from ..segmentation.fingerprints import fingerprint
 from ..segmentation.marks import Marks
-from ..segmentation.model import Model, stroke_free_note
+from ..segmentation.model import Model
+from ..segmentation.frames import Frame, frames
 from ..segmentation.segmenter import Progress
 from ..segmentation.stack import Stack
 from ..segmentation.survey import Sketch, Survey
 from ..threads import thread_count
-from .block_tasks import Block, Job
+from .block_tasks import Block, BlockJob
 from .layout import BLOCK_BYTES, Layout
 from .matching import check_background, check_candidate, check_transfers, describe_model
 from .tasks import Task, connected, run_tasks, task_memory
@@ -118,9 +119,7 @@ def apply_blockwise(
         target = held.enter_context(claim(output, record, overwrite=overwrite))
         unfinished = Unfinished.beside(target)
 
-        by_time = marks.by_time(image) if marks else {}
-        complete = [t for t, m in by_time.items() if len(np.unique(m.values)) == len(model.classes)]
-        notes = stroke_free_note(model, chosen) if len(complete) < image.length("T") else []
+        notes: list[str] = []
         if layout.count > 1:
             notes.append(
                 f"Solved in {layout.count} overlapping blocks of {shape_text(layout.side)}, so the "
@@ -133,31 +132,24 @@ def apply_blockwise(
         array = unfinished.open(sizes, chunks, dtype)
         stored_axes = ome_zarr.stored_axes("".join(sizes))
 
-        def job_at(time: int) -> Job:
-            reading = model if time in complete else model.transferable()
-            return Job(reading, chosen, steps, background, array, stored_axes, time)
+        def job_for(frame: Frame) -> BlockJob:
+            candidates = frame.candidates(model, chosen)
+            return BlockJob(model, candidates, steps, background, array, stored_axes)
 
-        def blocks(time: int) -> Iterator[Block]:
-            job, frame, strokes = job_at(time), image.take("T", time), by_time.get(time)
+        def blocks(frame: Frame, job: BlockJob) -> Iterator[Block]:
             for number, (core, padded) in enumerate(layout.windows()):
-                yield Block(
-                    job,
-                    core,
-                    padded,
-                    frame.crop(padded),
-                    scores.take("T", time).crop(padded) if scores else None,
-                    Marks.of(strokes.dense(layout.shape, padded)) if strokes else None,
-                    unfinished.receipts / f"{time}-{number}",
-                )
+                receipt = unfinished.receipts / f"{frame.time}-{number}"
+                yield Block(job, core, padded, frame.crop(padded), receipt)
 
-        names, times = tuple(model.names[index] for index in chosen), range(image.length("T"))
+        names = tuple(model.names[index] for index in chosen)
         run = _Run(layout, count, connection, at_once, cancel, progress)
+        jobs = ((frame, job_for(frame)) for frame in frames(image, marks, scores, cancel))
         try:
             if layout.count == 1:
-                run.solve((block for time in times for block in blocks(time)), None)
+                run.solve((block for frame, job in jobs for block in blocks(frame, job)), None)
             else:
-                for time in times:
-                    run.solve(blocks(time), run.survey(blocks(time), job_at(time)))
+                for frame, job in jobs:
+                    run.solve(blocks(frame, job), run.survey(blocks(frame, job), job))
             stored_names = names if candidate is None else ()
             ome_zarr.finish_labels(unfinished.path, image, stored_names, notes, cancel)
         except (Cancelled, KeyboardInterrupt) as stop:
@@ -184,7 +176,7 @@ class _Run:
     solved: int = 0
     resumed: int = 0
 
-    def survey(self, blocks: Iterable[Block], job: Job) -> Survey:
+    def survey(self, blocks: Iterable[Block], job: BlockJob) -> Survey:
         shape, cell = self.layout.shape, self.layout.cell
         corners = [[side.start for side in core] for core, _ in self.layout.windows()]
         whole: Sketch = {}
@@ -199,8 +191,7 @@ class _Run:
             self._report(f"Surveying block {self.sketched} of {self.count}")
 
         self._run((partial(block.sketch, cell) for block in blocks), paste)
-        candidates = [job.model.candidates[index] for index in job.candidates]
-        return Survey.of(job.model, candidates, whole, shape, job.spacing, cell, self.cancel)
+        return Survey.of(job.model, job.candidates, whole, shape, job.spacing, cell, self.cancel)
 
     def solve(self, blocks: Iterable[Block], survey: Survey | None) -> None:
         def count(_: int, is_new: bool) -> None:

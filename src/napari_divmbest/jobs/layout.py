@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Window
-from ..evidence.scene import FEWEST_TO_HALVE
-from ..segmentation.memory import estimate_memory
+from ..evidence.description import halving
+from ..candidates.footprint import estimate_memory
 from ..segmentation.model import Model
 from ..segmentation.stack import tiles
 
@@ -104,8 +104,8 @@ def _survey_cell(
 ) -> tuple[int, ...]:
     """Powers of two: half the model's resolution, or else as fine as can be solved in `memory`."""
     steps, cell = np.array(model.steps(spacing)), np.ones(len(shape), int)
-    while (finer := (steps * cell < 2) & (FEWEST_TO_HALVE * cell <= shape)).any():
-        cell[finer] *= 2
+    while max(factors := halving((shape / cell).tolist(), (steps * cell).tolist())) > 1:
+        cell *= factors
     while (cell < shape).any():
         cells = (-(-np.array(shape) // cell)).tolist()
         need = estimate_memory(cells, model.channels, len(model.classes), model.settings)

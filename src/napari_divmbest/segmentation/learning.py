@@ -1,6 +1,7 @@
 """Learning one model from strokes on several time points, or on an image too large to load.
 
-The scribbled parts are laid side by side as one small image, which is segmented as usual.
+The scribbled parts of a time point are laid side by side as one small image. One such image is
+segmented as usual, and the others' strokes teach too.
 """
 
 from collections.abc import Iterable
@@ -14,11 +15,12 @@ from numpy.typing import NDArray
 from ..arrays import Window
 from ..cancellation import check_cancelled
 from ..settings import Settings
-from .inputs import MOST_CLASSES
+from ..settings import MOST_CLASSES
+from ..arrays import Array, relative_to
 from .marks import Marks, whole
-from .memory import estimate_memory
+from ..candidates.footprint import estimate_memory
 from .result import Segmentation
-from .segmenter import Progress, Segmenter
+from .segmenter import Example, Progress, Segmenter
 from .stack import Stack
 
 # Fixed, so that the model does not depend on the machine.
@@ -70,12 +72,11 @@ def learn(
         pieces = _scribbled_tiles(by_time, shape, tile, max(room_for(tile), classes))
     axis = image.space_axes.index("Y")
 
-    def mosaic(source: Stack) -> NDArray[Any]:
-        parts = []
-        for piece in pieces:
-            check_cancelled(cancel)
-            parts.append(source.take("T", piece.time).crop(piece.window).read())
-        return np.concatenate(parts, axis)
+    def mosaic(source: Stack, time: int) -> Array:
+        check_cancelled(cancel)
+        frame = source.take("T", time)
+        parts = [frame.crop(piece.window).read() for piece in pieces if piece.time == time]
+        return np.moveaxis(np.concatenate(parts, axis), -1, 0)
 
     def strokes_in(piece: _Piece) -> NDArray[Any]:
         strokes = np.zeros([side.stop - side.start for side in piece.window], marks.values.dtype)
@@ -84,19 +85,35 @@ def learn(
             strokes[core] = by_time[piece.time].dense(shape, piece.core)
         return strokes
 
-    return Segmenter(mosaic(image), -1, image.spacing).segment(
-        np.concatenate([strokes_in(piece) for piece in pieces], axis),
+    examples = [
+        Example(
+            mosaic(image, time),
+            np.concatenate([strokes_in(piece) for piece in pieces if piece.time == time], axis),
+            mosaic(scores, time) if scores else None,
+        )
+        for time in dict.fromkeys(piece.time for piece in pieces)
+    ]
+    first, *others = _distinct(examples)
+    return Segmenter(first.pixels, 0, image.spacing).segment(
+        first.scribbles,
         settings,
-        scores=np.moveaxis(mosaic(scores), -1, 0) if scores else None,
+        scores=first.scores,
+        examples=others,
         cancel=cancel,
         progress=progress,
     )
 
 
-def relative_to(inner: Window, outer: Window) -> Window:
-    """Where `inner` lies in the array that `outer` cuts out."""
-    pairs = zip(inner, outer, strict=True)
-    return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in pairs)
+def _distinct(examples: list[Example]) -> list[Example]:
+    """Without repeats, which teach nothing. The earliest with the most classes comes first."""
+    kept: list[Example] = []
+    for one in examples:
+        if not any(
+            np.array_equal(one.scribbles, other.scribbles) and np.array_equal(one.pixels, other.pixels)
+            for other in kept
+        ):
+            kept.append(one)
+    return sorted(kept, key=lambda one: -len(np.unique(one.scribbles[one.scribbles != 0])))
 
 
 def _tile(shape: tuple[int, ...], steps: NDArray[Any]) -> tuple[int, ...]:

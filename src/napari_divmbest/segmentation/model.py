@@ -1,7 +1,7 @@
 """What one set of strokes taught, in a form that can be saved and used on other images."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -11,42 +11,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
+from ..candidates.footprint import estimate_memory
+from ..candidates.pool import Pool, as_values
+from ..candidates.recipe import Candidate
 from ..evidence.colours import ColourSpace
-from ..evidence.features import REACH
-from ..evidence.forest import Forest
-from ..evidence.mixture import Mixtures
-from ..evidence.patches import PatchClassifier
-from ..evidence.scene import Calibration, Scene
+from ..evidence.cue import Cue, Sources
+from ..evidence.cues.scores import Scores, read_scores
+from ..evidence.description import Calibration, Description
+from ..evidence.gathering import gather
 from ..memory import require_memory
 from ..outputs import Record, writing
 from ..settings import Settings
-from .candidates import Candidate, as_values, solve
-from .evidence import Appearance, Cues, Looks, distance_cue
-from .fingerprints import fingerprint
-from .inputs import Strokes, as_spacing, channels_first, in_units, score_cue
-from .memory import estimate_memory
-from .problem import Problem
-from .readings import RECIPES, Recipe
-from .storage import pack, unpack
+from .inputs import as_spacing, channels_first, in_units, number_strokes
+from .model_file import pack, unpack
 
-_VERSION = 2
 _MOST_RANGE_RATIO = 12
-_PARTS = (
-    Appearance,
-    Calibration,
-    Candidate,
-    ColourSpace,
-    Forest,
-    Mixtures,
-    PatchClassifier,
-    Recipe,
-    Settings,
-)
+_LEAST_REACH = 64  # pixels, for the boundaries' prices and for smoothing
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Normalisation, appearance, and the recipe and lambda of each candidate."""
+    """Normalisation, the cues as they were learnt, and the numbers of each candidate."""
 
     classes: Array  # the scribbles' own values
     settings: Settings
@@ -55,11 +40,11 @@ class Model:
     spacing: tuple[float, ...]
     unit: float  # the length that scales and smoothness are measured in
     calibration: Calibration
-    appearance: Appearance | None  # None if scores were all the evidence
-    needs_scores: bool
-    rest: int  # the index of the class that surrounds the others
+    cues: dict[str, Cue]
+    outer: int  # the index of the class that surrounds the others
     discounts: dict[str, Array]  # for each cooperative reading, its edge groups' slopes
     candidates: tuple[Candidate, ...]
+    source: str  # the fingerprint of what it was taught on
     channel_names: tuple[str, ...] = ()  # if its image's file gave them
 
     @property
@@ -75,24 +60,23 @@ class Model:
         """For each candidate, whether it works on an image that has no strokes."""
         return [candidate.recipe.transfers for candidate in self.candidates]
 
+    @property
+    def needs_scores(self) -> bool:
+        return Scores.name in self.cues
+
     def transferable(self) -> "Model":
         """The same model, with look-alikes in place of each candidate that needs strokes."""
-        recipe = RECIPES["similar"]
-        return replace(
-            self,
-            candidates=tuple(
-                one
-                if one.recipe.transfers
-                else replace(
-                    one, recipe=recipe, name=one.name.replace(one.recipe.name, recipe.name)
-                )
-                for one in self.candidates
-            ),
-        )
+        discounts = dict(self.discounts)
+        for recipe in (one.recipe for one in self.candidates):
+            if recipe.stand_in and recipe.reading in discounts:
+                discounts.setdefault(recipe.stand_in.reading, discounts[recipe.reading])
+        candidates = tuple(one.without_strokes() for one in self.candidates)
+        return replace(self, candidates=candidates, discounts=discounts)
 
     def margin(self, spacing: Sequence[float] | None = None) -> tuple[int, ...]:
-        """How many pixels the features reach along each axis. Start blocks at even indices."""
-        return tuple(math.ceil(REACH / step) for step in self.steps(spacing))
+        """How many pixels the cues reach along each axis. Start blocks at even indices."""
+        reach = max(cue.reach for cue in self.cues.values() if cue.reach < math.inf)
+        return tuple(math.ceil(max(reach, _LEAST_REACH) / step) for step in self.steps(spacing))
 
     def apply(
         self,
@@ -113,9 +97,8 @@ class Model:
             By default the channels, if the model has several, are last, and the spacing is the
             model's.
         candidates
-            Indices, from 0. By default all that can be solved: a candidate that rests on distance
-            from the strokes needs `scribbles` of every class. If that leaves none, those of
-            `transferable()` are used.
+            Indices, from 0; by default all. One that rests on distance from the strokes needs
+            `scribbles` of every class: see `transfers` and `transferable`.
         scribbles
             Hard constraints, of any of the model's classes.
 
@@ -123,63 +106,76 @@ class Model:
         -------
         (candidates, *shape), in the values of `classes`.
         """
-        pixels = self._pixels(image, channel_axis)
-        self._check_range(pixels)
-        strokes = Strokes.read(scribbles, pixels.shape[1:], self.classes)
-        placed = all(map(len, strokes.members(None)))
-        if candidates is None:
-            chosen = [one for one in self.candidates if placed or one.recipe.transfers]
-            chosen = chosen or list(self.transferable().candidates)
-        else:
-            chosen = [self._candidate(index, placed) for index in np.ravel(candidates).tolist()]
-        if not chosen:
+        if channel_axis is None and self.channels > 1 and np.ndim(image) == self.ndim + 1:
+            channel_axis = -1
+        pixels = channels_first(image, channel_axis)
+        indices = range(len(self.names)) if candidates is None else np.ravel(candidates).tolist()
+        if not indices:
             raise ValueError("choose at least one candidate")
-        problem = self.pose(pixels, spacing, strokes.marks, scores, cancel)
-        if not all(one.recipe.transfers for one in chosen):
-            cue, _, _ = distance_cue(problem.scene, strokes.marks, len(self.classes), self.rest)
-            problem.cues["distance"] = cue
-        return as_values(solve(problem, chosen, cancel), self.classes)
+        is_placed = self.has_every_class(scribbles)
+        for index in indices:
+            self._check_candidate(index, is_placed)
+        sources = self.sources(pixels, scribbles, scores, spacing, cancel)
+        self._check_range(pixels)
+        return self.solve(sources, self.chosen(indices, is_placed))
 
-    def pose(
+    def has_every_class(self, scribbles: ArrayLike | None) -> bool:
+        values = np.asarray(0 if scribbles is None else scribbles)
+        return bool(np.isin(self.classes, values[values != 0]).all())
+
+    def chosen(self, indices: Iterable[int], has_every_class: bool) -> list[Candidate]:
+        """Those candidates, as they are solved on an image with or without every class's strokes."""
+        return [
+            one.without_strokes() if one.recipe.transfers and not has_every_class else one
+            for one in map(self.candidates.__getitem__, indices)
+        ]
+
+    def sources(
         self,
         pixels: Array,
-        spacing: Sequence[float] | None,
-        marks: Array,
+        scribbles: ArrayLike | None,
         scores: ArrayLike | None,
+        spacing: Sequence[float] | None,
         cancel: Event | None,
-    ) -> Problem:
-        """The evidence on pixels that have their channels first, but for distances."""
-        scene = Scene(self._pixels(pixels, 0), self.steps(spacing), self.calibration)
-        cues = self._scores(scores, scene.fine.shape)
-        if self.appearance:
-            cues |= self.appearance.cues(scene, Looks.of(scene, self.settings, cancel), cancel)
-        return self.problem(scene, cues, marks)
+    ) -> Sources:
+        """What the cues draw on, for pixels that have their channels first."""
+        shape, count = pixels.shape[1:], len(self.classes)
+        if (len(pixels), len(shape)) != (self.channels, self.ndim):
+            raise ValueError(
+                f"the model was taught on a {self.ndim}D image with {self.channels} channel(s), "
+                f"but this one is {len(shape)}D with {len(pixels)}"
+            )
+        require_memory(estimate_memory(shape, self.channels, count, self.settings), "this image")
+        _, strokes = number_strokes(scribbles, shape, self.classes)
+        costs = None if scores is None else read_scores(scores, shape)
+        if costs is not None and len(costs) != count:
+            raise ValueError(f"the scores have {len(costs)} classes and the model {count}")
+        cues = self.cues if costs is None else self.cues | {Scores.name: Scores()}
+        image = Description(pixels, self.steps(spacing), self.calibration)
+        return Sources(image, strokes, count, self.settings, cancel, costs, cues, self.outer)
 
-    def problem(self, scene: Scene, cues: Cues, marks: Array) -> Problem:
-        discounts = dict(self.discounts)
-        return Problem(scene, self.appearance, cues, marks, self.rest, self.settings, discounts)
+    def pool(self, sources: Sources, candidates: Iterable[Candidate]) -> Pool:
+        """With the evidence that those candidates weigh."""
+        names = dict.fromkeys(name for one in candidates for name in one.recipe.weights)
+        return Pool(gather(sources, names), self.settings, dict(self.discounts))
+
+    def solve(self, sources: Sources, candidates: Sequence[Candidate]) -> Array:
+        answers = self.pool(sources, candidates).solve(candidates, sources.cancel)
+        return as_values(answers, self.classes)
 
     def to_arrays(self) -> dict[str, Array]:
-        return pack(self, _VERSION)
+        return pack(self)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "Model":
-        try:
-            version = int(arrays["version"])
-            model = unpack(arrays, (cls, *_PARTS)) if version == _VERSION else None
-        except (KeyError, TypeError, ValueError, RecursionError) as error:
-            raise ValueError(f"this is not a saved model, or it is damaged ({error})") from error
-        if not isinstance(model, cls):
-            raise ValueError(f"this model has format {version}; this release reads {_VERSION}")
-        return model
+        return unpack(arrays, cls)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write a NumPy .npz file, whole or not at all.
 
         Without `overwrite`, only an unedited model of the same image is replaced.
         """
-        source = fingerprint(*pack(self.calibration.colour_space, _VERSION).values())
-        record = Record("model", source, {"settings": asdict(self.settings)})
+        record = Record("model", self.source, {"settings": asdict(self.settings)})
         with writing(path, record, overwrite=overwrite) as draft, draft.open("wb") as file:
             np.savez_compressed(file, allow_pickle=False, **self.to_arrays())
 
@@ -211,51 +207,12 @@ class Model:
                     f"image has {pixels.dtype.name} values that span {span:.3g}: rescale it"
                 )
 
-    def _pixels(self, image: ArrayLike, channel_axis: int | None) -> Array:
-        if channel_axis is None and self.channels > 1 and np.ndim(image) == self.ndim + 1:
-            channel_axis = -1
-        pixels = channels_first(image, channel_axis)
-        if (len(pixels), pixels.ndim - 1) != (self.channels, self.ndim):
-            raise ValueError(
-                f"the model was taught on a {self.ndim}D image with {self.channels} channel(s), "
-                f"but this one is {pixels.ndim - 1}D with {len(pixels)}"
-            )
-        needed = estimate_memory(pixels.shape[1:], self.channels, len(self.classes), self.settings)
-        require_memory(needed, "this image")
-        return pixels
-
-    def _candidate(self, index: int, placed: bool) -> Candidate:
+    def _check_candidate(self, index: int, is_placed: bool) -> None:
         if not 0 <= index < len(self.candidates):
             raise ValueError(f"the model has {len(self.candidates)} candidates, not {index + 1}")
-        candidate = self.candidates[index]
-        if not placed and not candidate.recipe.transfers:
+        if not is_placed and not self.transfers[index]:
             raise ValueError(
-                f"candidate {index + 1} ({candidate.name}) rests on distance from the strokes, "
-                "so it needs strokes of every class on this image; choose one of look-alikes"
+                f"candidate {index + 1} ({self.names[index]}) rests on distance from the strokes, "
+                "so it needs strokes of every class on this image; choose others with "
+                "candidates=, or put look-alikes in its place with transferable()"
             )
-        return candidate
-
-    def _scores(self, scores: ArrayLike | None, shape: tuple[int, ...]) -> Cues:
-        if scores is None:
-            if self.needs_scores:
-                raise ValueError("the model was made with scores, so it needs this image's scores")
-            return {}
-        cue = score_cue(scores, shape)
-        if len(cue) != len(self.classes):
-            raise ValueError(
-                f"the scores have {len(cue)} classes and the model {len(self.classes)}"
-            )
-        return {"scores": cue}
-
-
-def stroke_free_note(model: Model, candidates: Sequence[int] | None = None) -> list[str]:
-    """A note on the candidates that change their reading on time points without strokes."""
-    chosen = range(len(model.names)) if candidates is None else candidates
-    substitutes = model.transferable().names
-    changed = [
-        f'{index + 1} ({model.names[index]}) becomes "{substitutes[index]}"'
-        for index in chosen
-        if not model.transfers[index]
-    ]
-    text = "Distance from the strokes does not transfer to time points that lack a class's strokes"
-    return [f"{text}. There, candidate {', '.join(changed)}."] if changed else []

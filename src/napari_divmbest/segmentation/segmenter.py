@@ -1,32 +1,44 @@
 """From an image and scribbles to ranked candidates."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
-from itertools import islice
+from dataclasses import dataclass, replace
 from threading import Event
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, enlarge
+from ..arrays import Array
 from ..cancellation import check_cancelled
-from ..evidence.scene import Scene
+from ..candidates.comparing import disagreement, most_disputed
+from ..candidates.footprint import estimate_memory
+from ..candidates.pool import Answer, Pool, as_values
+from ..candidates.selection import Selection, named, select
+from ..candidates.slider import DiversitySlider
+from ..evidence.cue import Sources
+from ..evidence.cues import CUES
+from ..evidence.cues.scores import read_scores
+from ..evidence.description import Description
+from ..evidence.gathering import learn_evidence, unpainted_classes
 from ..inference import WarmStart
 from ..memory import require_memory
 from ..reuse import reusing_memory
 from ..settings import Settings, with_implied_method
-from .candidates import Answer, Candidate, as_values, solve
-from .evidence import Appearance, Cues, Looks, distance_cue
-from .inputs import Strokes, as_spacing, channels_first, in_units, score_cue
-from .memory import estimate_memory
+from .fingerprints import fingerprint
+from .inputs import as_spacing, channels_first, in_units, number_strokes
 from .model import Model
-from .problem import Problem
-from .result import Segmentation, disagreement, most_disputed
-from .selection import likeliest, named, of_many_readings, of_one_reading, ranked
-from .slider import DiversitySlider
+from .result import Segmentation
 
 Progress = Callable[[float, str], object]
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A further image whose strokes teach too. Its pixels and scores have their channels first."""
+
+    pixels: Array
+    scribbles: Array
+    scores: Array | None = None
 
 
 class Segmenter:
@@ -54,14 +66,17 @@ class Segmenter:
         self._spacing = as_spacing(spacing, len(self.shape))
         extended = [step for step, size in zip(self._spacing, self.shape, strict=True) if size > 1]
         self._unit = min(extended or self._spacing)
-        self._scene: Scene | None = None
+        self._description: Description | None = None
         self._flows: dict[Hashable, WarmStart] = {}
-        self._previewed: list[tuple[Array, Problem]] = []  # at most one, for `segment` to take up
+        self._previewed: list[tuple[Array, Selection]] = []  # at most one, for `segment`
 
     def prepare(self, settings: Settings | None = None, *, cancel: Event | None = None) -> None:
         """Do the work that needs no strokes now, so that the first solve is quick too."""
         settings = settings or Settings()
-        Looks.of(self._ready(2, settings), settings, cancel)
+        image = self._described(2, settings)
+        for cue in CUES:
+            cue.prepare(image, settings, cancel)
+        image.fine.flatness()
 
     def segment(
         self,
@@ -69,6 +84,7 @@ class Segmenter:
         settings: Settings | None = None,
         *,
         scores: ArrayLike | None = None,
+        examples: Sequence[Example] = (),
         cancel: Event | None = None,
         progress: Progress | None = None,
         **overrides: Any,
@@ -83,17 +99,12 @@ class Segmenter:
 
         report(0.0, "Learning from the strokes")
         with reusing_memory():
-            classes, problem = self.pose(scribbles, scores, settings, cancel)
+            classes, selection = self._taught(scribbles, scores, examples, settings, cancel)
             report(0.3, "Trying readings of the strokes")
-            choose = of_one_reading if settings.pins_reading else of_many_readings
-            waiting = iter(choose(problem, cancel))
-            answers: list[Answer] = []
-            while batch := list(islice(waiting, settings.m - len(answers))):
-                report(0.5 + 0.5 * len(answers) / settings.m, "Solving the candidates")
-                for answer in solve(problem, batch, cancel):
-                    if not any(np.array_equal(answer.labels, other.labels) for other in answers):
-                        answers.append(answer)
-        result = self._finish(classes, problem, ranked(problem, answers))
+            answers = selection.answers(
+                cancel, lambda share: report(0.5 + share / 2, "Solving the candidates")
+            )
+        result = self._finish(classes, selection, answers)
         report(1.0, "Done")
         return result
 
@@ -106,80 +117,50 @@ class Segmenter:
         cancel: Event | None = None,
     ) -> Array:
         """A quick guess at the first candidate, solved at half the resolution."""
-        classes, problem = self.pose(scribbles, scores, settings or Settings(), cancel)
-        (answer,) = solve(problem.coarse, [Candidate(likeliest(problem))], cancel)
-        self._previewed = [(classes, problem)] if scores is None else []
-        labels = enlarge(answer.labels, problem.scene.factors, self.shape)
-        return classes.take(np.where(problem.marks, problem.marks - 1, labels))
+        classes, selection = self._taught(scribbles, scores, (), settings or Settings(), cancel)
+        (answer,) = selection.pool.coarse.solve([selection.first], cancel)
+        self._previewed = [(classes, selection)] if scores is None else []
+        evidence = selection.pool.evidence
+        labels = evidence.image.enlarged(answer.labels)
+        return classes.take(np.where(evidence.strokes, evidence.strokes - 1, labels))
 
-    def _ready(self, class_count: int, settings: Settings) -> Scene:
+    def _described(self, class_count: int, settings: Settings) -> Description:
         needed = estimate_memory(self.shape, len(self._image), class_count, settings)
         require_memory(needed, "this image")
-        if self._scene is None:
-            self._scene = Scene(self._image, in_units(self._spacing, self._unit))
-        return self._scene
+        if self._description is None:
+            self._description = Description(self._image, in_units(self._spacing, self._unit))
+        return self._description
 
-    def pose(
+    def _taught(
         self,
         scribbles: ArrayLike | None,
         scores: ArrayLike | None,
+        examples: Sequence[Example],
         settings: Settings,
         cancel: Event | None,
-    ) -> tuple[Array, Problem]:
-        """The classes' own values, and all the evidence."""
-        strokes = Strokes.read(scribbles, self.shape)
+    ) -> tuple[Array, Selection]:
+        """The classes' own values, and what to offer of all the evidence."""
+        costs = None if scores is None else read_scores(scores, self.shape)
+        classes, strokes = _classes_and_strokes(scribbles, self.shape, costs, examples)
         previewed, self._previewed = self._previewed, []
-        for classes, problem in previewed:
-            if (
-                scores is None
-                and problem.settings == settings
-                and np.array_equal(classes, strokes.classes)
-                and np.array_equal(problem.marks, strokes.marks)
-            ):
-                return strokes.classes, problem
-        cues: Cues = {}
-        if scores is not None:
-            cues["scores"] = score_cue(scores, self.shape)
-            if len(strokes.classes) != len(cues["scores"]):
-                classes = np.arange(1, len(cues["scores"]) + 1, dtype=np.uint8)
-                strokes = Strokes.read(scribbles, self.shape, classes)
-        elif not len(strokes.classes):
-            raise ValueError("there are no scribbles: paint on the object and on the background")
-        elif len(strokes.classes) == 1 and not strokes.marks.all():
+        for earlier, selection in previewed if scores is None and not examples else ():
+            pool = selection.pool
+            is_same = np.array_equal(earlier, classes) and pool.settings == settings
+            if is_same and np.array_equal(pool.evidence.strokes, strokes):
+                return classes, selection
+        image = self._described(len(classes), settings)
+        sources = Sources(image, strokes, len(classes), settings, cancel, costs)
+        others = [_as_sources(example, classes, sources) for example in examples]
+        if costs is None and (unpainted := unpainted_classes([sources, *others])).size:
             raise ValueError(
-                f"only class {strokes.classes[0]} is painted: paint a second class, such as the "
-                "background"
+                f"class {classes[unpainted[0]]} is painted only on pixels that are NaN or "
+                "infinite: paint it where the image has values"
             )
-        scene = self._ready(len(strokes.classes), settings)
-        members = strokes.members(scene.missing)
-        if all(map(len, members)):
-            looks = Looks.of(scene, settings, cancel)
-            appearance = Appearance.fit(scene, looks, members)
-            cues |= appearance.cues(scene, looks, cancel)
-            cues["distance"], rest, enclosure = distance_cue(scene, strokes.marks, len(members))
-        elif scores is None:
-            unseen = strokes.classes[np.argmin(list(map(len, members)))]
-            raise ValueError(
-                f"class {unseen} is painted only on pixels that are NaN or infinite: paint it "
-                "where the image has values"
-            )
-        else:
-            appearance, enclosure = None, 0.0
-            rest = int(cues["scores"].reshape(len(members), -1).sum(axis=1).argmin())
-        problem = Problem(
-            scene,
-            appearance,
-            cues,
-            strokes.marks,
-            rest,
-            settings,
-            enclosure=enclosure,
-            flows=self._flows,
-        )
-        return strokes.classes, problem
+        return classes, select(Pool(learn_evidence(sources, others), settings, flows=self._flows))
 
-    def _finish(self, classes: Array, problem: Problem, answers: list[Answer]) -> Segmentation:
-        scene, settings = problem.scene, problem.settings
+    def _finish(self, classes: Array, selection: Selection, answers: list[Answer]) -> Segmentation:
+        pool = selection.pool
+        evidence, settings = pool.evidence, pool.settings
         model = Model(
             classes=classes,
             settings=settings,
@@ -187,41 +168,58 @@ class Segmenter:
             dtype=self._image.dtype.name,
             spacing=self._spacing,
             unit=self._unit,
-            calibration=scene.calibration(settings.groups if problem.discounts else None),
-            appearance=problem.appearance,
-            needs_scores="scores" in problem.cues,
-            rest=problem.rest,
-            discounts=dict(problem.discounts),
-            candidates=named([answer.candidate for answer in answers]),
+            calibration=evidence.image.calibration(settings.groups if pool.discounts else None),
+            cues=dict(evidence.cues),
+            outer=evidence.outer,
+            discounts=dict(pool.discounts),
+            candidates=named([answer.candidate for answer in answers], classes, evidence.outer),
+            source=evidence.image.keep("source", None, lambda: fingerprint(self._image)),
         )
         labels = as_values(answers, classes)
         disputes = disagreement([answer.labels for answer in answers])
         return Segmentation(
             labels,
             np.array([answer.energy for answer in answers]),
-            _shortfall(problem, len(answers)),
+            selection.shortfall(len(answers)),
             disputes,
-            most_disputed(disputes, scene.fine.spacing),
+            most_disputed(disputes, evidence.grid.spacing),
             model,
-            DiversitySlider(problem, model.candidates, classes, labels),
+            DiversitySlider(pool, model.candidates, classes, labels),
         )
 
 
-def _shortfall(problem: Problem, count: int) -> list[str]:
-    settings = problem.settings
-    if count == settings.m:
-        return []
-    answers = "is only one distinct answer" if count == 1 else f"are only {count} distinct answers"
-    notes = [f"There {answers} for these strokes and settings, not {settings.m}."]
-    if settings.measure == "label_cost":
-        notes.append(
-            "Label cost can only remove a class that comes from scores and has no strokes."
+def _classes_and_strokes(
+    scribbles: ArrayLike | None,
+    shape: tuple[int, ...],
+    scores: Array | None,
+    examples: Sequence[Example],
+) -> tuple[Array, Array]:
+    own, strokes = number_strokes(scribbles, shape)
+    others = [number_strokes(one.scribbles, one.pixels.shape[1:])[0] for one in examples]
+    classes = np.unique(np.concatenate([own, *others]))
+    if scores is not None:
+        if len(classes) != len(scores):
+            classes = np.arange(1, len(scores) + 1, dtype=np.uint8)
+    elif not len(classes):
+        raise ValueError("there are no scribbles: paint on the object and on the background")
+    elif len(classes) == 1 and not strokes.all():
+        raise ValueError(
+            f"only class {classes[0]} is painted: paint a second class, such as the background"
         )
-    elif settings.measure == "label_transitions" and problem.class_count < 3:
-        notes.append("Label transitions need three or more classes.")
-    elif settings.pins_reading and not problem.marks.all():
-        notes.append("A higher diversity may give more.")
-    return notes
+    if not np.array_equal(classes, own):
+        _, strokes = number_strokes(scribbles, shape, classes)
+    return classes, strokes
+
+
+def _as_sources(example: Example, classes: Array, like: Sources) -> Sources:
+    shape = example.pixels.shape[1:]
+    return replace(
+        like,
+        image=like.image.of_another(example.pixels),
+        strokes=number_strokes(example.scribbles, shape, classes)[1],
+        scores=None if example.scores is None else read_scores(example.scores, shape),
+        known={},
+    )
 
 
 def segment(

@@ -1,6 +1,5 @@
 """Segmenting a `Stack`, which may have a time axis and may be lazy."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from threading import Event
 from typing import Any
@@ -8,15 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Array
 from ..cancellation import check_cancelled
+from ..candidates.comparing import disagreement, most_disputed
+from ..candidates.footprint import estimate_memory
 from ..memory import require_memory
-from ..settings import Settings
+from ..settings import Settings, with_implied_method
 from .axes import shape_text
+from .fingerprints import fingerprint
+from .frames import Frame, frames
 from .learning import learn
 from .marks import Marks
-from .memory import estimate_memory
-from .model import Model, stroke_free_note
-from .result import Segmentation, disagreement, most_disputed
+from .model import Model
+from .result import Segmentation
 from .segmenter import Progress, Segmenter
 from .stack import Stack, load
 
@@ -24,9 +27,9 @@ from .stack import Stack, load
 class SeriesSegmenter:
     """`Segmenter` for a `Stack`: scribbles and labels have the image's `label_axes`.
 
-    One model is learnt from all scribbled time points. Each time point is then read and solved
-    by itself, so nothing is smoothed across time. Outside `mask`, strokes are ignored and the
-    labels are 0.
+    One model is learnt from all scribbled time points, and their strokes are followed through the
+    others. Each time point is then solved by itself, so nothing is smoothed across time. Outside
+    `mask`, strokes are ignored and the labels are 0.
     """
 
     def __init__(self, image: Stack, mask: NDArray[np.bool_] | None = None) -> None:
@@ -72,7 +75,7 @@ class SeriesSegmenter:
         **overrides: Any,
     ) -> Segmentation:
         """As `Segmenter.segment`. `scores`, lazy or not, are (classes, *label_shape)."""
-        settings = replace(settings or Settings(), **overrides)
+        settings = replace(settings or Settings(), **with_implied_method(overrides))
         require_memory(series_memory(self.image, settings), self.image.name)
         self._require_room(settings)
         strokes = self._inside(np.zeros(self.shape, np.uint8) if scribbles is None else scribbles)
@@ -83,62 +86,37 @@ class SeriesSegmenter:
             if progress and (fraction < 1 or count == 1):
                 progress(fraction * share, text)
 
+        options: dict[str, Any] = {"cancel": cancel, "progress": report}
+        layers = None if scores is None else self.image.labelled(scores, ["scores"])
         solved = {}
         if len(scribbled) < 2:
             time = scribbled[0] if scribbled else 0
             result = self._segmenter(time, settings).segment(
-                self._frame(strokes, time),
-                settings,
-                scores=self._scores(scores, time),
-                cancel=cancel,
-                progress=report,
+                self._frame(strokes, time), settings, scores=self._scores(scores, time), **options
             )
             if self._time_axis < 0:
                 return result if self._mask is None else self._masked(result)
             solved[time] = result.labels
         else:
-            layers = None if scores is None else self.image.labelled(scores, ["scores"])
-            options: dict[str, Any] = {"scores": layers, "cancel": cancel, "progress": report}
-            result = learn(self.image, Marks.of(strokes), settings, **options)
+            result = learn(self.image, Marks.of(strokes), settings, scores=layers, **options)
 
-        model, classes = result.model, len(result.classes)
-        complete = [t for t in scribbled if _class_count(self._frame(strokes, t)) == classes]
+        model = replace(result.model, source=fingerprint(self.image.pixels))
+        every = list(frames(self.image, Marks.of(strokes), layers, cancel))
         labels = np.empty((len(model.names), *self.shape), result.labels.dtype)
-        for time in range(count):
+        for frame in every:
+            time = frame.time
             if progress:
                 progress(share + (1 - share) * time / count, f"Time point {time + 1} of {count}")
-            if time not in solved:
-                solved[time] = self._apply(model, time, strokes, scores, complete, cancel)
-            self._frame(labels, time)[...] = solved.pop(time)
+            found = solved.pop(time) if time in solved else frame.solve(model, cancel=cancel)
+            self._frame(labels, time)[...] = found
         if progress:
             progress(1.0, "Done")
 
         def rescale(diversity: float) -> NDArray[Any]:
             moved = replace(model, settings=replace(settings, diversity=diversity))
-            frames = [self._apply(moved, t, strokes, scores, complete) for t in range(count)]
-            return np.stack(frames, self._time_axis + 1)
+            return np.stack([frame.solve(moved) for frame in every], self._time_axis + 1)
 
-        notes = result.notes + (stroke_free_note(model) if len(complete) < count else [])
-        return self._masked(replace(result, labels=labels, notes=notes, _rescale=rescale))
-
-    def _apply(
-        self,
-        model: Model,
-        time: int,
-        scribbles: NDArray[Any],
-        scores: Any,
-        complete: Collection[int],
-        cancel: Event | None = None,
-    ) -> NDArray[Any]:
-        check_cancelled(cancel)
-        return (model if time in complete else model.transferable()).apply(
-            self.image.read(time),
-            channel_axis=-1,
-            candidates=range(len(model.names)),
-            scribbles=self._frame(scribbles, time),
-            scores=self._scores(scores, time),
-            cancel=cancel,
-        )
+        return self._masked(replace(result, labels=labels, model=model, _rescale=rescale))
 
     def _masked(self, result: Segmentation) -> Segmentation:
         """The result inside the mask, with the disagreement over all of its labels."""
@@ -210,7 +188,3 @@ def series_memory(image: Stack, settings: Settings) -> int:
     if image.length("T") == 1:
         return 0
     return int(np.prod(image.label_shape)) * (2 * settings.m + 8)
-
-
-def _class_count(scribbles: NDArray[Any]) -> int:
-    return len(np.unique(scribbles[scribbles != 0]))

@@ -4,31 +4,32 @@ Each block is first sketched: its pixels and evidence are averaged over the grid
 sketches together are small enough to solve whole. That answer then holds the rim of every block.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from threading import Event
 
 import numpy as np
 
-from ..arrays import Array, Window, block_means, shrink
-from ..evidence.scene import Scene
-from .candidates import Candidate, as_values, solve
-from .evidence import BLURRED, Cues, blurred_cues, distance_cue
+from ..arrays import Array, Window, block_means, interpolate, shrink
+from ..candidates.pool import as_values
+from ..candidates.recipe import Candidate
+from ..evidence.cue import Sources
+from ..evidence.description import halving
+from ..evidence.gathering import gather
 from .model import Model
-from .problem import Problem
-
-_FAR_REACHING = {"region", "distance"}  # cues that a block cannot work out from its own pixels
 
 Sketch = dict[str, Array]
-"""Cell means, (planes, *cells): of the cues, of the "pixels", and the cells' "marks"."""
+"""Cell means, (planes, *cells): of the cues' costs, of the "pixels", and the cells' "strokes"."""
 
 
-def sketch(problem: Problem, pixels: Array, core: Window, cell: Sequence[int]) -> Sketch:
+def sketch(block: Sources, pixels: Array, core: Window, cell: Sequence[int]) -> Sketch:
     """Of the `core` of a block, whose `pixels` have their channels first."""
-    cues = {name: cue[:, *core] for name, cue in problem.cues.items() if name not in BLURRED}
-    return {name: block_means(cue, cell).astype(np.uint8) for name, cue in cues.items()} | {
+    costs = gather(block, [name for name, cue in block.cues.items() if cue.needs_detail]).costs
+    means = {name: block_means(c[:, *core], cell).astype(np.uint8) for name, c in costs.items()}
+    return means | {
         "pixels": block_means(pixels[:, *core], cell),
-        "marks": shrink(problem.marks[core], cell, np.maximum)[np.newaxis],
+        "strokes": shrink(block.strokes[core], cell, np.maximum)[np.newaxis],
     }
 
 
@@ -36,9 +37,9 @@ def sketch(problem: Problem, pixels: Array, core: Window, cell: Sequence[int]) -
 class Survey:
     """The far-reaching cues and the candidates on the coarse grid, and where finer pixels lie."""
 
-    cues: Cues
+    costs: dict[str, Array]
     groups: tuple[tuple[Candidate, ...], ...]  # the candidates, in runs that are solved together
-    marks: tuple[Array, ...]  # for each group, like the marks of strokes
+    held: tuple[Array, ...]  # each group's labels, numbered like strokes
     places: tuple[Array, ...]  # along each axis, of each pixel, in cells
     rim: tuple[tuple[int, int], ...] = ()  # the axis and the end of each face inside the image
 
@@ -54,29 +55,27 @@ class Survey:
         cancel: Event | None,
     ) -> "Survey":
         """From the sketch of a whole image of that `shape` and `spacing`."""
-        cues = dict(whole)
-        steps = model.steps(np.multiply(spacing, cell).tolist())
-        scene, (marks,) = Scene(cues.pop("pixels"), steps, model.calibration), cues.pop("marks")
-        if model.appearance:
-            cues |= blurred_cues(scene, cues)
-        if not all(candidate.recipe.transfers for candidate in candidates):
-            cues["distance"] = distance_cue(scene, marks, len(model.classes), model.rest)[0]
-        problem = model.problem(scene, cues, marks).coarse
+        known, wide = dict(whole), np.multiply(spacing, cell).tolist()
+        sources = model.sources(known.pop("pixels"), None, None, wide, cancel)
+        (sources.strokes,), sources.known = known.pop("strokes"), known
+        pool = model.pool(sources, candidates)
         groups: tuple[tuple[Candidate, ...], ...]
-        if candidates[0].member is None:
+        if candidates[0].alternative is None:
             groups = tuple((candidate,) for candidate in candidates)
-            held = [answer.labels + 1 for answer in solve(problem, candidates, cancel)]
+            held = [answer.labels + 1 for answer in pool.coarse.solve(candidates, cancel)]
         else:  # The labelings of one diverse solve share their constraints.
             groups = (tuple(candidates),)
-            every = np.array([answer.labels for answer in solve(problem, model.candidates, cancel)])
+            family = [replace(candidates[0], alternative=i) for i in range(model.settings.m)]
+            every = np.array([answer.labels for answer in pool.coarse.solve(family, cancel)])
             held = [(every[0] + 1) * (every == every[0]).all(axis=0)]
         places = []
-        for length, size, step in zip(shape, cell, model.steps(spacing), strict=True):
-            # A solve in one piece holds these cues for each pair of fine pixels. So do the blocks.
-            pair = min(size, 2 if step < 2 else 1)
+        # A solve in one piece holds these cues for each cell of its coarse grid. So do the blocks.
+        pairs = np.minimum(cell, halving(shape, model.steps(spacing)))
+        for length, size, pair in zip(shape, cell, pairs, strict=True):
             centres = (np.arange(length) // pair + 0.5) * pair
             places.append(np.clip(centres / size - 0.5, 0, (length - 1) // size))
-        far = {name: cue for name, cue in cues.items() if name in _FAR_REACHING}
+        costs = pool.evidence.costs
+        far = {name: costs[name] for name in costs if sources.cues[name].reach == math.inf}
         return cls(far, groups, tuple(held), tuple(places))
 
     def part(self, window: Window) -> "Survey":
@@ -84,9 +83,9 @@ class Survey:
         places = [along[side] for along, side in zip(self.places, window, strict=True)]
         cut = [slice(int(along[0]), int(along[-1]) + 2) for along in places]
         return Survey(
-            {name: cue[:, *cut] for name, cue in self.cues.items()},
+            {name: costs[:, *cut] for name, costs in self.costs.items()},
             self.groups,
-            tuple(marks[*cut] for marks in self.marks),
+            tuple(held[*cut] for held in self.held),
             tuple(along - side.start for along, side in zip(places, cut, strict=True)),
             tuple(
                 (axis, end)
@@ -99,15 +98,15 @@ class Survey:
             ),
         )
 
-    def solve(self, model: Model, block: Problem, cancel: Event | None) -> Array:
+    def solve(self, model: Model, block: Sources) -> Array:
         """The labels of the block that this part covers, in the classes' own values."""
-        far = {
-            name: np.array([self._spread(row) for row in cue]) for name, cue in self.cues.items()
-        }
-        block = replace(block, cues=block.cues | far)
-        answers = []
-        for group, marks in zip(self.groups, self.marks, strict=True):
-            answers += solve(block.with_marks(self._with_rim(block.marks, marks)), group, cancel)
+        for name, costs in self.costs.items():
+            spread = [np.rint(interpolate(row, self.places)).astype(np.uint8) for row in costs]
+            block.known[name] = np.array(spread)
+        pool, answers = model.pool(block, sum(self.groups, ())), []
+        for group, held in zip(self.groups, self.held, strict=True):
+            rimmed = pool.with_strokes(self._with_rim(block.strokes, held))
+            answers += rimmed.solve(group, block.cancel)
         return as_values(answers, model.classes)
 
     def _with_rim(self, strokes: Array, held: Array) -> Array:
@@ -117,16 +116,3 @@ class Survey:
             face = held.take(cells[axis][end], axis)[np.ix_(*others)]
             np.moveaxis(marks, axis, 0)[end] = face
         return np.where(strokes, strokes, marks)
-
-    def _spread(self, cells: Array) -> Array:
-        """Linear interpolation at the pixels."""
-        values = cells.astype(np.float32)
-        for axis, along in enumerate(self.places):
-            below = along.astype(np.intp)
-            share = (along - below).astype(np.float32).reshape(-1, *[1] * (cells.ndim - axis - 1))
-            lower, values = values.take(below, axis), values.take(below + 1, axis, mode="clip")
-            values -= lower
-            values *= share
-            values += lower
-        spread: Array = np.rint(values, out=values).astype(np.uint8)
-        return spread

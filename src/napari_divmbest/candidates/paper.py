@@ -6,15 +6,15 @@ import numpy as np
 
 from ..arrays import Array, Floats, for_chunks
 from ..energy import Energy
-from .contrast import OFFSETS, ends, squared_differences
-from .mixture import Mixtures
+from ..evidence.contrast import OFFSETS, ends, squared_differences
+from ..evidence.cues.colour import Colour
 
 _FLOOR, _CONTRAST = 2.5, 47.5
 _SUREST = 200.0  # nats, which only keeps the costs in range
 
 
 def paper_energy(
-    colours: Floats, mixtures: Mixtures, marks: Array, sigma: float, smoothness: float, nat: int
+    colours: Floats, mixtures: Colour, strokes: Array, sigma: float, smoothness: float, nat: int
 ) -> Energy:
     """The paper's energy before its edges cooperate, in integers of 1 / `nat` nats.
 
@@ -24,27 +24,27 @@ def paper_energy(
     Parameters
     ----------
     colours : (components, *shape)
-    marks : (*shape)
+    strokes : (*shape)
         0, or 1 + the class that a pixel must take.
     sigma
         The mean of d over the image.
     smoothness
         The paper's lambda.
     """
-    offsets, price = OFFSETS[marks.ndim], nat * smoothness
-    weights = np.zeros((len(offsets), *marks.shape), np.int32)
+    offsets, price = OFFSETS[strokes.ndim], nat * smoothness
+    weights = np.zeros((len(offsets), *strokes.shape), np.int32)
     for plane, offset in zip(weights, offsets, strict=True):
         inside, _ = ends(offset)
         alike = np.exp(squared_differences(colours, [offset])[0][inside] * (-0.5 / sigma))
         plane[inside] = np.rint(price * (_FLOOR + _CONTRAST * alike))
     unary = _mixture_costs(colours.reshape(len(colours), -1), mixtures, nat)
     hard = round(1000 * nat + 2 * len(offsets) * price * (_FLOOR + _CONTRAST))
-    painted = np.flatnonzero(marks)
-    unary[painted] = hard * (marks.take(painted)[:, None] != np.arange(1, unary.shape[1] + 1))
-    return Energy.grid(unary.reshape(*marks.shape, -1), weights, offsets)
+    painted = np.flatnonzero(strokes)
+    unary[painted] = hard * (strokes.take(painted)[:, None] != np.arange(1, unary.shape[1] + 1))
+    return Energy.grid(unary.reshape(*strokes.shape, -1), weights, offsets)
 
 
-def _mixture_costs(colours: Floats, mixtures: Mixtures, nat: int) -> Array:
+def _mixture_costs(colours: Floats, mixtures: Colour, nat: int) -> Array:
     """Minus the log-likelihood of each class, less each pixel's least: (pixels, classes)."""
     unary = np.empty((colours.shape[1], len(mixtures.offsets)), np.int32)
 

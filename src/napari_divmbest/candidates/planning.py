@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import Array, pieces_at, spread_indices
-from .candidates import Candidate
-from .memory import offers_thin
-from .problem import Problem
-from .readings import RECIPES
+from ..evidence.gathering import Evidence
+from ..settings import Settings
+from .footprint import offers_thin
+from .readings import recipe_for
+from .recipe import Candidate
 
-# Readings and leans: for strokes on one object, on many, and on many that are thin or tiny.
+# Readings and rewards: for strokes on one object, on many, and on many that are thin or tiny.
 _ONE_OBJECT = (
     ("touched", 0.0),
     ("nearest", 0.0),
@@ -48,62 +49,63 @@ _COMPACT = 0.15  # that deviation squared, per share of the image; 0.08 for an e
 _MOST_PIECES = 2
 
 
-def plan(problem: Problem) -> list[Candidate]:
-    settings, has_distance = problem.settings, "distance" in problem.cues
-    if settings.reading != "auto":
-        recipe = RECIPES[settings.reading]
-        if problem.appearance is None and (recipe.reading == "paper" or not recipe.transfers):
-            raise ValueError(f"the reading {recipe.reading!r} needs strokes of every class")
-        return [Candidate(recipe)]
+def plan(evidence: Evidence, coarse: Evidence, settings: Settings) -> list[Candidate]:
     steps: Sequence[tuple[str, float]] = _MANY_OBJECTS
-    if has_distance and _is_one_object(problem.coarse):
+    if evidence.has_every_stroke and _is_one_object(coarse):
         steps = _ONE_OBJECT
-    elif has_distance and _are_fine(problem):
+    elif evidence.has_every_stroke and _are_fine(evidence):
         steps = _FINE_OBJECTS
-    order = [Candidate(RECIPES[name], lean * bool(settings.diversity)) for name, lean in steps]
+    order = [
+        Candidate(recipe_for(name, evidence.costs), reward * bool(settings.diversity))
+        for name, reward in steps
+    ]
     if settings.thin:
         order.sort(key=lambda candidate: not candidate.recipe.cooperative)
-    elif not offers_thin(problem.marks.size, problem.class_count):
+    elif not offers_thin(evidence.strokes.size, evidence.class_count):
         order = [candidate for candidate in order if not candidate.recipe.cooperative]
-    return [one for one in dict.fromkeys(order) if has_distance or one.recipe.transfers]
+    return [
+        one
+        for one in dict.fromkeys(order)
+        if evidence.has_every_stroke or not one.recipe.needs_strokes
+    ]
 
 
-def _object_strokes(problem: Problem) -> dict[int, Array]:
+def _object_strokes(evidence: Evidence) -> dict[int, Array]:
     """A sample of the painted pixels of each surrounded class that has any."""
-    painted = np.flatnonzero(problem.marks != 0)
-    classes = problem.marks.take(painted) - 1
+    painted = np.flatnonzero(evidence.strokes != 0)
+    classes = evidence.strokes.take(painted) - 1
     return {
         index: pixels[spread_indices(len(pixels), 2000)]
-        for index in range(problem.class_count)
-        if index != problem.rest and len(pixels := painted[classes == index])
+        for index in range(evidence.class_count)
+        if index != evidence.outer and len(pixels := painted[classes == index])
     }
 
 
-def _are_fine(problem: Problem) -> bool:
-    """Whether the surroundings of the objects' strokes look more like the rest than like them."""
-    cue, strokes = problem.cues["surroundings"], _object_strokes(problem)
+def _are_fine(evidence: Evidence) -> bool:
+    """Whether the surroundings of the objects' strokes look more like the outer class than like them."""
+    cue, strokes = evidence.costs["surroundings"], _object_strokes(evidence)
     excess = (
-        cue[k].take(at).mean() - cue[problem.rest].take(at).mean() for k, at in strokes.items()
+        cue[k].take(at).mean() - cue[evidence.outer].take(at).mean() for k, at in strokes.items()
     )
     return bool(sum(excess) > 0)
 
 
-def _is_one_object(problem: Problem) -> bool:
+def _is_one_object(evidence: Evidence) -> bool:
     """Whether the strokes of each surrounded class seem to lie on one object.
 
     They do if they gather in a small part of the image, or if the region nearest to them is clear
     of the frame and large enough to hold them; but not if that region falls into many pieces.
     """
-    marks, spacing = problem.marks, np.array(problem.grid.spacing)
-    strokes = _object_strokes(problem)
+    marks, spacing = evidence.strokes, np.array(evidence.grid.spacing)
+    strokes = _object_strokes(evidence)
     deviations = [
         float(np.linalg.norm(np.std(np.unravel_index(pixels, marks.shape), axis=1) * spacing))
         for pixels in strokes.values()
     ]
     spread = np.mean(deviations or [0]) / np.linalg.norm(marks.shape * spacing)
-    distance = problem.cues["distance"]
-    is_framed = problem.enclosure > _ENCLOSED
-    is_compact = spread**2 < _COMPACT * np.mean(distance[problem.rest] > 0)
+    distance = evidence.costs["distance"]
+    is_framed = evidence.enclosure > _ENCLOSED
+    is_compact = spread**2 < _COMPACT * np.mean(distance[evidence.outer] > 0)
     if not (spread < _GATHERED or (is_framed and is_compact)):
         return False
     return any(_pieces(distance[k] == 0, pixels) <= _MOST_PIECES for k, pixels in strokes.items())

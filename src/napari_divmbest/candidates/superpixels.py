@@ -1,25 +1,14 @@
 """Energies on superpixels, which are much smaller than those on pixels."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from ..arrays import Array, Floats
+from ..arrays import Array
 from ..energy import Energy
 
 
-def slic(colours: Floats, spacing: Sequence[float], count: int) -> Array:
-    from skimage import segmentation
-
-    regions: Array = segmentation.slic(
-        colours, count, compactness=0.1, spacing=spacing, convert2lab=False, channel_axis=0
-    )
-    return regions
-
-
-def split_by_strokes(regions: Array, marks: Array) -> Array:
+def split_by_strokes(regions: Array, strokes: Array) -> Array:
     """Number the regions from 0, with each class's strokes in a region as a region of their own."""
-    parts = regions * (int(marks.max()) + 1) + marks
+    parts = regions * (int(strokes.max()) + 1) + strokes
     numbers = np.cumsum(np.bincount(parts.reshape(-1)) > 0) - 1
     split: Array = numbers.take(parts)
     return split

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from ..arrays import Array, Floats, for_chunks, spread_indices
-from .cues import as_cue
+from ...arrays import Array, Floats, for_chunks, spread_indices
+from ..cue import Cue, Sources, as_costs, under_strokes
 
 _GAUSSIANS = 5
 _SAMPLES = 1000
@@ -14,35 +15,41 @@ _LEAST_DEVIATION = 0.015  # of a channel's range: a flat or one-pixel stroke is 
 
 
 @dataclass(frozen=True, eq=False)
-class Mixtures:
+class Colour(Cue):
     """Gaussian g of class c costs |whitening[c, g] @ (colour, 1)|^2 + offsets[c, g] nats."""
+
+    name = "colour"
 
     whitening: Floats  # (classes, gaussians, components, components + 1)
     offsets: Floats  # (classes, gaussians)
 
     @classmethod
-    def fit(cls, colours: Floats, members: Sequence[Array]) -> "Mixtures":
-        """Learn from `colours` (components, pixels) at the pixels of each class."""
-        fitted = [
-            _fit(colours[:, pixels[spread_indices(len(pixels), _SAMPLES)]].astype(np.float64))
-            for pixels in members
-        ]
-        whitening, offsets = (np.array(part, np.float32) for part in zip(*fitted, strict=True))
-        return cls(whitening, offsets)
+    def learn(cls, examples: Sequence[Sources]) -> Self:
+        return cls.fit(under_strokes(examples, lambda one: one.image.fine.colours))
 
-    def cue(self, colours: Floats) -> Array:
-        """The cost of each class's nearest Gaussian, (classes, pixels)."""
-        cue = np.empty((len(self.offsets), colours.shape[1]), np.uint8)
+    @classmethod
+    def fit(cls, samples: Sequence[Array]) -> Self:
+        """From each class's colours, (components, samples)."""
+        fitted = [
+            _fit(colours[:, spread_indices(colours.shape[1], _SAMPLES)].astype(np.float64))
+            for colours in samples
+        ]
+        return cls(*(np.array(part, np.float32) for part in zip(*fitted, strict=True)))
+
+    def costs(self, sources: Sources) -> Array:
+        """That of each class's nearest Gaussian."""
+        colours = sources.image.fine.colours.reshape(-1, sources.strokes.size)
+        costs = np.empty((len(self.offsets), colours.shape[1]), np.uint8)
 
         def evaluate(run: slice) -> None:
-            costs = [
+            nats = [
                 _costs(colours[:, run], *gaussians).min(axis=0)
                 for gaussians in zip(self.whitening, self.offsets, strict=True)
             ]
-            cue[:, run] = as_cue(np.array(costs))
+            costs[:, run] = as_costs(np.array(nats))
 
         for_chunks(evaluate, colours.shape[1])
-        return cue
+        return costs.reshape(-1, *sources.strokes.shape)
 
 
 def _costs(colours: Array, whitening: Array, offsets: Array) -> Array:
@@ -52,7 +59,10 @@ def _costs(colours: Array, whitening: Array, offsets: Array) -> Array:
 
 
 def _fit(colours: Array) -> tuple[Array, Array]:
-    """Expectation-maximisation, from bands of equal size along the first component."""
+    """Expectation-maximisation, from bands of equal size along the first component.
+
+    Not scikit-learn's GaussianMixture: importing that alone takes longer than a whole solve.
+    """
     components, count = colours.shape
     shares = np.zeros((_GAUSSIANS, count))
     shares[np.arange(count) * _GAUSSIANS // count, np.argsort(colours[0], kind="stable")] = 1

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from ..evidence.contrast import OFFSETS
+from ..evidence.cues import CUES
 from ..evidence.features import feature_count
 from ..settings import Settings
 
@@ -23,12 +24,11 @@ def estimate_memory(
     """The most bytes that segmenting takes, beside the image itself. `shape` is that of space."""
     settings, pixels = settings or Settings(), math.prod(shape)
     components, edges = min(channels, 8), len(OFFSETS[max(len(shape), 2)])
-    held = 5 * components + 4 * edges + 9 * classes + 3 * settings.m + 4
-    if settings.features == "deep":
-        held += 48 + 12  # the smallest patches, and the network's input
+    held = 5 * components + 4 * edges + 2 * classes + 3 * settings.m + 4
+    held += sum(cue.memory(classes, settings) for cue in CUES)
     describing = feature_count(components) + 56
     cutting = 12 * edges + 4 * classes + 24
-    if classes > 2 or settings.pins_reading:
+    if classes > 2 or (settings.reading, settings.method) != ("auto", "joint"):  # exact cuts
         cutting += 8 * edges + 4 * classes + 4 * settings.m
     if pixels <= MOST_PIXELS_SIDE_BY_SIDE:
         cutting *= min(settings.m, _MOST_SOLVES_SIDE_BY_SIDE)

@@ -1,0 +1,1 @@
+"""From evidence to energies, and solving, ranking and comparing their labelings."""

@@ -1,0 +1,55 @@
+"""What each class's texture is like: forests on the image's features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from threading import Event
+from typing import Self
+
+import numpy as np
+
+from ...arrays import Array
+from ..cue import Cue, Sources, under_strokes
+from ...settings import Settings
+from ..description import Description
+from ..features import REACH, fine_features
+from ..forest import Forest
+
+
+def features(sources: Sources) -> Array:
+    return sources.image.features(sources.cancel)
+
+
+@dataclass(frozen=True, eq=False)
+class Texture(Cue):
+    """On all scales. Each tree sees few samples, which keeps it from fitting them too closely."""
+
+    name = "texture"
+    reach = REACH
+
+    forest: Forest
+
+    @classmethod
+    def prepare(cls, image: Description, settings: Settings, cancel: Event | None) -> None:
+        if cls is Texture:  # once, since a large image does not keep them
+            image.features(cancel)
+
+    @classmethod
+    def learn(cls, examples: Sequence[Sources]) -> Self:
+        samples = under_strokes(examples, features)
+        return cls(Forest.fit(samples, np.arange(len(samples[0])), groves=8, smallest=1, bag=40))
+
+    def costs(self, sources: Sources) -> Array:
+        return self.forest.costs(sources.once(features)).reshape(-1, *sources.strokes.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Detail(Texture):
+    """On the finest scales."""
+
+    name = "detail"
+
+    @classmethod
+    def learn(cls, examples: Sequence[Sources]) -> Self:
+        fine = fine_features(len(examples[0].image.fine.colours))
+        samples = under_strokes(examples, features)
+        return cls(Forest.fit(samples, fine, groves=2, smallest=5, bag=256))

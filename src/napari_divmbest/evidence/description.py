@@ -1,0 +1,183 @@
+"""All that is computed once for an image, whatever the strokes."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from threading import Event
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..arrays import Array, Floats, block_means, enlarge
+from ..threads import parallel_map
+from .colours import ColourSpace
+from .contrast import OFFSETS, gains_for, sharp_flatness, soft_flatness, softened, usual_squares
+from .edge_groups import assign_groups, fit_centres
+from .features import describe
+from .filters import blur
+from .geodesics import path_lengths
+from .network import describe_patches, patch_size
+
+_FEWEST_TO_HALVE = 32  # pixels along an axis
+_MOST_KEPT_BYTES = 2**29
+
+Kept = TypeVar("Kept")
+
+
+def halving(shape: Sequence[float], spacing: Sequence[float]) -> tuple[int, ...]:
+    """2 for each axis that the coarse grid halves, and 1 for those too short or too coarse."""
+    sides = zip(shape, spacing, strict=True)
+    return tuple(2 if size >= _FEWEST_TO_HALVE and step < 2 else 1 for size, step in sides)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """What was estimated from a whole image. Another image, or a block of it, uses the same."""
+
+    colour_space: ColourSpace
+    usual_squares: Array  # `Grid.usual_squares`, on the fine grid and on the coarse one
+    patch_size: float
+    feature_ranges: Array | None
+    edge_centres: Array | None
+
+
+class Grid:
+    """Colours at one resolution. Spacing is in units of the taught image's finest pixel side."""
+
+    def __init__(self, colours: Floats, spacing: tuple[float, ...], usual: Array | None) -> None:
+        self.colours, self.spacing, self.shape = colours, spacing, colours.shape[1:]
+        self._usual = usual
+        self._flatness: Array | None = None
+
+    def usual_squares(self) -> Array:
+        """How much neighbours usually differ: in the colours, and in the softened ones."""
+        if self._usual is None:
+            self.flatness()
+        assert self._usual is not None
+        return self._usual
+
+    def flatness(self, soft: Floats | None = None) -> Array:
+        """(2, offsets, *shape): the sharp kind and the soft. `soft` saves softening again."""
+        if self._flatness is None:
+            flat = np.empty((2, len(OFFSETS[len(self.shape)]), *self.shape), np.uint8)
+            sharp = usual_squares(self.colours) if self._usual is None else self._usual[0]
+
+            def measure_soft() -> None:
+                image = softened(self.colours, self.spacing) if soft is None else soft
+                if self._usual is None:
+                    self._usual = np.array([sharp, usual_squares(image)])
+                soft_flatness(image, gains_for(self._usual[1], sharp), flat[1])
+
+            def measure_sharp() -> None:
+                sharp_flatness(self.colours, self.spacing, sharp, flat[0])
+
+            parallel_map(lambda measure: measure(), (measure_sharp, measure_soft))
+            self._flatness = flat
+        return self._flatness
+
+
+class Description:
+    """An image, (channels, *shape), ready to be segmented. Each part is computed when first used."""
+
+    def __init__(
+        self, image: Array, spacing: tuple[float, ...], taught: Calibration | None = None
+    ) -> None:
+        self._taught = taught
+        self._colour_space = taught.colour_space if taught else ColourSpace.fit(image)
+        self._patch_size = taught.patch_size if taught else patch_size(image.shape[1:], spacing)
+        self._ranges = taught.feature_ranges if taught else None
+        self._features: Array | None = None
+        self._kept: dict[str, tuple[Hashable, Any]] = {}
+        colours, self.missing = self._colour_space(image)
+        usual = taught.usual_squares if taught else (None, None)
+        finest = min(
+            (step for step, size in zip(spacing, image.shape[1:], strict=True) if size > 1),
+            default=1,
+        )
+        if taught and finest <= 0.5:
+            # Finer pixels than those taught on: show the model the sharpness that it knows.
+            usual = taught.usual_squares * finest**2
+            for colour in colours:
+                colour[:] = blur(colour, (0.0625, 0.125, 0.25, 0.5), spacing)
+        self.fine = Grid(colours, spacing, usual[0])
+        self.factors = halving(self.fine.shape, spacing)
+        # Half the resolution, on which distances are measured and readings are tried.
+        wider = tuple(step * factor for step, factor in zip(spacing, self.factors, strict=True))
+        self.coarse = Grid(block_means(colours, self.factors), wider, usual[1])
+
+    def calibration(self, groups: int | None) -> Calibration:
+        """With the centres of this many edge groups, if any."""
+        return Calibration(
+            self._colour_space,
+            np.array([self.fine.usual_squares(), self.coarse.usual_squares()]),
+            self._patch_size,
+            self._ranges,
+            self._edge_centres(groups) if groups else None,
+        )
+
+    def of_another(self, image: Array) -> "Description":
+        """Another image of the same spacing, described on this one's scales."""
+        if self._ranges is None:
+            self.features()
+        return Description(image, self.fine.spacing, self.calibration(None))
+
+    def features(self, cancel: Event | None = None) -> Array:
+        """Texture features. Those of a large image are not kept: its cuts need the room."""
+        if self._features is not None:
+            return self._features
+        features, self._ranges = describe(
+            self.fine.colours, self.fine.spacing, self._ranges, cancel
+        )
+        if features.nbytes <= _MOST_KEPT_BYTES:
+            self._features = features
+        return features
+
+    def patches(self, network: str, cancel: Event | None = None) -> Array:
+        def describe() -> Array:
+            rgb = self._colour_space.as_rgb(self.fine.colours)
+            return describe_patches(rgb, self.fine.spacing, self._patch_size, network, cancel)
+
+        return self.keep("patches", network, describe)
+
+    def edge_groups(self, count: int) -> Array:
+        offsets, centres = OFFSETS[len(self.fine.shape)], self._edge_centres(count)
+        return self.keep(
+            "groups", count, lambda: assign_groups(self.fine.colours, offsets, centres)
+        )
+
+    def superpixels(self, count: int) -> Array:
+        from skimage.segmentation import slic
+
+        options = {"compactness": 0.1, "spacing": self.fine.spacing, "convert2lab": False}
+        regions: Array = self.keep(
+            "slic", count, lambda: slic(self.fine.colours, count, channel_axis=0, **options)
+        )
+        return regions
+
+    def path_lengths(self) -> Floats:
+        """The length of each edge of the coarse grid, for geodesic distances."""
+
+        def measure() -> Floats:
+            soft = softened(self.coarse.colours, self.coarse.spacing)
+            self.coarse.flatness(soft)
+            usual = self.coarse.usual_squares()
+            return path_lengths(soft, gains_for(usual[1], usual[0])[0], self.coarse.spacing)
+
+        return self.keep("path lengths", None, measure)
+
+    def enlarged(self, coarse: Array) -> Array:
+        """An array whose last axes are those of the coarse grid, on the fine one."""
+        return enlarge(coarse, self.factors, self.fine.shape)
+
+    def keep(self, name: str, setting: Hashable, compute: Callable[[], Kept]) -> Kept:
+        """Remember something of the image, until the setting that it depends on changes."""
+        kept = self._kept.get(name)
+        if kept is None or kept[0] != setting:
+            kept = self._kept[name] = setting, compute()
+        value: Kept = kept[1]
+        return value
+
+    def _edge_centres(self, count: int) -> Array:
+        if self._taught and self._taught.edge_centres is not None:
+            return self._taught.edge_centres
+        offsets = OFFSETS[len(self.fine.shape)]
+        return self.keep("centres", count, lambda: fit_centres(self.fine.colours, offsets, count))

@@ -1,0 +1,66 @@
+"""The time points of an image, as a model is applied to them: in a series, in blocks or a batch."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from threading import Event
+
+import numpy as np
+
+from ..arrays import Array, Window
+from ..cancellation import check_cancelled
+from ..candidates.recipe import Candidate
+from .marks import Marks
+from .model import Model
+from .stack import Stack
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One time point, or a part of it. Nothing is read before `read`."""
+
+    time: int
+    image: Stack
+    marks: Marks | None = None
+    scores: Stack | None = None
+
+    def crop(self, window: Window) -> "Frame":
+        return replace(
+            self,
+            image=self.image.crop(window),
+            marks=Marks.of(self.marks.dense(self.image.space_shape, window)) if self.marks else None,
+            scores=self.scores.crop(window) if self.scores else None,
+        )
+
+    def read(self) -> tuple[Array, Array | None, Array | None]:
+        """Pixels, scribbles and scores, with any channels first."""
+        return (
+            np.moveaxis(self.image.read(), -1, 0),
+            self.marks.dense(self.image.space_shape) if self.marks else None,
+            np.moveaxis(self.scores.read(), -1, 0) if self.scores else None,
+        )
+
+    def candidates(self, model: Model, indices: Sequence[int] | None = None) -> list[Candidate]:
+        """Those of the model's candidates, by default all, as they are solved here."""
+        has_every_class = model.has_every_class(self.marks.values if self.marks else None)
+        return model.chosen(range(len(model.names)) if indices is None else indices, has_every_class)
+
+    def solve(self, model: Model, cancel: Event | None = None) -> Array:
+        """All the candidates, in one piece and at the model's own spacing."""
+        check_cancelled(cancel)
+        return model.solve(model.sources(*self.read(), None, cancel), self.candidates(model))
+
+
+def frames(
+    image: Stack,
+    marks: Marks | None = None,
+    scores: Stack | None = None,
+    cancel: Event | None = None,
+) -> Iterator[Frame]:
+    """Each time point, with its own strokes and those that are followed from the others."""
+    by_time = {0: marks} if marks else {}
+    if marks and "T" in image.axes:
+        from .following import follow  # SciPy is slow to import
+
+        by_time = follow(image, marks, cancel)
+    for time in range(image.length("T")):
+        yield Frame(time, image.take("T", time), by_time.get(time), scores and scores.take("T", time))
