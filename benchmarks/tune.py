@@ -15,6 +15,10 @@ from multiprocessing import get_context
 
 import numpy as np
 from cases import load_cases
+from napari_divmbest.segmentation.candidates import Candidate, solve
+from napari_divmbest.segmentation.planning import plan
+from napari_divmbest.segmentation.problem import NAT, Problem
+from napari_divmbest.segmentation.readings import RECIPES
 from quality import case_parser, iou, print_table
 from simulated_user import corrected_scribbles, scribble
 
@@ -22,10 +26,6 @@ from napari_divmbest import Segmenter, Settings, segment
 from napari_divmbest.arrays import block_means, enlarge, shrink
 from napari_divmbest.evidence.contrast import boundary_weights
 from napari_divmbest.evidence.cues import STEPS_PER_NAT, as_cue
-from napari_divmbest.segmentation.candidates import Candidate, solve
-from napari_divmbest.segmentation.planning import plan
-from napari_divmbest.segmentation.problem import NAT, Problem
-from napari_divmbest.segmentation.readings import RECIPES
 
 FITTED = ("similar", "touched", "nearest", "smooth", "detail", "pixels")
 NEVER_NEGATIVE = ("colour", "texture", "detail", "distance")

@@ -47,7 +47,9 @@ def plain_energy(
     return Energy.grid(_unary(evidence, recipe, hard, guide), weights, OFFSETS[len(grid.shape)])
 
 
-def learn_discounts(plain: Energy, groups: Array, settings: Settings, cancel: Event | None) -> Array:
+def learn_discounts(
+    plain: Energy, groups: Array, settings: Settings, cancel: Event | None
+) -> Array:
     """The slope that each edge group has at the cooperative energy's best labeling.
 
     Holding them fixed leaves an energy that is as quick as a plain one, and that means the same

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array, pieces_at, spread_indices
 from ..evidence.gathering import Evidence
 from ..settings import Settings
-from .footprint import offers_thin
+from .limits import offers_thin
 from .readings import recipe_for
 from .recipe import Candidate
 
@@ -82,7 +82,7 @@ def _object_strokes(evidence: Evidence) -> dict[int, Array]:
 
 
 def _are_fine(evidence: Evidence) -> bool:
-    """Whether the surroundings of the objects' strokes look more like the outer class than like them."""
+    """Whether what surrounds the objects' strokes looks more like the outer class than them."""
     cue, strokes = evidence.costs["surroundings"], _object_strokes(evidence)
     excess = (
         cue[k].take(at).mean() - cue[evidence.outer].take(at).mean() for k, at in strokes.items()

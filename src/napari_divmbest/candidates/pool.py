@@ -15,7 +15,7 @@ from ..inference.cooperative import freeze
 from ..settings import Settings
 from ..threads import parallel_map
 from .energies import NAT, Guide, learn_discounts, plain_energy
-from .footprint import MOST_PIXELS_SIDE_BY_SIDE
+from .limits import MOST_PIXELS_SIDE_BY_SIDE
 from .recipe import Candidate, Recipe
 from .superpixels import on_regions, split_by_strokes
 

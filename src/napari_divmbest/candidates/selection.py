@@ -48,7 +48,9 @@ class Selection(ABC):
         evidence, settings = self.pool.evidence, self.pool.settings
         if count == settings.m:
             return []
-        found = "is only one distinct answer" if count == 1 else f"are only {count} distinct answers"
+        found = (
+            "is only one distinct answer" if count == 1 else f"are only {count} distinct answers"
+        )
         advice = "" if evidence.strokes.all() else self.advice
         if settings.measure == "label_cost":
             advice = "Label cost can only remove a class that comes from scores and has no strokes."

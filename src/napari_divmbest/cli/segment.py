@@ -20,14 +20,13 @@ from ..jobs.tasks import connected
 from ..memory import usable_memory
 from ..outputs import Output, Record, check_spares_inputs, claim
 from ..segmentation.axes import shape_text
-from ..settings import MOST_CLASSES
 from ..segmentation.learning import LEARNING_BYTES, learn
 from ..segmentation.model import Model
 from ..segmentation.result import Segmentation
 from ..segmentation.segmenter import Progress
 from ..segmentation.series import SeriesSegmenter, frame_memory, series_memory
 from ..segmentation.stack import Stack
-from ..settings import Settings
+from ..settings import MOST_CLASSES, Settings
 from .console import Console
 from .inputs import Scribbled, read_scribbled
 from .options import settings_from

@@ -115,7 +115,7 @@ def _fall_off(squares: Floats, rate: Callable[[slice], Any], out: Array) -> None
 
 
 def boundary_weights(flat: Array, spacing: Sequence[float], prices: Sequence[float]) -> Array:
-    """Integer weights, from the sharp and the soft flatness and three prices for a unit of boundary.
+    """Integer weights, from both kinds of flatness and three prices for a unit of boundary.
 
     The first is paid everywhere, the second where there is no sharp edge, and the third where
     there is no soft one.

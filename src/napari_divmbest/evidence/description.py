@@ -76,7 +76,7 @@ class Grid:
 
 
 class Description:
-    """An image, (channels, *shape), ready to be segmented. Each part is computed when first used."""
+    """An image, (channels, *shape), ready to be segmented. Each part is made on first use."""
 
     def __init__(
         self, image: Array, spacing: tuple[float, ...], taught: Calibration | None = None

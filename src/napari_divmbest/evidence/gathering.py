@@ -60,7 +60,10 @@ def learn_evidence(sources: Sources, others: Sequence[Sources] = ()) -> Evidence
     )
     sources.cues = {cue.name: learnt for cue in usable if (learnt := cue.learn(examples))}
     if not is_complete:
-        totals = sum(sources.costs(name).reshape(sources.class_count, -1).sum(axis=1) for name in sources.cues)
+        totals = sum(
+            sources.costs(name).reshape(sources.class_count, -1).sum(axis=1)
+            for name in sources.cues
+        )
         sources.outer = int(np.argmin(totals))
         return gather(sources, sources.cues)
     shares = frame_shares(sources)

@@ -22,9 +22,9 @@ from ..memory import usable_memory
 from ..outputs import Record, StrPath, claim
 from ..segmentation.axes import shape_text
 from ..segmentation.fingerprints import fingerprint
+from ..segmentation.frames import Frame, frames
 from ..segmentation.marks import Marks
 from ..segmentation.model import Model
-from ..segmentation.frames import Frame, frames
 from ..segmentation.segmenter import Progress
 from ..segmentation.stack import Stack
 from ..segmentation.survey import Sketch, Survey

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Window
 from ..evidence.description import halving
-from ..candidates.footprint import estimate_memory
+from ..segmentation.footprint import estimate_memory
 from ..segmentation.model import Model
 from ..segmentation.stack import tiles
 

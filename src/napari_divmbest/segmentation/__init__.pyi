@@ -1,4 +1,4 @@
-from ..candidates.footprint import estimate_memory as estimate_memory
+from .footprint import estimate_memory as estimate_memory
 from .model import Model as Model
 from .result import Segmentation as Segmentation
 from .segmenter import Segmenter as Segmenter

@@ -133,7 +133,7 @@ def _moved(
     patch, corner = around[:, *map(slice, best, best + size)], piece.corner - reach + best
     places = piece.pixels + corner[:, None]
     holds = np.linalg.norm(_under(piece, patch - piece.template), axis=0) <= tolerance
-    holds &= ((places.T >= 0) & (places.T < frame.space_shape)).all(axis=1)
+    holds &= ((places.T >= 0) & (frame.space_shape > places.T)).all(axis=1)
     if holds.mean() < 0.5:  # It waits where it was last seen.
         return piece, places[:, :0]
     template = _ORIGINAL_SHARE * piece.original + (1 - _ORIGINAL_SHARE) * patch

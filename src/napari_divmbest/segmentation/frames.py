@@ -27,7 +27,9 @@ class Frame:
         return replace(
             self,
             image=self.image.crop(window),
-            marks=Marks.of(self.marks.dense(self.image.space_shape, window)) if self.marks else None,
+            marks=Marks.of(self.marks.dense(self.image.space_shape, window))
+            if self.marks
+            else None,
             scores=self.scores.crop(window) if self.scores else None,
         )
 
@@ -42,7 +44,9 @@ class Frame:
     def candidates(self, model: Model, indices: Sequence[int] | None = None) -> list[Candidate]:
         """Those of the model's candidates, by default all, as they are solved here."""
         has_every_class = model.has_every_class(self.marks.values if self.marks else None)
-        return model.chosen(range(len(model.names)) if indices is None else indices, has_every_class)
+        return model.chosen(
+            range(len(model.names)) if indices is None else indices, has_every_class
+        )
 
     def solve(self, model: Model, cancel: Event | None = None) -> Array:
         """All the candidates, in one piece and at the model's own spacing."""
@@ -63,4 +67,6 @@ def frames(
 
         by_time = follow(image, marks, cancel)
     for time in range(image.length("T")):
-        yield Frame(time, image.take("T", time), by_time.get(time), scores and scores.take("T", time))
+        yield Frame(
+            time, image.take("T", time), by_time.get(time), scores and scores.take("T", time)
+        )

@@ -1,4 +1,4 @@
-"""Checking what a user hands in, and putting it in the one form that the evidence is gathered from."""
+"""Checking what a user hands in, and putting it in one form."""
 
 from collections.abc import Sequence
 
@@ -55,10 +55,7 @@ def number_strokes(
         raise ValueError(f"the scribbles must hold whole numbers, not {painted.dtype}")
     where = np.flatnonzero(painted != 0)
     values = painted.flat[where]
-    if (
-        values.dtype.kind == "f"
-        and not ((abs(values) < 2**31) & (values == np.rint(values))).all()
-    ):
+    if values.dtype.kind == "f" and not ((abs(values) < 2**31) & (values == np.rint(values))).all():
         raise ValueError("the scribbles must hold whole numbers: 0 for unmarked, else a class")
     kind = {"f": np.int32, "b": np.uint8}.get(values.dtype.kind, values.dtype.newbyteorder("="))
     present = np.unique(values).astype(kind)
@@ -70,9 +67,7 @@ def number_strokes(
     if classes is None:
         classes = present
     elif unknown := np.setdiff1d(present, classes).tolist():
-        raise ValueError(
-            f"the scribbles hold {unknown}, but the classes are {classes.tolist()}"
-        )
+        raise ValueError(f"the scribbles hold {unknown}, but the classes are {classes.tolist()}")
     strokes = np.zeros(shape, np.uint8)
     strokes.reshape(-1)[where] = np.searchsorted(classes, values) + 1
     return classes, strokes
@@ -84,5 +79,3 @@ def _mismatch(given: tuple[int, ...], shape: tuple[int, ...]) -> str:
         if shape[:axis] + shape[axis + 1 :] == given:
             return f"{problem}; if axis {axis} holds channels, pass channel_axis={axis}"
     return problem
-
-

@@ -12,13 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Window
+from ..arrays import Array, Window, relative_to
 from ..cancellation import check_cancelled
-from ..settings import Settings
-from ..settings import MOST_CLASSES
-from ..arrays import Array, relative_to
+from ..settings import MOST_CLASSES, Settings
+from .footprint import estimate_memory
 from .marks import Marks, whole
-from ..candidates.footprint import estimate_memory
 from .result import Segmentation
 from .segmenter import Example, Progress, Segmenter
 from .stack import Stack
@@ -109,7 +107,8 @@ def _distinct(examples: list[Example]) -> list[Example]:
     kept: list[Example] = []
     for one in examples:
         if not any(
-            np.array_equal(one.scribbles, other.scribbles) and np.array_equal(one.pixels, other.pixels)
+            np.array_equal(one.scribbles, other.scribbles)
+            and np.array_equal(one.pixels, other.pixels)
             for other in kept
         ):
             kept.append(one)

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
-from ..candidates.footprint import estimate_memory
 from ..candidates.pool import Pool, as_values
 from ..candidates.recipe import Candidate
 from ..evidence.colours import ColourSpace
@@ -22,6 +21,7 @@ from ..evidence.gathering import gather
 from ..memory import require_memory
 from ..outputs import Record, writing
 from ..settings import Settings
+from .footprint import estimate_memory
 from .inputs import as_spacing, channels_first, in_units, number_strokes
 from .model_file import pack, unpack
 
@@ -112,11 +112,11 @@ class Model:
         indices = range(len(self.names)) if candidates is None else np.ravel(candidates).tolist()
         if not indices:
             raise ValueError("choose at least one candidate")
+        sources = self.sources(pixels, scribbles, scores, spacing, cancel)
+        self._check_range(pixels)
         is_placed = self.has_every_class(scribbles)
         for index in indices:
             self._check_candidate(index, is_placed)
-        sources = self.sources(pixels, scribbles, scores, spacing, cancel)
-        self._check_range(pixels)
         return self.solve(sources, self.chosen(indices, is_placed))
 
     def has_every_class(self, scribbles: ArrayLike | None) -> bool:
@@ -124,7 +124,7 @@ class Model:
         return bool(np.isin(self.classes, values[values != 0]).all())
 
     def chosen(self, indices: Iterable[int], has_every_class: bool) -> list[Candidate]:
-        """Those candidates, as they are solved on an image with or without every class's strokes."""
+        """Those candidates, as they are solved with or without strokes of every class."""
         return [
             one.without_strokes() if one.recipe.transfers and not has_every_class else one
             for one in map(self.candidates.__getitem__, indices)
@@ -147,6 +147,8 @@ class Model:
             )
         require_memory(estimate_memory(shape, self.channels, count, self.settings), "this image")
         _, strokes = number_strokes(scribbles, shape, self.classes)
+        if scores is None and self.needs_scores:
+            raise ValueError("the model was made with scores, so it needs this image's scores")
         costs = None if scores is None else read_scores(scores, shape)
         if costs is not None and len(costs) != count:
             raise ValueError(f"the scores have {len(costs)} classes and the model {count}")

@@ -103,7 +103,13 @@ def _from_format_2(old: dict[str, Any]) -> dict[str, Any]:
     look_alikes = {
         "reading": "similar",
         "name": "look-alikes",
-        "cues": dict(colour=0.11, texture=0.52, detail=0.52, surroundings=-0.37, region=0.2),
+        "cues": {
+            "colour": 0.11,
+            "texture": 0.52,
+            "detail": 0.52,
+            "surroundings": -0.37,
+            "region": 0.2,
+        },
         "bias": 0.11,
         "prices": [2.4, 22, 53],
         "deep": 0.45,

@@ -39,5 +39,3 @@ class Segmentation:
         With two classes the first call solves a ladder of slopes, and later calls are immediate.
         """
         return self._rescale(diversity)
-
-

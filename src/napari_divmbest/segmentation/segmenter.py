@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from ..arrays import Array
 from ..cancellation import check_cancelled
 from ..candidates.comparing import disagreement, most_disputed
-from ..candidates.footprint import estimate_memory
 from ..candidates.pool import Answer, Pool, as_values
 from ..candidates.selection import Selection, named, select
 from ..candidates.slider import DiversitySlider
@@ -25,6 +24,7 @@ from ..memory import require_memory
 from ..reuse import reusing_memory
 from ..settings import Settings, with_implied_method
 from .fingerprints import fingerprint
+from .footprint import estimate_memory
 from .inputs import as_spacing, channels_first, in_units, number_strokes
 from .model import Model
 from .result import Segmentation

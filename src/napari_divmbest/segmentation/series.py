@@ -7,18 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array
-from ..cancellation import check_cancelled
 from ..candidates.comparing import disagreement, most_disputed
-from ..candidates.footprint import estimate_memory
 from ..memory import require_memory
 from ..settings import Settings, with_implied_method
 from .axes import shape_text
 from .fingerprints import fingerprint
-from .frames import Frame, frames
+from .footprint import estimate_memory
+from .frames import frames
 from .learning import learn
 from .marks import Marks
-from .model import Model
 from .result import Segmentation
 from .segmenter import Progress, Segmenter
 from .stack import Stack, load

@@ -15,7 +15,7 @@ from ..arrays import Array, Window, block_means, interpolate, shrink
 from ..candidates.pool import as_values
 from ..candidates.recipe import Candidate
 from ..evidence.cue import Sources
-from ..evidence.description import halving
+from ..evidence.description import Description, halving
 from ..evidence.gathering import gather
 from .model import Model
 
@@ -56,8 +56,11 @@ class Survey:
     ) -> "Survey":
         """From the sketch of a whole image of that `shape` and `spacing`."""
         known, wide = dict(whole), np.multiply(spacing, cell).tolist()
-        sources = model.sources(known.pop("pixels"), None, None, wide, cancel)
-        (sources.strokes,), sources.known = known.pop("strokes"), known
+        image = Description(known.pop("pixels"), model.steps(wide), model.calibration)
+        (strokes,), count = known.pop("strokes"), len(model.classes)
+        sources = Sources(
+            image, strokes, count, model.settings, cancel, None, model.cues, model.outer, known
+        )
         pool = model.pool(sources, candidates)
         groups: tuple[tuple[Candidate, ...], ...]
         if candidates[0].alternative is None:

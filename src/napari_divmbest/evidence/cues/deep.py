@@ -9,8 +9,8 @@ import numpy as np
 
 from ...arrays import Array, Floats, interpolate, spread_indices
 from ...settings import Settings
-from ..description import Description
 from ..cue import Cue, Sources, as_costs, painted
+from ..description import Description
 
 _RIDGE = 0.015
 _NATS = 4.0  # between a class and the others on a patch that is fitted perfectly
@@ -40,7 +40,9 @@ class Deep(Cue):
     def learn(cls, examples: Sequence[Sources]) -> Self | None:
         if examples[0].settings.features != "deep":
             return None
-        parts = zip(*(_samples(one, -(-_GUESSES // len(examples))) for one in examples), strict=True)
+        parts = zip(
+            *(_samples(one, -(-_GUESSES // len(examples))) for one in examples), strict=True
+        )
         touched, counts, others = map(np.concatenate, parts)
         centre = others.mean(axis=0, dtype=np.float32)
         shares = (counts / counts.sum(axis=0)).T

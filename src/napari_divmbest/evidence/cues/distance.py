@@ -7,10 +7,10 @@ from threading import Event
 import numpy as np
 
 from ...arrays import Array, Floats, shrink
-from ...threads import parallel_map
 from ...settings import Settings
-from ..description import Description
+from ...threads import parallel_map
 from ..cue import Cue, Sources, as_costs
+from ..description import Description
 from ..geodesics import frame, geodesic
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,7 +19,7 @@ class Surroundings(Cue):
     """Over about 9 pixels."""
 
     name = "surroundings"
-    reach = 2 * sum(_SHORT_BLURS)
+    reach: ClassVar[float] = 2 * sum(_SHORT_BLURS)
     needs_detail = False
 
     of: tuple[str, ...] = ("colour", "texture", "detail")

@@ -23,8 +23,7 @@ class Scores(Cue):
         return None if examples[0].scores is None else cls()
 
     def costs(self, sources: Sources) -> Array:
-        if sources.scores is None:
-            raise ValueError("the model was made with scores, so it needs this image's scores")
+        assert sources.scores is not None
         return sources.scores
 
 

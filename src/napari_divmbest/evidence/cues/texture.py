@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from ...arrays import Array
-from ..cue import Cue, Sources, under_strokes
 from ...settings import Settings
+from ..cue import Cue, Sources, under_strokes
 from ..description import Description
 from ..features import REACH, fine_features
 from ..forest import Forest

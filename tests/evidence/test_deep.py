@@ -8,7 +8,7 @@ import pytest
 from images.synthetic import ball, discs, iou
 
 from napari_divmbest import Model, Segmenter, segment
-from napari_divmbest.evidence import deep
+from napari_divmbest.evidence import network as deep
 
 needs_extra = pytest.mark.skipif(not find_spec("transformers"), reason="needs the deep extra")
 

@@ -1,9 +1,11 @@
 """Saving what the strokes taught, and using it on other images."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from images.synthetic import discs, iou
 
 from napari_divmbest import Model, segment
@@ -13,12 +15,12 @@ IMAGE, SCRIBBLES, TRUTH = discs(painted=4)
 
 @pytest.fixture(scope="module")
 def model():
-    return segment(IMAGE, SCRIBBLES, spacing=(2, 2), thin=True).model
+    return segment(IMAGE, SCRIBBLES, spacing=(2, 2), thin=True).model.transferable()
 
 
 def test_a_model_segments_an_image_without_strokes(model):
     labels = model.apply(discs(seed=1)[0].T)
-    assert len(labels) == sum(model.transfers)
+    assert len(labels) == len(model.names)
     assert iou(labels[0], TRUTH.T) > 0.8
 
 
@@ -47,7 +49,7 @@ def test_a_damaged_or_newer_model_is_refused(model, tmp_path):
     with pytest.raises(ValueError, match="format 99"):
         Model.from_arrays(arrays | {"version": np.array(99)})
     with pytest.raises(ValueError, match="damaged"):
-        Model.from_arrays(arrays | {"array1": arrays["array1"][:0]})
+        Model.from_arrays(arrays | {"model.classes": arrays["model.classes"][:0]})
     (tmp_path / "model.npz").write_text("not a model")
     with pytest.raises(ValueError, match="not a saved model"):
         Model.load(tmp_path / "model.npz")
@@ -60,7 +62,7 @@ def test_distance_does_not_transfer_but_a_stand_in_does():
     with pytest.raises(ValueError, match="rests on distance"):
         model.apply(IMAGE, candidates=[0])
     assert model.transferable().names == ["look-alikes"]
-    assert iou(model.apply(IMAGE)[0], TRUTH) > 0.8
+    assert iou(model.transferable().apply(IMAGE)[0], TRUTH) > 0.8
     assert np.array_equal(model.apply(IMAGE, scribbles=SCRIBBLES), result.labels)
 
 
@@ -73,3 +75,21 @@ def test_a_rescaled_image_is_refused(model):
 def test_an_image_of_another_kind_is_refused(model):
     with pytest.raises(ValueError, match="2D image with 1 channel"):
         model.apply(np.zeros((8, 8, 3)), channel_axis=-1)
+
+
+def test_no_row_is_dropped_or_taken_by_another_candidate():
+    model = segment(*discs(painted=1)[:2]).model
+    needing = model.transfers.index(False)
+    with pytest.raises(ValueError, match=f"candidate {needing + 1} .* needs strokes"):
+        model.apply(IMAGE)
+    rows = model.transferable().apply(IMAGE)
+    for index in np.flatnonzero(model.transfers):
+        assert np.array_equal(rows[index], model.apply(IMAGE, candidates=[index])[0])
+
+
+def test_the_released_model_gives_the_labels_that_it_gave(tmp_path):
+    released = Path(__file__).parents[1] / "released"
+    image, model = tifffile.imread(released / "image.ome.tif"), Model.load(released / "model-2.npz")
+    model.save(tmp_path / "again.npz")
+    for one in model, Model.load(tmp_path / "again.npz"):
+        assert np.array_equal(one.apply(image[::-1]), np.load(released / "expected.npz")["flipped"])

@@ -9,17 +9,17 @@ from skimage import measure
 
 from napari_divmbest import Energy
 from napari_divmbest.arrays import block_means, pieces_at
+from napari_divmbest.candidates.superpixels import on_regions
 from napari_divmbest.evidence.contrast import (
     OFFSETS,
     boundary_weights,
     ends,
-    flatness,
     squared_differences,
 )
-from napari_divmbest.evidence.geodesics import geodesic, path_lengths
+from napari_divmbest.evidence.description import Grid
 from napari_divmbest.evidence.filters import blur, derivatives_into
 from napari_divmbest.evidence.forest import Forest
-from napari_divmbest.candidates.superpixels import on_regions
+from napari_divmbest.evidence.geodesics import geodesic, path_lengths
 
 
 @pytest.mark.parametrize(("shape", "spacing"), [((20, 33), (1, 2)), ((3, 9, 14), (4, 1, 1))])
@@ -67,8 +67,10 @@ def test_the_forest_learns_what_no_single_feature_shows():
     features = np.random.default_rng(0).integers(-128, 128, (5, 3001), np.int8)
     truth = np.where(features[3] > 60, 2, (features[1] > 0) ^ (features[4] > 0))
     members = [np.flatnonzero(truth[:1500] == index) for index in range(3)]
-    forest = Forest.fit(features, members, np.array([1, 2, 3, 4]), groves=4, smallest=1, bag=256)
-    assert (forest.cue(features).argmin(axis=0) == truth)[1500:].mean() > 0.95
+    forest = Forest.fit(
+        [features[:, at] for at in members], np.array([1, 2, 3, 4]), groves=4, smallest=1, bag=256
+    )
+    assert (forest.costs(features).argmin(axis=0) == truth)[1500:].mean() > 0.95
 
 
 def test_block_means_cope_with_a_ragged_border():
@@ -114,7 +116,7 @@ def test_an_outline_is_cheaper_than_texture_of_the_same_contrast():
     image = np.zeros((1, 64, 128), np.float32)
     image[:, :, 32:64] = 1
     image[:, :, 80:] = np.random.default_rng(0).integers(2, size=(64, 48))
-    flat, _ = flatness(image, (1, 1), None)
+    flat = Grid(image, (1, 1), None).flatness()
     across = boundary_weights(flat, (1, 1), (10, 100, 100))[0]
     steps = np.diff(image[0, :, 96:]) != 0
     assert across[:, 31].max() < across[:, 96:-1][steps].mean() < across[:, 8].min()

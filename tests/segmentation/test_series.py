@@ -38,7 +38,6 @@ def test_unscribbled_time_points_are_solved_with_the_scribbled_ones_model():
     assert np.array_equal(result.with_diversity(1.0).shape, result.labels.shape)
     assert fractions == sorted(fractions)
     assert fractions[-1] == 1
-    assert all(result.model.transfers) or any("does not transfer" in n for n in result.notes)
 
 
 def test_nothing_is_smoothed_across_time():
@@ -147,4 +146,4 @@ def test_learning_on_a_large_image_reads_only_around_the_strokes(corner):
     scribbles[corner : corner + 128, corner : corner + 128] = strokes & 2
     result = learn(Stack([lazy], "YX"), Marks.of(scribbles), Settings(), memory=2e8)
     assert sum(lazy.reads) < lazy.array.size / 8
-    assert best_agreement(result.model.apply(small), truth) > 0.97
+    assert best_agreement(result.model.transferable().apply(small), truth) > 0.97

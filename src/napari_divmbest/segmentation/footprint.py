@@ -1,21 +1,15 @@
-"""How much memory a solve takes, and the limits that hold it down."""
+"""How much memory a solve takes."""
 
 import math
 from collections.abc import Sequence
 
+from ..candidates.limits import MOST_PIXELS_SIDE_BY_SIDE, offers_thin
 from ..evidence.contrast import OFFSETS
 from ..evidence.cues import CUES
 from ..evidence.features import feature_count
 from ..settings import Settings
 
-MOST_PIXELS_SIDE_BY_SIDE = 2**21  # Larger images solve one energy at a time.
-_MOST_PIXELS_OFFERED_THIN = 2**23
 _MOST_SOLVES_SIDE_BY_SIDE = 8
-
-
-def offers_thin(pixels: int, classes: int) -> bool:
-    """Whether a cooperative reading is tried unasked. Otherwise it costs more than all the rest."""
-    return classes == 2 and pixels <= _MOST_PIXELS_OFFERED_THIN
 
 
 def estimate_memory(
