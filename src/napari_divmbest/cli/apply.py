@@ -2,17 +2,24 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
+from pathlib import Path
 from threading import Event
+from typing import Literal
 
-from ..io.finding import place_of
+from ..errors import describe, parameters_of
+from ..io.finding import place_of, without_suffixes
 from ..io.images import is_image
-from ..jobs.batch import apply_batch
+from ..jobs.batch import EXCLUDED, apply_batch
+from ..jobs.patterns import NamePattern
+from ..jobs.tables import write_tables
 from ..outputs import Output, Record, claim
 from ..segmentation.fingerprints import fingerprint
 from ..segmentation.model import Model
 from .console import Console
-from .options import with_options
+from .options import class_names, with_options
 
 SOME_FAILED = 1
 
@@ -35,6 +42,9 @@ def run(arguments: Namespace, cancel: Event) -> int:
 
 def _apply(arguments: Namespace, console: Console, summary: Output | None, cancel: Event) -> int:
     model = Model.load(arguments.model)
+    names = class_names(model.classes.tolist(), arguments.class_names)
+    if arguments.pattern:
+        NamePattern.parse(arguments.pattern)
     with console.progress() as progress:
         report = apply_batch(
             model.transferable() if arguments.stroke_free else model,
@@ -47,6 +57,8 @@ def _apply(arguments: Namespace, console: Console, summary: Output | None, cance
             level=arguments.level or 0,
             background=arguments.background,
             format=arguments.format,
+            measure=not arguments.no_tables,
+            review=None if arguments.exclude is None else partial(_review, arguments.exclude),
             resume=arguments.resume,
             overwrite=arguments.overwrite,
             block=arguments.block,
@@ -57,18 +69,41 @@ def _apply(arguments: Namespace, console: Console, summary: Output | None, cance
         )
     console.note(report.notes)
     files = [asdict(file) for file in report.files]
-    for file in files:
-        file["message"] = with_options(file["message"], file.pop("parameters"), arguments)
-        if file["status"] == "failed":
-            print(f"failed: {file['input']}: {file['message']}", file=sys.stderr)
+    for file, facts in zip(report.files, files, strict=True):
+        facts["message"] = with_options(file.message, facts.pop("parameters"), arguments)
+        if file.status == "failed":
+            print(f"failed: {file.title}: {facts['message']}", file=sys.stderr)
     console.say(report.headline)
+    tables = {} if arguments.no_tables else _tables(arguments, console, names)
     console.summarise(
         {
             "model": arguments.model,
             "candidate": {"number": report.candidate + 1, "name": report.name},
             "failed": len(report.failed),
             "files": files,
+            "tables": tables or None,
         },
         summary,
     )
-    return SOME_FAILED if report.failed else 0
+    return SOME_FAILED if report.failed or tables is None else 0
+
+
+def _review(excluded: Sequence[str], path: Path, position: str) -> Literal["excluded"] | None:
+    places = path, without_suffixes(path), path / position
+    return EXCLUDED if any(p.match(name) for name in excluded if name for p in places) else None
+
+
+def _tables(
+    arguments: Namespace, console: Console, names: dict[int, str]
+) -> dict[str, Path] | None:
+    """None if they cannot be written, which takes nothing from the labels."""
+    options = {"pattern": arguments.pattern, "class_names": names, "overwrite": arguments.overwrite}
+    try:
+        tables = write_tables(arguments.output, **options)
+    except (OSError, ValueError) as error:
+        message = with_options(describe(error), parameters_of(error), arguments)
+        print(f"failed: the tables: {message}", file=sys.stderr)
+        return None
+    console.note(tables.notes)
+    console.say(f"Wrote {tables.images}, {tables.objects} and {tables.report}.")
+    return {"images": tables.images, "objects": tables.objects, "report": tables.report}

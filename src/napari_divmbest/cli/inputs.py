@@ -52,7 +52,7 @@ class Scribbled:
 def read_scribbled(arguments: Namespace, cancel: Event) -> Scribbled:
     if not arguments.scribbles and not arguments.scores:
         raise ValueError("Give scribbles after the image, or class scores with --scores.")
-    stored = read_stored(arguments.image)
+    stored = read_stored(arguments.image, arguments.position)
     scribbles = read_scribbles(arguments.scribbles, stored.shape) if arguments.scribbles else None
     given = {"T": arguments.frame, "Z": arguments.slice}
     position = {role: index for role, index in given.items() if index is not None}
@@ -62,6 +62,7 @@ def read_scribbled(arguments: Namespace, cancel: Event) -> Scribbled:
         shape = scribbles.labels.shape
         stored = as_painted(stored, scribbles, arguments.painted_on)
         image, drawn_on = image_under(stored, arguments.axes, shape, "".join(position))
+    source = fingerprint(image.pixels)
     notes = [*image.notes, *(scribbles.notes if scribbles else ())]
     if image.doubt:
         notes.append(f"{image.doubt} Set them with --axes.")
@@ -95,9 +96,7 @@ def read_scribbled(arguments: Namespace, cancel: Event) -> Scribbled:
         return inside
 
     colours = dict(enumerate(scribbles.colours if scribbles else (), 1))
-    return Scribbled(
-        part, fingerprint(upright(stored).pixels), level, scores, colours, notes, shape, scan
-    )
+    return Scribbled(part, source, level, scores, colours, notes, shape, scan)
 
 
 def _with_roles_of(image: Stack, other: Stack) -> Stack:

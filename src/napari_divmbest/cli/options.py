@@ -72,9 +72,17 @@ def build_parser() -> argparse.ArgumentParser:
     _add_gui(command("gui", "open napari with the widget", "[IMAGE]"))
     summary = "write several segmentations of an image, from scribbles or class scores"
     _add_segment(command("segment", summary, "IMAGE [SCRIBBLES] -o OUT", _SEGMENT_EXAMPLES))
-    summary = "segment other images with a saved model, without scribbles"
+    summary = "segment and measure other images with a saved model, without scribbles"
     _add_apply(command("apply", summary, "MODEL INPUT [INPUT ...] -o FOLDER", _APPLY_EXAMPLES))
     return parser
+
+
+def class_names(classes: Sequence[int], names: Sequence[str]) -> dict[int, str]:
+    if names and len(names) != len(classes):
+        raise ValueError(
+            f"--class-names needs a name for each of the classes {', '.join(map(str, classes))}."
+        )
+    return dict(zip(classes, names, strict=False))
 
 
 def with_options(message: str, parameters: Sequence[str], arguments: argparse.Namespace) -> str:
@@ -138,6 +146,7 @@ def _add_segment(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="a further channel of the image; may be repeated",
     )
+    add("--position", metavar="NAME", help="which image, if the file holds several")
     _add_geometry(group, "the level that has the scribbles' size")
     add("--frame", metavar="T", type=int, help="the time point that the scribbles show, from 0")
     add("--slice", metavar="Z", type=int, help="the slice that 2D scribbles show, from 0")
@@ -177,7 +186,14 @@ def _add_apply(parser: argparse.ArgumentParser) -> None:
         type=Path,
         help="images, time series, OME-Zarr plates, or folders, which are searched to any depth",
     )
-    add("-o", "--output", metavar="FOLDER", type=Path, required=True, help="where labels go")
+    add(
+        "-o",
+        "--output",
+        metavar="FOLDER",
+        type=Path,
+        required=True,
+        help="where the labels, the tables and the report go",
+    )
     add(
         "--candidate",
         metavar="N",
@@ -194,7 +210,7 @@ def _add_apply(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--channels",
         metavar="NAME,...",
-        type=lambda text: [name.strip() for name in text.split(",")],
+        type=_names,
         default=(),
         help="names for the images' channels, in their order (default: as each file says)",
     )
@@ -205,6 +221,19 @@ def _add_apply(parser: argparse.ArgumentParser) -> None:
         default="tif",
         help="default: tif; an image that needs blocks always goes into ome.zarr",
     )
+    add(
+        "--pattern",
+        metavar="TEXT",
+        help='take columns for the tables from the files\' names, as in "{condition}_{well}_*"',
+    )
+    _add_class_names(group)
+    add(
+        "--exclude",
+        metavar="NAME",
+        nargs="*",
+        help="files that get only a row that says so; * is any text (default: as in the last run)",
+    )
+    add("--no-tables", action="store_true", help="write only the labels, which is quicker")
     add("--resume", action="store_true", help="keep the labels that this same job has finished")
     _add_reporting(group)
     _add_large_images(parser)
@@ -229,6 +258,16 @@ def _add_geometry(group: Any, default_level: str) -> None:
     )
     group.add_argument(
         "--level", metavar="N", type=int, help=f"the pyramid level (default: {default_level})"
+    )
+
+
+def _add_class_names(group: Any) -> None:
+    group.add_argument(
+        "--class-names",
+        metavar="NAME,...",
+        type=_names,
+        default=(),
+        help="names for the classes, from the lowest value up",
     )
 
 
@@ -288,6 +327,10 @@ def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
     return int(text)
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
 
 
 def _gigabytes(text: str) -> int:

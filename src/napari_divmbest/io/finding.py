@@ -3,18 +3,17 @@
 import os
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..errors import describe
-from ..outputs import read_record
 from ..outputs.atomic import LONGEST_NAME, short_name
-from ..outputs.records import is_our_folder
-from .images import SUFFIXES, is_zarr
+from ..outputs.records import kind_of
+from .images import SUFFIXES, ImageEntry, is_zarr, list_images
 
-LABELS_ENDING = "_labels"
+LABELS_ENDING, OBJECTS_ENDING = "_labels", "_objects"
 
 # Any other file may be an image, so it is listed even if it cannot be read.
 _NOT_IMAGES = re.compile(
@@ -23,16 +22,30 @@ _NOT_IMAGES = re.compile(
     r"|md5|sha\d+|htd|nd|xmp|companion\.ome)$|^(readme|licen[sc]e|makefile)$",
     re.IGNORECASE,
 )
-_LONGEST_STEM = LONGEST_NAME - len(f"{LABELS_ENDING}.ome.zarr")
+# In a name that a file gives to one of its images, as some file system would refuse it.
+_UNSAFE = re.compile(r'[\\:*?"<>|\x00-\x1f]|^\.|[. ]$')
+_LONGEST_STEM = LONGEST_NAME - len(f"{OBJECTS_ENDING}.cutout.png")
 
 
 @dataclass(frozen=True)
 class Found:
-    """`name` is relative and has no suffix. `problem` says why a folder could not be searched."""
+    """One image of the file at `path`, or the `problem` that kept us from looking into it.
+
+    `file` is the file's place in the tree that was searched. `position` names the image, if the
+    file describes several. `name`, for its results, is relative, unique and has no suffix.
+    """
 
     path: Path
-    name: Path
+    file: Path
+    position: str = ""
+    name: Path = Path()
     problem: str = ""
+
+    @property
+    def address(self) -> tuple[Path, str]:
+        """A path and a position. A plate's field has a path of its own, and is quicker read so."""
+        is_field = self.position and self.path.is_dir()
+        return (self.path / self.position, "") if is_field else (self.path, self.position)
 
 
 def find_images(sources: Sequence[Path], results: Path | None = None) -> list[Found]:
@@ -41,19 +54,18 @@ def find_images(sources: Sequence[Path], results: Path | None = None) -> list[Fo
     Documents, hidden files, our own results, and labels within the folder `results` are left
     out. A source that is named outright is always listed, so a missing one is reported.
     """
-    found: dict[str, Found] = {}
-    searched: set[str] = set()
+    search = _Search(results)
+    found: list[Found] = []
     for source in sources:
-        is_root = len(sources) == 1 and source.is_dir() and source.suffix.lower() != ".zarr"
+        is_root = len(sources) == 1 and source.is_dir() and not is_zarr(source)
         name = Path(os.path.normpath(source.absolute())).name
-        for one in _images_in(source, Path("" if is_root else name), results, searched):
-            named = one if one.name.name else replace(one, name=Path(name))
-            found.setdefault(os.path.realpath(one.path), named)
-    uses = Counter(_folded(without_suffixes(one.name)) for one in found.values())
+        found += search.images_in(source, Path("" if is_root else name))
+    files = {(one.path, _folded(without_suffixes(one.file))) for one in found}
+    uses = Counter(stem for _, stem in files)
     images, taken = [], set()
-    for one in found.values():
-        bare = without_suffixes(one.name)
-        unique = wanted = bare if uses[_folded(bare)] == 1 else one.name
+    for one in found:
+        bare = without_suffixes(one.file)
+        unique = wanted = (bare if uses[_folded(bare)] == 1 else one.file) / one.name
         number = 1
         while _folded(unique) in taken:
             number += 1
@@ -73,49 +85,64 @@ def place_of(path: Path, folder: Path) -> str:
 
 def without_suffixes(name: Path) -> Path:
     for suffixes in (SUFFIXES, (".ome",)):
-        if name.suffix.lower() in suffixes:
-            name = name.with_suffix("")
+        endings = [suffix for suffix in suffixes if name.name[1:].lower().endswith(suffix)]
+        if endings:
+            name = name.with_name(name.name[: -max(map(len, endings))])
     return name
 
 
-def _images_in(path: Path, name: Path, results: Path | None, searched: set[str]) -> Iterator[Found]:
-    try:
-        if is_zarr(path):
-            yield from _images_in_zarr(path, name)
-        elif not path.is_dir():
-            yield Found(path, name)
-        elif (real := os.path.realpath(path)) not in searched:  # Links may lead in a circle.
-            searched.add(real)
+@dataclass
+class _Search:
+    """Links may lead in a circle, and several files may hold one image: each counts once."""
+
+    results: Path | None
+    visited: set[Path] = field(default_factory=set)
+    listed: set[ImageEntry] = field(default_factory=set)
+    held: dict[Path, list[ImageEntry]] = field(default_factory=dict)
+
+    def images_in(self, path: Path, file: Path) -> Iterator[Found]:
+        """Each `name` is that within its file."""
+        real = Path(os.path.realpath(path))
+        if real in self.visited:
+            return
+        self.visited.add(real)
+        try:
+            if is_zarr(path) or not path.is_dir():
+                yield from self._images_of_file(path, real, file)
+                return
             for entry in sorted(path.iterdir()):
-                if not _is_left_out(entry, results):
-                    yield from _images_in(entry, name / entry.name, results, searched)
-    except OSError as error:
-        yield Found(path, name, describe(error))
+                if not self._is_left_out(entry):
+                    yield from self.images_in(entry, file / entry.name)
+        except (OSError, ValueError, MemoryError) as error:
+            yield Found(path, file if file.name else Path(real.name), problem=describe(error))
 
+    def _images_of_file(self, path: Path, real: Path, file: Path) -> Iterator[Found]:
+        own = self.held.get(real)
+        if own is None:
+            if path.exists() and not (path.is_file() or path.is_dir()):
+                raise ValueError(f"{path} is not a file.")
+            entries, held = list_images(path), defaultdict(list)
+            for entry in entries:
+                for holder in entry.files:
+                    held[holder].append(entry)
+            own = held.pop(real, entries)
+            self.held |= held
+        for entry in own:
+            if entry not in self.listed:
+                self.listed.add(entry)
+                parts = [_UNSAFE.sub("_", part) for part in entry.name.split("/") if part]
+                yield Found(path, file, entry.name, Path(*parts * (len(own) > 1)))
 
-def _images_in_zarr(path: Path, name: Path) -> Iterator[Found]:
-    from .ome_zarr import images_within
-
-    try:
-        images = images_within(path) or [path]
-    except Exception:  # It fails again, and is reported, when it is read.
-        images = [path]
-    for image in images:
-        inner = [part for part in image.relative_to(path).parts if part != ".."]
-        yield Found(image, without_suffixes(name).joinpath(*inner) if inner else name)
-
-
-def _is_left_out(entry: Path, results: Path | None) -> bool:
-    if entry.name.startswith(".") or entry.name.endswith(".zarr.partial"):
-        return True
-    if _NOT_IMAGES.search(entry.name) and not os.path.isdir(entry):  # noqa: PTH112 (never raises)
-        return True
-    is_named_labels = f"{LABELS_ENDING}." in entry.name
-    is_among_results = results is not None and entry.parent.resolve().is_relative_to(results)
-    if is_named_labels and (is_among_results or is_our_folder(entry)):
-        return True
-    record = read_record(entry) if os.path.isfile(entry) else None  # noqa: PTH113
-    return record is not None and (is_named_labels or record.kind != "written")
+    def _is_left_out(self, entry: Path) -> bool:
+        if entry.name.startswith(".") or entry.name.endswith(".zarr.partial"):
+            return True
+        if _NOT_IMAGES.search(entry.name) and not os.path.isdir(entry):  # noqa: PTH112 (no error)
+            return True
+        kind = kind_of(entry)
+        if not any(f"{ending}." in entry.name for ending in (LABELS_ENDING, OBJECTS_ENDING)):
+            return kind not in (None, "", "written")  # `write_labels` may have saved an image.
+        is_among_results = self.results and entry.parent.resolve().is_relative_to(self.results)
+        return kind is not None or bool(is_among_results)
 
 
 def _folded(name: Path) -> str:
@@ -127,5 +154,5 @@ def _shortened(name: Path) -> Path:
     stem = os.fsencode(name.name)
     if len(stem) <= _LONGEST_STEM:
         return name
-    ending = f"-{short_name(name)}"
+    ending = f"-{short_name(name.name)}"
     return name.with_name(stem[: _LONGEST_STEM - len(ending)].decode(errors="ignore") + ending)

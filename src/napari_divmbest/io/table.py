@@ -30,7 +30,10 @@ def write_table(
     """
     drafting = path.writing() if isinstance(path, Output) else atomic_path(path)
     # The byte-order mark is what makes Excel read "µm" correctly.
-    with drafting as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
+    with (
+        drafting as draft,
+        draft.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
+    ):
         csv.writer(file).writerows(map(_as_cell, row) for row in chain([header], rows))
 
 

@@ -2,26 +2,33 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import inf
 from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import Any, Final, Literal
 
-from ..cancellation import Cancelled
-from ..errors import describe, parameters_of
+from ..cancellation import check_cancelled
+from ..errors import USER_ERRORS, describe, parameters_of
 from ..io.finding import Found, find_images
 from ..memory import usable_memory
 from ..outputs import StrPath, check_writable
 from ..segmentation.model import Model
 from ..segmentation.segmenter import Progress
 from ..threads import thread_count
+from .figures import Labeling
 from .image_job import FileReport, ImageJob
-from .matching import check_background, check_transfers, describe_model
-from .tasks import connected, run_tasks, task_memory
+from .matching import Corrections, check_background, check_transfers, describe_model
+from .results import Status, read_results
+from .tasks import connected, outcome_of, run_tasks, task_memory
+
+EXCLUDED: Final = "excluded"
+
+# For a file and the position of an image in it: the labels that a person accepted, or neither.
+Review = Callable[[Path, str], Labeling | Literal["excluded"] | None]
 
 _MOST_NAMED = 20
 
@@ -51,7 +58,7 @@ class BatchReport:
         noted = defaultdict(list)
         for file in self.files:
             for note in file.notes:
-                noted[note].append(str(file.input))
+                noted[note].append(file.title)
         every = max(len(self.files) - len(self.failed), _MOST_NAMED)
         return [
             f"{f'All {len(names)} images' if len(names) == every else ', '.join(names)}: {note}"
@@ -60,7 +67,7 @@ class BatchReport:
 
     @property
     def text(self) -> str:
-        failures = (f"{one.input}: {one.message}" for one in self.failed)
+        failures = (f"{one.title}: {one.message}" for one in self.failed)
         return "\n".join([self.headline, *failures, *self.notes])
 
 
@@ -76,6 +83,8 @@ def apply_batch(
     level: int = 0,
     background: int | None = None,
     format: str = "tif",
+    measure: bool = False,
+    review: Review | None = None,
     resume: bool = False,
     overwrite: bool = False,
     block: int | None = None,
@@ -99,6 +108,12 @@ def apply_batch(
         Names for each image's channels, in its own order, in place of those in its file.
     format
         "tif", "ome.tif", "ome.zarr" or "png". An image that needs blocks goes into "ome.zarr".
+    measure
+        Also solve the other candidates, and keep each image's figures, objects and thumbnail for
+        `write_tables` and `read_results`.
+    review
+        Says of each image whether it is `EXCLUDED`, or which `Labeling` stands in for the model's.
+        Without it, the earlier review of this `output` holds.
     resume
         Keep the labels that this model made from these very pixels, with these options.
     overwrite
@@ -123,57 +138,131 @@ def apply_batch(
         raise ValueError(f"There are no images in {', '.join(map(str, sources))}.")
     check_writable(folder)
     job = ImageJob(
-        *(model, candidate, describe_model(model), folder, Path.cwd(), axes, spacing, channels),
-        *(level, background, format, resume, overwrite, block, memory),
+        model=model,
+        candidate=candidate,
+        details=describe_model(model),
+        corrections=Corrections(axes, spacing, channels, level),
+        folder=folder,
+        working_folder=Path.cwd(),
+        background=background,
+        format=format,
+        measure=measure,
+        resume=resume,
+        overwrite=overwrite,
+        block=block,
+        memory=memory,
     )
-    reports: dict[Found, FileReport] = {}
-
-    def report(fraction: float, text: str) -> None:
-        if progress:
-            progress((len(reports) + fraction) / len(images), text)
-
-    def record(found: Found, outcome: Any) -> None:
-        if isinstance(outcome, BaseException):
-            message, parameters = describe(outcome), parameters_of(outcome)
-            outcome = FileReport(found.path, None, "failed", message, parameters=parameters)
-        if outcome is not None:
-            reports[found] = outcome
-            report(0, f"Image {len(reports)} of {len(images)}")
-
-    for found, problem in _problems(images, job):
-        reports[found] = FileReport(found.path, None, "failed", problem)
-    waiting = [found for found in images if found not in reports]
+    batch = _Batch(job, images, progress)
+    batch.sort_out(review, list(map(Path, sources)), cancel)
     with connected(client) as cluster:
-        share = usable_memory(memory) / thread_count()
-        if cluster is not None:
-            share = min(memory or inf, task_memory(cluster, cancel, report))
-            job = replace(job, memory=share)
-        for parent in {(folder / found.name).parent for found in waiting}:
-            with suppress(OSError):  # Its images then fail one by one.
-                parent.mkdir(parents=True, exist_ok=True)
-        # Small images are shared out whole. Each of the rest then has all the threads or workers.
-        if len(waiting) > 1:
-            tasks = (partial(job.run, found, share=share) for found in waiting)
-            run_tasks(tasks, lambda i, end: record(waiting[i], end), client=cluster, cancel=cancel)
-        for found in [found for found in waiting if found not in reports]:
-            try:
-                outcome: Any = job.run(found, cancel, client=cluster, progress=report)
-            except Cancelled:
-                raise
-            except Exception as error:
-                outcome = error
-            record(found, outcome)
-    files = [reports[found] for found in images]
+        batch.run(cluster, cancel)
+    files = [batch.reports[found] for found in images]
     return BatchReport(candidate, model.names[candidate], Path(output), files)
 
 
-def _problems(images: Sequence[Found], job: ImageJob) -> Iterator[tuple[Found, str]]:
-    """The images that fail before they are read."""
-    inputs = {Path(os.path.realpath(found.path)) for found in images if not found.problem}
-    for found in images:
-        if found.problem:
-            yield found, found.problem
-        for target in job.targets(found):
-            real = Path(os.path.realpath(target))
-            if inputs & {real, *real.parents}:
-                yield found, f"Writing {target} would change an input: choose another folder."
+@dataclass
+class _Batch:
+    job: ImageJob
+    images: Sequence[Found]
+    progress: Progress | None
+    reports: dict[Found, FileReport] = field(default_factory=dict)
+    accepted: set[Found] = field(default_factory=set)
+
+    @property
+    def waiting(self) -> list[Found]:
+        return [found for found in self.images if found not in self.reports]
+
+    def sort_out(
+        self, review: Review | None, sources: Sequence[Path], cancel: Event | None
+    ) -> None:
+        """Deal with the images that are excluded, accepted, or fail before they are read."""
+        job = self.job
+        inputs = {Path(os.path.realpath(one.path)) for one in self.images if not one.problem}
+        excluded = self._excluded_earlier(sources)
+        for found in self.images:
+            check_cancelled(cancel)
+            try:
+                verdict = review(found.path, found.position) if review else None
+                if verdict == EXCLUDED or (review is None and found in excluded):
+                    self._end(
+                        found, FileReport.of(found, None, "skipped", notes=["It is excluded."])
+                    )
+                    continue
+                if found.problem:
+                    raise ValueError(found.problem)
+                for target in job.targets(found):
+                    real = Path(os.path.realpath(target))
+                    if inputs & {real, *real.parents}:
+                        raise ValueError(
+                            f"Writing {target} would change an input: choose another folder."
+                        )
+                # Now, or an image that fails could remove a folder that another is about to use.
+                (job.folder / found.name).parent.mkdir(parents=True, exist_ok=True)
+                if isinstance(verdict, Labeling):
+                    job.accept(found, verdict)
+                    self.accepted.add(found)
+            except USER_ERRORS as error:
+                self._end(found, error)
+
+    def run(self, cluster: Any, cancel: Event | None) -> None:
+        """Small images are shared out whole. Each of the rest then has all threads or workers."""
+        share = usable_memory(self.job.memory) / thread_count()
+        if cluster is not None:
+            share = min(self.job.memory or inf, task_memory(cluster, cancel, self._report))
+            self.job = replace(self.job, memory=share)
+        if len(waiting := self.waiting) > 1:
+            tasks = (partial(self._job_for(found).run, found, share=share) for found in waiting)
+            run_tasks(
+                tasks, lambda i, end: self._end(waiting[i], end), client=cluster, cancel=cancel
+            )
+        for found in self.waiting:
+            task = partial(self._job_for(found).run, found, client=cluster, progress=self._report)
+            self._end(found, outcome_of(task, cancel))
+
+    def _job_for(self, found: Found) -> ImageJob:
+        return replace(self.job, overwrite=False) if found in self.accepted else self.job
+
+    def _excluded_earlier(self, sources: Sequence[Path]) -> set[Found]:
+        """It also forgets the images that have since been taken out of the `sources`."""
+        job, roots = self.job, [source.resolve() for source in sources]
+        known = {(job.result(one, "failed").image, one.position): one for one in self.images}
+        excluded = set()
+        for result in read_results(job.folder):
+            found, path = (
+                known.get((result.image, result.position)),
+                (job.folder / result.image).resolve(),
+            )
+            if found and result.status == "excluded":
+                excluded.add(found)
+            elif not found and any(map(path.is_relative_to, roots)) and not path.exists():
+                result.forget(job.folder)
+        return excluded
+
+    def _end(self, found: Found, outcome: Any) -> None:
+        if outcome is None:
+            return
+        job, is_taken = self.job, isinstance(outcome, BlockingIOError)
+        if isinstance(outcome, BaseException):
+            reason = {"message": describe(outcome), "parameters": parameters_of(outcome)}
+            outcome = FileReport.of(found, None, "failed", **reason)
+        self.reports[found] = outcome
+        if job.measure and not is_taken:  # The job that holds it will say what became of it.
+            status: Status = "failed" if outcome.status == "failed" else "excluded"
+            result = job.result(
+                found, status, message=self._without_folders(outcome.message, found)
+            )
+            with suppress(BlockingIOError):
+                result.forget(job.folder) if outcome.output else result.save(job.folder)
+        self._report(0, f"Image {len(self.reports)} of {len(self.images)}")
+
+    def _without_folders(self, message: str, found: Found) -> str:
+        """Tables are shared, and a whole path names the user."""
+        path = self.job.working_folder / found.path
+        for folder in (self.job.folder, path.parent, path.resolve().parent, found.path.parent):
+            if folder.name:
+                message = message.replace(f"{folder}{os.sep}", "")
+        return message
+
+    def _report(self, fraction: float, text: str) -> None:
+        if self.progress:
+            self.progress((len(self.reports) + fraction) / len(self.images), text)

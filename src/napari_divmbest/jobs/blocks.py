@@ -116,7 +116,7 @@ def apply_blockwise(
         at_once = _check_limits(image, layout, layout.memory(model), memory, connection)
         details = {"image": image.name, "approximate": layout.count > 1, **describe_model(model)}
         record = Record("segmented", fingerprint(image.pixels), details)
-        target = held.enter_context(claim(output, record, overwrite=overwrite))
+        target = held.enter_context(claim(output, record, overwrite=overwrite, inputs=image.files))
         unfinished = Unfinished.beside(target)
 
         notes: list[str] = []

@@ -1,6 +1,7 @@
 """The work on one image of a batch, small enough to send to a worker."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
@@ -9,15 +10,13 @@ from threading import Event
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..io.finding import LABELS_ENDING, Found
-from ..io.images import as_image, read_stored, upright
+from ..io.finding import LABELS_ENDING, OBJECTS_ENDING, Found, place_of
+from ..io.images import read_image
 from ..io.labels import write_labels
 from ..memory import usable_memory
-from ..outputs import Record, claim, read_record
+from ..outputs import Output, Record, claim, read_record
 from ..outputs.atomic import locked
-from ..segmentation.axes import axes_that_suit
 from ..segmentation.fingerprints import fingerprint
 from ..segmentation.model import Model
 from ..segmentation.segmenter import Progress
@@ -25,15 +24,22 @@ from ..segmentation.series import frame_memory
 from ..segmentation.stack import Stack
 from ..threads import thread_count
 from .blocks import apply_blockwise
-from .matching import spacing_for, with_channels_of, without_background
+from .figures import Labeling, seconds_of, unit_of
+from .matching import Corrections, spacing_for, without_background
+from .results import ImageResult, Status, TimePoint
 from .tasks import run_tasks
+from .time_points import Measured, measure_in_blocks, measure_reviewed, picture_of, predict, rows_of
 
-BLOCKS_FORMAT = "ome.zarr"
+_BLOCKS_FORMAT = "ome.zarr"
+_BY_HAND = ("curated", "reviewed")
 
 
 @dataclass(frozen=True)
 class FileReport:
-    """What became of one image. `message` says why it failed, and `parameters` what may help."""
+    """What became of one image. `message` says why it failed, and `parameters` what may help.
+
+    `position` names the image, if its file holds several.
+    """
 
     input: Path
     output: Path | None
@@ -41,7 +47,17 @@ class FileReport:
     message: str = ""
     notes: Sequence[str] = ()
     approximate: bool = False
+    position: str = ""
     parameters: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, found: Found, output: Path | None, status: Any, **rest: Any) -> "FileReport":
+        path, position = found.address
+        return cls(path, output, status, position=position, **rest)
+
+    @property
+    def title(self) -> str:
+        return f"{self.input} [{self.position}]" if self.position else str(self.input)
 
 
 @dataclass(frozen=True)
@@ -51,24 +67,27 @@ class ImageJob:
     model: Model
     candidate: int
     details: dict[str, Any]  # of the model, for each record
+    corrections: Corrections
     folder: Path
     working_folder: Path  # which a worker does not share
-    axes: str | None
-    spacing: Sequence[float] | None
-    channels: Sequence[str]
-    level: int
     background: int | None
     format: str
+    measure: bool
     resume: bool
     overwrite: bool
     block: int | None
     memory: float | None
 
     def targets(self, found: Found) -> list[Path]:
-        """Where the labels go in one piece, and where in blocks."""
+        """Where the labels go in one piece, where in blocks, and where the objects go."""
         stem = self.folder / found.name
-        kinds = self.format, BLOCKS_FORMAT
-        return [stem.with_name(f"{stem.name}{LABELS_ENDING}.{kind}") for kind in kinds]
+        endings = [LABELS_ENDING, LABELS_ENDING, OBJECTS_ENDING]
+        pairs = zip(endings, (self.format, _BLOCKS_FORMAT, self.format), strict=True)
+        return [stem.with_name(f"{stem.name}{ending}.{kind}") for ending, kind in pairs]
+
+    def result(self, found: Found, status: Status, **rest: Any) -> ImageResult:
+        place = place_of(self.working_folder / found.path, self.folder)
+        return ImageResult(place, found.file.as_posix(), found.position, status, **rest)
 
     def run(
         self,
@@ -80,117 +99,213 @@ class ImageJob:
         progress: Progress | None = None,
     ) -> FileReport | None:
         """None if the image needs more than a `share` of the memory, in bytes."""
-        stored = read_stored(self.working_folder / found.path)
-        image = self._image(stored)
+        image, source = self._read(found)
         need = self._memory(image)
         if share is not None and (self.block or need > share):
             return None
+        work = _Work(self, found, image, self._record(image, source), cancel, client, progress)
         in_blocks = bool(self.block) or need > (share or usable_memory(self.memory))
-        record = self._record(stored, image)
-        spacing, notes = spacing_for(self.model, image)
-        notes = [*filter(None, [image.doubt]), *image.notes, *notes]
-        if kept := self._kept(found, record, notes):
-            return kept
-        target = self.targets(found)[in_blocks]
-        with claim(target, record, overwrite=self.overwrite) as output:
-            if in_blocks:
-                blocks = apply_blockwise(
-                    self.model,
-                    image,
-                    output,
-                    candidate=self.candidate,
-                    spacing=spacing,
-                    background=self.background,
-                    block=self.block,
-                    memory=self.memory,
-                    client=client,
-                    cancel=cancel,
-                    progress=progress,
-                )
-                notes += blocks.notes
-                return FileReport(found.path, target, "done", "", notes, blocks.approximate)
-            labels = self._solve(image, spacing, client, cancel, progress)
-            if labels.min() == labels.max():
-                notes.append("It is all one class.")
-            write_labels(output, labels, image)
-            return FileReport(found.path, target, "done", "", notes)
+        at_once = int(min(thread_count(), image.length("T"), usable_memory(self.memory) // need))
+        return work.keep() or (work.solve_in_blocks() if in_blocks else work.solve(at_once or 1))
 
-    def _record(self, stored: Stack, image: Stack) -> Record:
-        """Its "job" changes with anything that can change the labels."""
-        options: dict[str, Any] = {"candidate": self.candidate + 1, "level": self.level}
-        options |= {"background": self.background, "block": self.block}
-        geometry = image.axes, image.scale, image.units, list(image.channel_names)
-        job = fingerprint(image.pixels, self.details["model"], options, geometry, whole=True)
-        details = {"image": image.name, **self.details, **options, "job": job}
-        return Record("applied", fingerprint(upright(stored).pixels), details)
-
-    def _kept(self, found: Found, record: Record, notes: list[str]) -> FileReport | None:
-        """The report on labels that stay: those that a person made, or that this very job did."""
-        for target in self.targets(found):
-            earlier = read_record(target)
-            if earlier is None or earlier.source != record.source:
-                continue
-            is_curated = earlier.kind == "curated" and not self.overwrite
-            made = earlier.version, earlier.details.get("job")
-            if is_curated or (self.resume and made == (record.version, record.details["job"])):
-                with locked(target.resolve()):  # It tidies up after a killed job.
-                    notes = ["Its labels were made by hand, and are kept."] if is_curated else notes
-                    approximate = earlier.details.get("approximate", False)
-                    return FileReport(found.path, target, "skipped", "", notes, approximate)
-        return None
-
-    def _image(self, stored: Stack) -> Stack:
-        image = as_image(stored, self.axes)
-        has_the_channels = image.with_channels(self.model.channel_names) is not image
-        axes = axes_that_suit(
-            stored.shape, stored.stated_axes, self.model.channels, self.model.ndim
+    def accept(self, found: Found, accepted: Labeling) -> None:
+        """Write the labels that a person has accepted, which `run` then keeps."""
+        image, source = self._read(found)
+        if accepted.labels.size != prod(image.label_shape):
+            raise ValueError("Its accepted labels do not have the size at which it is solved.")
+        record = Record("reviewed", source, {"image": image.name})
+        _Work(self, found, image, record, None, None, None).write(
+            lambda: accepted, accepted.objects is not None
         )
-        if image.doubt and not has_the_channels and axes:
-            doubt = f"Its axes are not named, and were taken as {axes} to suit the model."
-            image = replace(as_image(stored, axes), doubt=doubt)
-        if len(image.space_axes) < self.model.ndim and 1 in stored.shape:
-            image = image.with_axis("Z")
-        if self.spacing:
-            image = image.with_spacing(self.spacing, "micrometer")
-        if self.channels:
-            if len(self.channels) != image.length("C"):
-                raise ValueError(
-                    f"It has {image.length('C')} channel(s), and {len(self.channels)} were named."
-                )
-            image = replace(image, channel_names=tuple(self.channels))
-        return with_channels_of(self.model, image.at_level(self.level))
 
-    def _solve(
-        self,
-        image: Stack,
-        spacing: Sequence[float],
-        client: Any,
-        cancel: Event | None,
-        progress: Progress | None,
-    ) -> NDArray[Any]:
-        count, done = image.length("T"), []
-        labels = image.labelled(np.empty(image.label_shape, self.model.classes.dtype))
+    def _read(self, found: Found) -> tuple[Stack, str]:
+        path, position = found.address
+        return self.corrections.read(self.working_folder / path, position, self.model)
 
-        def on_done(time: int, outcome: Any) -> None:
-            if isinstance(outcome, BaseException):
-                raise outcome
-            labels.take("T", time).pixels[...] = outcome
-            done.append(time)
-            if progress and count > 1:
-                progress(len(done) / count, f"{image.name}: time point {len(done)} of {count}")
-
-        tasks = (partial(self._solve_frame, image.take("T", t), spacing) for t in range(count))
-        at_once = int(min(thread_count(), count, usable_memory(self.memory) // self._memory(image)))
-        run_tasks(tasks, on_done, client=client, at_once=max(1, at_once), cancel=cancel)
-        return np.asarray(labels.pixels)
-
-    def _solve_frame(
-        self, frame: Stack, spacing: Sequence[float], cancel: Event | None
-    ) -> NDArray[Any]:
-        options: dict[str, Any] = {"spacing": spacing, "candidates": [self.candidate]}
-        labels = self.model.apply(frame.read(), channel_axis=-1, cancel=cancel, **options)
-        return without_background(labels[0], self.background)
+    def _record(self, image: Stack, source: str) -> Record:
+        """Its "job" changes with anything that can change the labels."""
+        options: dict[str, Any] = {"candidate": self.candidate + 1, "level": self.corrections.level}
+        options |= {"background": self.background, "block": self.block}
+        geometry = image.axes, image.scale, image.units, image.translate, list(image.channel_names)
+        job = fingerprint(image.pixels, self.details["model"], options, geometry, whole=True)
+        name = self.model.names[self.candidate]
+        details = {"image": image.name, **self.details, **options, "name": name, "job": job}
+        return Record("applied", source, details)
 
     def _memory(self, image: Stack) -> int:
         labels = 2 * prod(image.label_shape) * self.model.classes.itemsize
         return labels + frame_memory(image, len(self.model.classes), self.model.settings)
+
+
+class _Work:
+    """One image that has been read."""
+
+    def __init__(
+        self,
+        job: ImageJob,
+        found: Found,
+        image: Stack,
+        record: Record,
+        cancel: Event | None,
+        client: Any,
+        progress: Progress | None,
+    ) -> None:
+        self.job, self.found, self.image, self.record = job, found, image, record
+        self.cancel, self.client, self.progress = cancel, client, progress
+        self.whole, self.blocks, self.objects = job.targets(found)
+        self.spacing, notes = spacing_for(job.model, image)
+        self.notes = [*filter(None, [image.doubt]), *image.notes, *notes]
+        self.frames: list[Measured] = []
+
+    def keep(self) -> FileReport | None:
+        """The report on labels that stay: those that a person made, or that this very job did."""
+        job = self.job
+        for target in (self.whole, self.blocks):
+            earlier = read_record(target)
+            if earlier is None or earlier.source != self.record.source:
+                continue
+            if earlier.kind in _BY_HAND and not job.overwrite:
+                self.notes = ["Its labels were made or accepted by hand, and are kept."]
+                if job.measure:
+                    self._measure_reviewed(target)
+            elif not (job.resume and self._is_done(earlier, target)):
+                continue
+            with locked(target.resolve()):  # It tidies up after a killed job.
+                return self._report(target, "skipped", earlier.details.get("approximate", False))
+        return None
+
+    def solve(self, at_once: int) -> FileReport:
+        labeling = self.write(partial(self._predict, at_once), False)
+        if labeling.labels.min() == labeling.labels.max():
+            self.notes.append("It is all one class.")
+        self._remember("predicted", self.whole, *self._stacks(labeling))
+        return self._report(self.whole, "done")
+
+    def solve_in_blocks(self) -> FileReport:
+        job = self.job
+        with claim(self.blocks, self.record, overwrite=job.overwrite) as output:
+            blocks = apply_blockwise(
+                job.model,
+                self.image,
+                output,
+                candidate=job.candidate,
+                spacing=self.spacing,
+                background=job.background,
+                block=job.block,
+                memory=job.memory,
+                client=self.client,
+                cancel=self.cancel,
+                progress=self.progress,
+            )
+        self.notes += blocks.notes
+        if job.measure:
+            self.notes.append("In blocks, objects are not measured, and figures have no range.")
+            labels = self._stored(self.blocks)
+            self.frames = measure_in_blocks(self.image, labels, job.model.classes, job.background)
+            self._remember("predicted", self.blocks, labels, None)
+        return self._report(self.blocks, "done", blocks.approximate)
+
+    def write(self, make: Callable[[], Labeling], has_objects: bool) -> Labeling:
+        """Claim the outputs before the labels are made. The objects go first, for a resume."""
+        with ExitStack() as held:
+            outputs: list[Output] = [
+                held.enter_context(claim(path, self.record, overwrite=self.job.overwrite))
+                for path in (self.whole, *[self.objects] * has_objects)
+            ]
+            labeling, shape = make(), self.image.label_shape
+            if labeling.objects is not None:
+                write_labels(outputs[1], labeling.objects.reshape(shape), self.image)
+            labels = without_background(labeling.labels, self.job.background)
+            write_labels(outputs[0], labels.reshape(shape), self.image)
+        return labeling
+
+    def _is_done(self, earlier: Record, target: Path) -> bool:
+        wanted = self.record.version, self.record.details["job"]
+        if (earlier.version, earlier.details.get("job")) != wanted:
+            return False
+        if not self.job.measure:
+            return True
+        fresh = self._result("predicted", target)
+        saved = fresh.saved(self.job.folder)
+        if saved is None or saved.made != fresh.made:
+            return False
+        self.notes = list(saved.notes)
+        if (saved.image, saved.file) != (fresh.image, fresh.file):  # The image has been moved.
+            parts = saved.rows(self.job.folder), saved.thumbnail(self.job.folder)
+            replace(saved, image=fresh.image, file=fresh.file).save(self.job.folder, *parts)
+        return True
+
+    def _predict(self, at_once: int) -> Labeling:
+        job, image, count = self.job, self.image, self.image.length("T")
+        labels = image.labelled(np.empty(image.label_shape, job.model.classes.dtype))
+        frames: dict[int, Measured] = {}
+
+        def on_done(time: int, outcome: Any) -> None:
+            if isinstance(outcome, BaseException):
+                raise outcome
+            labeling, frames[time] = outcome
+            labels.take("T", time).pixels[...] = labeling.labels
+            if self.progress and count > 1:
+                text = f"{image.name}: time point {len(frames)} of {count}"
+                self.progress(len(frames) / count, text)
+
+        shared = job.model, job.candidate, self.spacing, job.background, job.measure
+        tasks = (partial(predict, image.take("T", time), *shared) for time in range(count))
+        run_tasks(tasks, on_done, client=self.client, at_once=at_once, cancel=self.cancel)
+        self.frames = [frames[time] for time in range(count)]
+        return Labeling(labels.pixels)
+
+    def _measure_reviewed(self, target: Path) -> None:
+        beside = read_record(self.objects)
+        has_objects = beside and beside.kind in _BY_HAND and beside.source == self.record.source
+        stacks = self._stored(target), self._stored(self.objects) if has_objects else None
+        classes, background = self.job.model.classes, self.job.background
+        self.frames = measure_reviewed(self.image, *stacks, classes, background, self.cancel)
+        self._remember("reviewed", target, *stacks)
+
+    def _stored(self, path: Path) -> Stack:
+        labels = read_image(path)
+        for role in self.image.label_axes:
+            labels = labels.with_axis(role)
+        shape = tuple(map(labels.length, self.image.label_axes))
+        if shape != self.image.label_shape or len(labels.axes) > len(shape):
+            raise ValueError(f"{path} is kept, but does not have the size at which it is solved.")
+        return self.image.labelled(labels.transposed(self.image.label_axes).pixels)
+
+    def _stacks(self, labeling: Labeling) -> tuple[Stack, Stack | None]:
+        objects = None if labeling.objects is None else self.image.labelled(labeling.objects)
+        return self.image.labelled(labeling.labels), objects
+
+    def _result(self, status: Status, target: Path) -> ImageResult:
+        job, made = self.job, {**self.record.details, "version": self.record.version}
+        return job.result(
+            self.found,
+            status,
+            labels=target.relative_to(job.folder).as_posix(),
+            made=made | {"candidates": len(job.model.names)} if status == "predicted" else {},
+            classes=job.model.classes.tolist(),
+            background=job.background,
+        )
+
+    def _remember(self, status: Status, target: Path, labels: Stack, objects: Stack | None) -> None:
+        job = self.job
+        if not job.measure:
+            return
+        result = replace(
+            self._result(status, target),
+            notes=self.notes if status == "predicted" else (),
+            objects=self.objects.relative_to(job.folder).as_posix() if objects else None,
+            unit=unit_of(self.image),
+            ndim=len(self.image.space_axes),
+            times=[
+                TimePoint(frame.figures, frame.doubt, seconds_of(self.image, time))
+                for time, frame in enumerate(self.frames)
+            ],
+        )
+        picture = picture_of(
+            self.image, labels, objects, self.frames, job.model.classes, job.background
+        )
+        result.save(job.folder, rows_of(self.frames), picture)
+
+    def _report(self, target: Path, status: str, approximate: bool = False) -> FileReport:
+        return FileReport.of(self.found, target, status, notes=self.notes, approximate=approximate)

@@ -1,19 +1,56 @@
 """Taking a model to images, and time points, that have no strokes."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
 from ..errors import settled_by
-from ..segmentation.axes import shape_text
+from ..io.images import as_image, read_stored
+from ..segmentation.axes import axes_that_suit, shape_text
 from ..segmentation.fingerprints import fingerprint
 from ..segmentation.model import Model
 from ..segmentation.stack import Stack, numbered_channels
 from .channels import is_nameless, match_channels
 
 _NOTABLE_ZOOM, _LARGEST_ZOOM = 1.5, 8
+
+
+@dataclass(frozen=True)
+class Corrections:
+    """What the user says of the images, in place of what their files do."""
+
+    axes: str | None = None
+    spacing: Sequence[float] | None = None
+    channels: Sequence[str] = ()
+    level: int = 0
+
+    def read(self, path: Path, position: str, model: Model) -> tuple[Stack, str]:
+        """The image as the model takes it, and the fingerprint of all of it."""
+        stored = read_stored(path, position or None)
+        image = as_image(stored, self.axes)
+        source = fingerprint(image.pixels)
+        has_the_channels = image.with_channels(model.channel_names) is not image
+        axes = axes_that_suit(stored.shape, stored.stated_axes, model.channels, model.ndim)
+        if image.doubt and not has_the_channels and axes:
+            doubt = f"Its axes are not named, and were taken as {axes} to suit the model."
+            image = replace(as_image(stored, axes), doubt=doubt)
+        if len(image.space_axes) < model.ndim and 1 in stored.shape:
+            image = image.with_axis("Z")
+        return with_channels_of(model, self.applied_to(image)), source
+
+    def applied_to(self, image: Stack) -> Stack:
+        if self.spacing:
+            image = image.with_spacing(self.spacing, "micrometer")
+        if self.channels:
+            if len(self.channels) != image.length("C"):
+                raise ValueError(
+                    f"It has {image.length('C')} channel(s), and {len(self.channels)} were named."
+                )
+            image = replace(image, channel_names=tuple(self.channels))
+        return image.at_level(self.level)
 
 
 def describe_model(model: Model) -> dict[str, Any]:

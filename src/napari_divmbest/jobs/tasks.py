@@ -90,7 +90,8 @@ def _share_of_memory(dask_worker: Any) -> float:
     return float(share / dask_worker.state.nthreads)
 
 
-def _outcome(task: Task, cancel: Any = None) -> Any:
+def outcome_of(task: Task, cancel: Any = None) -> Any:
+    """What the task returns, or the exception with which it fails."""
     try:
         return task(cancel=cancel)
     except Cancelled:
@@ -115,7 +116,7 @@ def _run_here(
                 numbered = next(waiting, None)
             if numbered is None:
                 return
-            outcome = _outcome(numbered[1], cancel)
+            outcome = outcome_of(numbered[1], cancel)
             with lock:
                 on_done(numbered[0], outcome)
 
@@ -134,7 +135,7 @@ def _run_on_cluster(
 
     def fetch(future: Any) -> None:
         # On Dask's thread, so that cancelling works while a lost result is computed again.
-        outcome = _outcome(lambda cancel: future.result())
+        outcome = outcome_of(lambda cancel: future.result())
         future.release()  # Or its worker's death would start it again, to write after the job ends.
         ended.put((future, outcome))
 
@@ -169,4 +170,4 @@ class _Sealed:
 
 
 def _on_worker(sealed: _Sealed) -> Any:
-    return _outcome(sealed.task)
+    return outcome_of(sealed.task)

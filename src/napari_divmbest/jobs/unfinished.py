@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from ..outputs import Output
 from ..outputs.atomic import LONGEST_NAME, remove, short_name
-from ..outputs.records import is_our_folder
+from ..outputs.records import kind_of
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Unfinished:
     def beside(cls, output: Output) -> "Unfinished":
         name = f"{output.path.name}.partial"
         if len(os.fsencode(name)) > LONGEST_NAME:
-            name = f"{short_name(output.path)}.zarr.partial"
+            name = f"{short_name(output.path.name)}.zarr.partial"
         return cls(output, output.path.with_name(name))
 
     @property
@@ -36,7 +36,7 @@ class Unfinished:
         from ..io.ome_zarr import open_labels
 
         is_empty = not self.path.exists() or (self.path.is_dir() and not any(self.path.iterdir()))
-        if not (is_empty or self.receipts.is_dir() or is_our_folder(self.path)):
+        if not (is_empty or self.receipts.is_dir() or kind_of(self.path) is not None):
             raise ValueError(f"{self.path} is in the way, and is not ours: name another path.")
         self.receipts.mkdir(parents=True, exist_ok=True)
         array, is_new = open_labels(self.path, sizes, chunks, dtype)

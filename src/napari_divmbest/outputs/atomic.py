@@ -29,10 +29,10 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
 
 
 @contextmanager
-def locked(target: Path) -> Iterator[None]:
+def locked(target: Path, wait: float = 0) -> Iterator[None]:
     """Be the only writer of `target`, and tidy up after any that was killed, and after this one.
 
-    The operating system frees the lock of a process that dies.
+    The operating system frees the lock of a process that dies. A live one has `wait` seconds.
     """
     from filelock import FileLock, Timeout
 
@@ -40,7 +40,7 @@ def locked(target: Path) -> Iterator[None]:
     target.parent.mkdir(parents=True, exist_ok=True)
     lock_file = _beside(target, ".lock")
     try:
-        held = FileLock(lock_file, thread_local=False).acquire(timeout=_LOCK_SECONDS)
+        held = FileLock(lock_file, thread_local=False).acquire(timeout=wait + _LOCK_SECONDS)
     except Timeout:
         raise BlockingIOError(
             f"Another job is writing {target}: wait for it, or name another path."
@@ -84,9 +84,9 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def short_name(target: Path) -> str:
+def short_name(name: str) -> str:
     """It ignores case, as the file systems of Windows and macOS do."""
-    return hashlib.sha256(os.fsencode(target.name.casefold())).hexdigest()[:12]
+    return hashlib.sha256(os.fsencode(name.casefold())).hexdigest()[:12]
 
 
 def _tidy(target: Path) -> None:
@@ -98,4 +98,4 @@ def _tidy(target: Path) -> None:
 
 
 def _beside(target: Path, ending: str) -> Path:
-    return target.with_name(f".unfinished-{short_name(target)}{ending}")
+    return target.with_name(f".unfinished-{short_name(target.name)}{ending}")

@@ -11,17 +11,19 @@ from pathlib import Path
 from typing import Any
 
 from .atomic import LONGEST_NAME, StrPath, draft_of, locked, move_into_place
-from .records import Record, is_our_folder, read_record, seal
+from .records import Record, kind_of, read_record, seal
 
 # Labels do not replace those that more of the user's work may have gone into.
 _REPLACES = {
     "segmented": ("applied", "segmented"),
     "written": ("applied", "segmented", "written"),
+    "reviewed": ("applied", "reviewed"),
     "curated": ("applied", "segmented"),
 }
 _HOLDS = {
     "segmented": "labels that were made with strokes",
     "written": "labels that may have been made by hand",
+    "reviewed": "labels that were accepted by hand",
     "curated": "labels that were made by hand",
 }
 
@@ -48,7 +50,7 @@ class Output:
         path = self.path
         if not path.exists():
             return None
-        if path.is_dir() and not is_our_folder(path):
+        if path.is_dir() and kind_of(path) is None:
             if path.suffix.lower() != ".zarr":
                 raise ValueError(f"Cannot write {path}: it is a folder.")
             if any(path.iterdir()):
@@ -92,11 +94,17 @@ class Output:
 
 @contextmanager
 def claim(
-    path: StrPath, record: Record, *, overwrite: bool = False, inputs: Iterable[StrPath] = ()
+    path: StrPath,
+    record: Record,
+    *,
+    overwrite: bool = False,
+    inputs: Iterable[StrPath] = (),
+    wait: float = 0,
 ) -> Iterator[Output]:
     """Hold `path` for the length of a job, or refuse it now, before the work.
 
-    A path that was claimed already keeps its kind, source and leave to overwrite.
+    A path that was claimed already keeps its kind, source and leave to overwrite. Another job
+    that holds the path is given `wait` seconds.
     """
     check_spares_inputs(path, inputs)
     if isinstance(path, Output):
@@ -104,7 +112,7 @@ def claim(
         return
     check_writable(path)
     output = Output(Path(path).resolve(), record, overwrite)
-    with locked(output.path):
+    with locked(output.path, wait):
         output.check()
         yield output
 

@@ -38,13 +38,17 @@ class Record:
     """`source` is the fingerprint of the input. `details` is JSON; a path is cut to its name.
 
     Labels are of the `kind` "applied" (from a model alone), "segmented" (with strokes), "written"
-    (handed to `write_labels`) or "curated" (by hand). Other files name their own kind.
+    (handed to `write_labels`), "curated" (by hand) or "reviewed" (a batch's copy of those that a
+    person accepted). Other files name their own kind.
     """
 
     kind: str
     source: str
     details: Mapping[str, Any] = field(default_factory=dict)
     version: str = field(default_factory=our_version)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "details", _without_paths(self.details))
 
 
 def seal(finished: Path, record: Record, target: Path) -> None:
@@ -86,12 +90,17 @@ def read_record(path: StrPath) -> Record | None:
         return None
 
 
-def is_our_folder(path: Path) -> bool:
-    """Whether we wrote this Zarr folder, edited since or not."""
+def kind_of(path: Path) -> str | None:
+    """The kind of result at `path`, or "" for a Zarr folder of ours that has no record.
+
+    A folder is not checked for edits, which would mean reading all of it.
+    """
     try:
-        return WRITER in _attributes(path)
-    except (OSError, ValueError):
-        return False
+        if path.is_dir():
+            return str(_attributes(path)[WRITER].get("record", {}).get("kind", ""))
+        return record.kind if path.is_file() and (record := read_record(path)) else None
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None
 
 
 @dataclass(frozen=True)
@@ -124,8 +133,7 @@ def _slot_of(path: Path) -> _Slot | None:
 
 
 def _fields(record: Record, checksum: str) -> dict[str, Any]:
-    fields = _without_paths(asdict(record))
-    return {"writer": WRITER, "format": _FORMAT, **fields, "checksum": checksum}
+    return {"writer": WRITER, "format": _FORMAT, **asdict(record), "checksum": checksum}
 
 
 def _without_paths(value: Any) -> Any:
@@ -163,7 +171,7 @@ def _fields_beside(path: Path) -> Any:
 
 
 def _record_file(path: Path) -> Path:
-    return path.with_name(f".divmbest-{short_name(path)}.json")
+    return path.with_name(f".divmbest-{short_name(path.name)}.json")
 
 
 def _checksum(path: Path, length: int) -> str:

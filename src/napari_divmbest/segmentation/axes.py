@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import permutations
 from math import isclose
+from threading import Lock
 from typing import Any
 
 ROLES = {"T": "time", "Z": "depth", "C": "channel", "Y": "height", "X": "width"}
@@ -50,13 +51,17 @@ _COMMON_UNITS = (
     | dict.fromkeys(("s", "sec"), "second")
     | dict.fromkeys(("", "None", "pixel"))
 )
+_PARSING = Lock()  # While one thread loads Pint's units, another would find none.
 
 
 def unit_name(unit: object) -> str | None:
     """The OME-Zarr name of a unit of length or time; None for pixels and anything else."""
     # ImageJ writes "µm" as "\u00B5m".
     text = re.sub(r"\\u([0-9A-Fa-f]{4})", lambda code: chr(int(code[1], 16)), str(unit).strip())
-    return _COMMON_UNITS[text] if text in _COMMON_UNITS else _parsed_unit(text)
+    if text in _COMMON_UNITS:
+        return _COMMON_UNITS[text]
+    with _PARSING:
+        return _parsed_unit(text)
 
 
 @cache

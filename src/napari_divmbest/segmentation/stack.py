@@ -137,7 +137,7 @@ class Stack:
                 axes = "".join(next(given) if n > 1 else next(spare, "?") for n in self.shape)
             roles = {"axes": check_axes(axes, self.shape), "guessed": "", "doubt": None}
         renamed = dict(zip(self.axes, roles["axes"], strict=True))
-        keeps_channels = renamed.get("C") == "C"
+        keeps_channels = self.axes.find("C") == roles["axes"].find("C")
         return replace(
             self,
             level_grids=[{renamed.get(r, r): g[r] for r in g} for g in self.level_grids],
