@@ -21,9 +21,9 @@ class Case:
         return -1 if self.image.ndim > self.scribbles.ndim else None
 
 
-def load_cases(data, kinds=None, every=1):
+def load_cases(data, kinds=None, every=1, folder="cases"):
     """Yield every `every`th case of each of the named kinds, or of all kinds."""
-    for kind in sorted(Path(data, "cases").iterdir()):
+    for kind in sorted(Path(data, folder).iterdir()):
         if kinds is None or kind.name in kinds:
             for case in sorted(kind.iterdir())[::every]:
                 stems = ("image", "scribbles", "truth")

@@ -44,6 +44,20 @@ class Settings:
         "Keep legs, twigs, neurites and vessels in every candidate. This takes longer.",
         advanced=False,
     )
+    objects: bool = _setting(
+        False,
+        "Separate objects",
+        "Give each cell or particle its own number. Paint one stroke inside each of a few.",
+        advanced=False,
+    )
+    border: int = _setting(
+        0,
+        "Border class",
+        "For separate objects: the class that is painted between touching ones. 0 means none.",
+        min=0,
+        max=2**31 - 1,
+        step=1,
+    )
     reading: str = _setting(
         "auto",
         "Strokes mean",
@@ -139,6 +153,8 @@ class Settings:
     )
 
     def __post_init__(self) -> None:
+        if self.border is None:
+            object.__setattr__(self, "border", 0)
         for setting in fields(self):
             name, limits = setting.name, setting.metadata
             kind: Any = type(setting.default)

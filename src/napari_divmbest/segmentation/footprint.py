@@ -28,4 +28,5 @@ def estimate_memory(
         cutting *= min(settings.m, _MOST_SOLVES_SIDE_BY_SIDE)
     if settings.thin or settings.reading in ("thin", "paper") or offers_thin(pixels, classes):
         cutting += 24 * edges
-    return pixels * (held + max(describing, cutting))
+    splitting = (130 + 6 * classes + 8 * settings.m) * settings.objects
+    return pixels * (held + max(describing, cutting, splitting))

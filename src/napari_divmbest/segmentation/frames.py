@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Array, Window
 from ..cancellation import check_cancelled
 from ..candidates.recipe import Candidate
+from ..objects.splitter import Separation
 from .marks import Marks
 from .model import Model
 from .stack import Stack
@@ -52,6 +53,12 @@ class Frame:
         """All the candidates, in one piece and at the model's own spacing."""
         check_cancelled(cancel)
         return model.solve(model.sources(*self.read(), None, cancel), self.candidates(model))
+
+    def separate(self, model: Model, cancel: Event | None = None) -> tuple[Array, Separation]:
+        """What `solve` gives, and the unfiltered objects."""
+        sources = model.sources(*self.read(), None, cancel)
+        labels = model.solve(sources, self.candidates(model))
+        return labels, model.separate(sources, labels)
 
 
 def frames(

@@ -19,6 +19,8 @@ from ..evidence.cues.scores import Scores, read_scores
 from ..evidence.description import Calibration, Description
 from ..evidence.gathering import gather
 from ..memory import require_memory
+from ..objects.filters import Filter, filtered
+from ..objects.splitter import OUTLINED, Separation, Splitter
 from ..outputs import Record, writing
 from ..settings import Settings
 from .footprint import estimate_memory
@@ -46,6 +48,9 @@ class Model:
     candidates: tuple[Candidate, ...]
     source: str  # the fingerprint of what it was taught on
     channel_names: tuple[str, ...] = ()  # if its image's file gave them
+    splitter: Splitter | None = None  # if it was taught with `objects`
+    filters: tuple[Filter, ...] = ()  # on its objects
+    filter_channels: tuple[str, ...] = ()  # what the filters' columns call the channels
 
     @property
     def ndim(self) -> int:
@@ -106,9 +111,7 @@ class Model:
         -------
         (candidates, *shape), in the values of `classes`.
         """
-        if channel_axis is None and self.channels > 1 and np.ndim(image) == self.ndim + 1:
-            channel_axis = -1
-        pixels = channels_first(image, channel_axis)
+        pixels = self._pixels(image, channel_axis)
         indices = range(len(self.names)) if candidates is None else np.ravel(candidates).tolist()
         if not indices:
             raise ValueError("choose at least one candidate")
@@ -118,6 +121,73 @@ class Model:
         for index in indices:
             self._check_candidate(index, is_placed)
         return self.solve(sources, self.chosen(indices, is_placed))
+
+    def apply_objects(
+        self,
+        image: ArrayLike,
+        *,
+        channel_axis: int | None = None,
+        spacing: Sequence[float] | None = None,
+        candidates: Sequence[int] | int | None = None,
+        scribbles: ArrayLike | None = None,
+        scores: ArrayLike | None = None,
+        cancel: Event | None = None,
+    ) -> Array:
+        """Like `apply`, but row k is candidate k of `Segmentation.objects`, after the filters."""
+        pixels = self._pixels(image, channel_axis)
+        sources = self.sources(pixels, scribbles, scores, spacing, cancel)
+        self._check_range(pixels)
+        indices = None if candidates is None else np.ravel(candidates).tolist()
+        return self.filter(self.separate(sources, None, indices), pixels, spacing).labels
+
+    def separate(
+        self, sources: Sources, labels: Array | None = None, indices: Sequence[int] | None = None
+    ) -> Separation:
+        """The unfiltered objects. `labels` are the class candidates, if they are solved already."""
+        from ..objects.splitting import split_objects  # SciPy is slow to import
+        from .objects import LOOKS, classified
+
+        if self.splitter is None:
+            raise ValueError("the model was taught without objects: teach it again with them")
+        if labels is None:
+            is_placed = len(np.unique(sources.strokes[sources.strokes != 0])) == len(self.classes)
+            model = self if is_placed else self.transferable()
+            labels = model.solve(sources, model.candidates[:OUTLINED])
+        image = classified(gather(sources, LOOKS), self.classes, self.settings.border, labels)
+        return split_objects(image, self.splitter, indices, sources.cancel)
+
+    def with_filters(self, filters: Iterable[Filter], channels: Sequence[str] = ()) -> "Model":
+        """The same model, keeping only the objects that pass. Sizes are in its spacing's unit.
+
+        `channels` are the names in columns such as "mean DAPI"; by default `channel_names`, or
+        else "1", "2", ...
+        """
+        names = tuple(channels or self.channel_names or map(str, range(1, self.channels + 1)))
+        if len(names) != self.channels:
+            raise ValueError(f"the model has {self.channels} channel(s), not {len(names)}")
+        model = replace(self, filters=tuple(filters), filter_channels=names)
+        empty = np.zeros([1] * self.ndim, np.int32)
+        nothing = Separation(empty[None], [self.classes], [])
+        model.filter(nothing, empty[None], None)  # refuses a column that it will never have
+        return model
+
+    def filter(
+        self, found: Separation, pixels: Array, spacing: Sequence[float] | None
+    ) -> Separation:
+        """Without the objects that the filters drop. `pixels` have their channels first."""
+        if not self.filters:
+            return found
+        from ..objects.measuring import grid_to_world
+        from ..objects.tables import tabulate
+
+        to_world = grid_to_world(self.spacing if spacing is None else spacing)
+        image, kept = np.moveaxis(pixels, 0, -1), []
+        for labels, classes in zip(found.labels, found.classes, strict=True):
+            table = tabulate(
+                labels, to_world, image.__getitem__, self.filter_channels, classes=classes
+            )
+            kept.append(filtered(labels, table, self.filters))
+        return replace(found, labels=np.array(kept))
 
     def has_every_class(self, scribbles: ArrayLike | None) -> bool:
         values = np.asarray(0 if scribbles is None else scribbles)
@@ -195,6 +265,11 @@ class Model:
         return in_units(
             self.spacing if spacing is None else as_spacing(spacing, self.ndim), self.unit
         )
+
+    def _pixels(self, image: ArrayLike, channel_axis: int | None) -> Array:
+        if channel_axis is None and self.channels > 1 and np.ndim(image) == self.ndim + 1:
+            channel_axis = -1
+        return channels_first(image, channel_axis)
 
     def _check_range(self, pixels: Array) -> None:
         if pixels.dtype.name != self.dtype:

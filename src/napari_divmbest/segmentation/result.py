@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..arrays import Array, Floats
+from ..objects.splitter import Separation
 from .model import Model
 
 
@@ -18,6 +19,12 @@ class Segmentation:
     next_stroke: tuple[int, ...] | None  # where a stroke would settle most; None if all agree
     model: Model
     _rescale: Callable[[float], Array] = field(repr=False)
+    separation: Separation | None = None  # with `objects=True`: their labels, classes and names
+
+    @property
+    def objects(self) -> Array | None:
+        """With `objects=True`, (at most m, *shape): 0 is none and 1... are objects."""
+        return self.separation.labels if self.separation else None
 
     @property
     def names(self) -> list[str]:

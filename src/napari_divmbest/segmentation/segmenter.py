@@ -105,6 +105,15 @@ class Segmenter:
                 cancel, lambda share: report(0.5 + share / 2, "Solving the candidates")
             )
         result = self._finish(classes, selection, answers)
+        if settings.objects:
+            from ..objects.splitting import learn_objects  # SciPy is slow to import
+            from .objects import classified
+
+            report(0.95, "Separating the objects")
+            image = classified(selection.pool.evidence, classes, settings.border, result.labels)
+            splitter, separation = learn_objects(image, settings.m, cancel)
+            model = replace(result.model, splitter=splitter)
+            result = replace(result, model=model, separation=separation)
         report(1.0, "Done")
         return result
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..candidates.comparing import disagreement, most_disputed
 from ..memory import require_memory
+from ..objects.splitter import Separation
 from ..settings import Settings, with_implied_method
 from .axes import shape_text
 from .fingerprints import fingerprint
@@ -85,7 +86,7 @@ class SeriesSegmenter:
 
         options: dict[str, Any] = {"cancel": cancel, "progress": report}
         layers = None if scores is None else self.image.labelled(scores, ["scores"])
-        solved = {}
+        solved, separated = {}, {}
         if len(scribbled) < 2:
             time = scribbled[0] if scribbled else 0
             result = self._segmenter(time, settings).segment(
@@ -93,7 +94,7 @@ class SeriesSegmenter:
             )
             if self._time_axis < 0:
                 return result if self._mask is None else self._masked(result)
-            solved[time] = result.labels
+            solved[time], separated[time] = result.labels, result.separation
         else:
             result = learn(self.image, Marks.of(strokes), settings, scores=layers, **options)
 
@@ -104,8 +105,19 @@ class SeriesSegmenter:
             time = frame.time
             if progress:
                 progress(share + (1 - share) * time / count, f"Time point {time + 1} of {count}")
+            if settings.objects and time not in solved:
+                solved[time], separated[time] = frame.separate(model, cancel)
             found = solved.pop(time) if time in solved else frame.solve(model, cancel=cancel)
             self._frame(labels, time)[...] = found
+        if settings.objects:
+            from .objects import through_time  # SciPy is slow to import
+
+            in_turn = [one for _, one in sorted(separated.items()) if one]
+            if self._mask is not None:
+                masks = (self._frame(self._mask, time) for time in range(count))
+                in_turn = list(map(Separation.within, in_turn, masks))
+            separation = through_time(in_turn, model.spacing, self._time_axis, cancel)
+            result = replace(result, separation=separation)
         if progress:
             progress(1.0, "Done")
 
@@ -118,6 +130,8 @@ class SeriesSegmenter:
     def _masked(self, result: Segmentation) -> Segmentation:
         """The result inside the mask, with the disagreement over all of its labels."""
         labels = result.labels if self._mask is None else result.labels * self._mask
+        if result.separation and self._mask is not None:
+            result = replace(result, separation=result.separation.within(self._mask))
         disputes = disagreement(list(labels))
         place = None
         if self._time_axis < 0:
@@ -184,4 +198,4 @@ def series_memory(image: Stack, settings: Settings) -> int:
     """The bytes that the candidates of all time points take, with their disagreement."""
     if image.length("T") == 1:
         return 0
-    return int(np.prod(image.label_shape)) * (2 * settings.m + 8)
+    return int(np.prod(image.label_shape)) * ((2 + 10 * settings.objects) * settings.m + 8)

@@ -1,0 +1,92 @@
+"""The table of a candidate's objects: their measurements, classes, doubt and relations."""
+
+from collections.abc import Callable, Mapping, Sequence
+from threading import Event
+
+import numpy as np
+
+from ..arrays import Array, Window
+from .editing import Change
+from .measuring import Table, concatenate, measure
+from .numbering import agreement, enclosers
+
+
+def tabulate(
+    labels: Array,
+    to_world: Array,
+    read: Callable[[Window], Array] | None = None,
+    channels: Sequence[str] = (),
+    *,
+    classes: Array | Mapping[int, int] | None = None,
+    others: Sequence[Array] | Array = (),
+    parents: Mapping[int, int] | None = None,
+    cancel: Event | None = None,
+) -> Table:
+    """The columns of `measure`, and further ones for each keyword that is given.
+
+    Parameters
+    ----------
+    classes
+        The class of each number. It gives "class", and "inside": the object of another class that
+        surrounds this one, or 0.
+    others
+        The other candidates. They give "agreement": the mean IoU with the best match in each.
+    parents
+        Of a series that is numbered by track. It gives "track" and "parent".
+    """
+    table = measure(labels, to_world, read, channels, cancel=cancel)
+    numbers = table["label"]
+    if classes is not None:
+        table["class"] = np.array([classes[number] for number in numbers.tolist()], np.int64)
+        table["inside"] = np.zeros(len(numbers), np.int64)
+    if len(others):
+        table["agreement"] = np.ones(len(numbers))
+    for time in np.ndindex(labels.shape[: 1 - len(to_world)]):
+        rows = table["time"] == time[0] if time else np.ones(len(numbers), bool)
+        if classes is not None and len(np.unique(table["class"][rows])) > 1:
+            table["inside"][rows] = enclosers(labels[time], classes)[numbers[rows]]
+        if len(others):
+            agreed = agreement(labels[time], [other[time] for other in others])
+            table["agreement"][rows] = agreed[numbers[rows]]
+    if parents is not None:
+        table["track"] = numbers
+        table["parent"] = np.array([parents.get(one, 0) for one in numbers.tolist()], np.int64)
+    return table
+
+
+def updated(
+    table: Table,
+    change: Change,
+    labels: Array,
+    to_world: Array,
+    read: Callable[[Window], Array] | None = None,
+    channels: Sequence[str] = (),
+    *,
+    classes: Array | Mapping[int, int] | None = None,
+) -> Table:
+    """The table of one 2D or 3D image after an edit, measuring only the objects that changed.
+
+    The arguments are those that made `table`. A changed object has an agreement of 1, since the
+    user has settled it.
+    """
+    # One pixel more, so that only objects on the image's own edge touch the box's.
+    box = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in change.box)
+    corner, moved = [side.start for side in box], to_world.astype(float)
+    moved[:, -1] = to_world @ [*corner, 1]
+
+    def read_box(part: Window) -> Array:
+        assert read is not None
+        pairs = zip(part, corner, strict=True)
+        return read(tuple(slice(side.start + at, side.stop + at) for side, at in pairs))
+
+    changed = np.where(np.isin(labels[box], change.numbers), labels[box], 0)
+    rows = tabulate(changed, moved, read and read_box, channels, classes=classes)
+    rows["agreement"] = np.ones(len(rows["label"]))
+    kept = ~np.isin(table["label"], change.numbers)
+    table = concatenate([{name: column[kept] for name, column in table.items()}, rows])
+    if classes is not None and len(np.unique(table["class"])) > 1:
+        table["inside"] = enclosers(labels, classes)[table["label"]]
+    elif classes is not None:
+        table["inside"][:] = 0
+    order = np.argsort(table["label"], kind="stable")
+    return {name: column[order] for name, column in table.items()}
