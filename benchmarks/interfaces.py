@@ -8,6 +8,7 @@ The input is the micrograph sample (512x512, RGB), by itself and tiled.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -135,15 +136,15 @@ def widget():
     from qtpy.QtCore import QTimer
     from widget import pause, settle
 
-    from napari_divmbest.gui.accepting import AcceptAs
+    from napari_divmbest.gui.accepting import AcceptAs, accept, undo
     from napari_divmbest.gui.app import show_widget
-    from napari_divmbest.gui.opening import open_image
     from napari_divmbest.gui.results import export_labels, export_table
     from napari_divmbest.gui.saving import save_project
 
+    os.environ["DIVMBEST_RECOVERY"] = str(Path("recovery").resolve())
     viewer, rows = napari.Viewer(), {}
     dock, ticks, timer = show_widget(viewer), [], QTimer()
-    workspace, acceptance, applier = dock.workspace, dock.acceptance, dock.applier
+    editor, project, applier = dock.editor, dock.editor.project, dock.applier
     timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
     timer.start(10)
 
@@ -158,32 +159,33 @@ def widget():
     fill_folder()
     for count in (1, 4):
         viewer.layers.clear()
+        editor.open_project(None)
         tifffile.imwrite("image.tif", tiled(IMAGE, count), compression="lzw")
-        step("open an image", open_image, viewer, Path("image.tif"))
+        step("open an image", editor.images.open_file, Path("image.tif"))
         viewer.add_labels(tiled(SCRIBBLES, count), name="scribbles")
         step("first Segment", dock.segment.click)
         step("next candidate", dock.candidates.next.click)
         step("start mixing", dock.candidates.mix.click)
-        step("mix a region", dock.comparison.mix_at, workspace.session.result.next_stroke)
+        step("mix a region", dock.comparison.mix_at, project.work.candidates.result.next_stroke)
         dock.candidates.mix.click()
-        step("accept as classes", acceptance.accept, AcceptAs.CLASSES)
-        step("accept as instances", acceptance.accept, AcceptAs.INSTANCES)
-        layers = acceptance.layers()
-        step("measure into CSV", export_table, workspace, layers[0], Path("table.csv"))
-        step("export labels", export_labels, workspace, layers[0], Path("labels.tif"))
-        step("save the project", save_project, workspace, layers, Path("work.divmbest"))
+        step("accept as classes", accept, editor, AcceptAs.CLASSES)
+        step("accept as instances", accept, editor, AcceptAs.INSTANCES)
+        objects = project.work.accepted("accepted objects")
+        step("measure into CSV", export_table, editor, objects, Path("table.csv"))
+        step("export labels", export_labels, editor, objects, Path("labels.tif"))
+        step("save the project", save_project, editor, Path("work.divmbest"))
         if count == 1:
             model = applier.need_model().transferable()
             step("apply to the folder", applier.apply_to_folder, model, Path("folder"), Path())
-        step("undo an accept", acceptance.undo)
-        step("accept as one object", acceptance.accept, AcceptAs.OBJECT)
+        step("undo an accept", undo, editor)
+        step("accept as one object", accept, editor, AcceptAs.OBJECT)
         viewer.layers.clear()
         step(
             "open the project, and solve",
             partial(viewer.open, plugin="napari-divmbest"),
             "work.divmbest",
         )
-        assert workspace.session.result, dock.hint.text()
+        assert project.work.candidates.result, dock.hint.text()
     print("| Milliseconds | 512x512 | longest pause | 2048x2048 | longest pause |")
     for what, seconds in rows.items():
         show(what, *seconds)

@@ -10,6 +10,8 @@ two runs.
 
 import argparse
 import gc
+import os
+import tempfile
 import time
 import timeit
 from dataclasses import asdict, replace
@@ -24,9 +26,9 @@ from cases import geometric_mean, load_cases
 from qtpy.QtCore import QEventLoop, QTimer
 
 from napari_divmbest.gui.app import show_widget
+from napari_divmbest.gui.editor import Editor
 from napari_divmbest.gui.panels.gallery import Gallery
 from napari_divmbest.gui.runner import Runner
-from napari_divmbest.gui.workspace import Workspace
 
 SIDE = 512
 KINDS = ("blood", "dic", "glands", "membranes", "nuclei", "photos", "scenes", "thin")
@@ -34,9 +36,9 @@ HOLDS = []
 
 
 def timed(method):
-    def run(self, *arguments):
+    def run(self, *arguments, **options):
         start = time.perf_counter()
-        method(self, *arguments[: method.__code__.co_argcount - 1])
+        method(self, *arguments[: method.__code__.co_argcount - 1], **options)
         HOLDS.append(time.perf_counter() - start)
 
     return run
@@ -44,8 +46,8 @@ def timed(method):
 
 def time_the_main_thread():
     """These are the ways in which Qt enters our code after a stroke or a key."""
-    Workspace.sync = timed(Workspace.sync)
-    Workspace.attempt = timed(Workspace.attempt)
+    Editor.sync = timed(Editor.sync)
+    Editor.attempt = timed(Editor.attempt)
     Runner._deliver = timed(Runner._deliver)
     Gallery.paintEvent = timed(Gallery.paintEvent)
 
@@ -79,18 +81,18 @@ def resized(case):
 
 def time_stroke(widget, layer, value, start):
     """Seconds to the preview and to the ranked set."""
-    session, seen = widget.workspace.session, {}
-    before = session.candidates
+    project, seen = widget.editor.project, {}
+    before = project.work.candidates
 
     def note():
-        if session.candidates is not before:
-            seen.setdefault(session.candidates.rough is None, time.perf_counter())
+        if (now := project.work.candidates).labels is not before.labels:
+            seen.setdefault(now.rough is None, time.perf_counter())
 
-    widget.workspace.changed.connect(note)
+    widget.editor.changed.connect(note)
     draw(layer, value, start)
     began = time.perf_counter()
     settle(widget)
-    widget.workspace.changed.disconnect(note)
+    widget.editor.changed.disconnect(note)
     return seen[False] - began, seen[True] - began
 
 
@@ -102,6 +104,7 @@ def latency(viewer, widget, data, per_kind):
     for kind, cases in groupby(load_cases(data, KINDS), lambda case: case.kind):
         for case in map(resized, islice(cases, per_kind)):
             viewer.layers.clear()
+            widget.editor.open_project(None)
             viewer.add_image(case.image)
             layer = viewer.add_labels(case.scribbles, name="scribbles")
             layer.brush_size = 3
@@ -143,9 +146,9 @@ def endurance(viewer, widget, strokes):
         if count % 50 == 0:
             draw(layer, 1, np.argwhere(given + layer.data == 0)[0])
             settle(widget)
-            session = widget.workspace.session
-            wanted = segment(image.data, layer.data, **asdict(session.settings)).labels
-            shown = [slot.layer.data for slot in widget.workspace.candidate_layers.in_use]
+            project = widget.editor.project
+            wanted = segment(image.data, layer.data, **asdict(project.settings)).labels
+            shown = [slot.layer.data for slot in widget.editor.candidate_layers.in_use]
             assert np.array_equal(shown, wanted), "the candidates are stale"
             gc.collect()
             print(f"{count:7}  {psutil.Process().memory_info().rss / 1e6:9.0f}", flush=True)
@@ -161,12 +164,15 @@ def main():
     arguments = parser.parse_args()
     if arguments.data:
         time_the_main_thread()
+    recovery = tempfile.TemporaryDirectory()
+    os.environ["DIVMBEST_RECOVERY"] = recovery.name
     viewer = napari.Viewer()
     widget = show_widget(viewer)
     if arguments.strokes:
         endurance(viewer, widget, arguments.strokes)
     else:
         latency(viewer, widget, arguments.data, arguments.per_kind)
+    widget.editor.recovery.close()
     viewer.close()
 
 

@@ -1,14 +1,20 @@
 """Damaged project and model files: a ValueError, or something that can be used."""
 
 import json
+import shutil
 import tempfile
+import zipfile
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from napari_divmbest import Model, segment
-from napari_divmbest.io import project
+from napari_divmbest.gui.state.project import Project
+from napari_divmbest.io.project import records, storage
+from napari_divmbest.io.project.packed import Packed
+from napari_divmbest.io.project.pixels import Pixels
+from napari_divmbest.segmentation.marks import Marks
 
 from .inputs import may_refuse, pick, spoiled
 
@@ -68,47 +74,75 @@ def example():
 
 def example_project():
     image, scribbles, _ = example()
-    place = project.Placement(
+    place = records.Placement(
         [1, 1], [0, 0], np.eye(2).tolist(), [0], np.eye(3).tolist(), ["pixel"] * 2, ["y", "x"]
     )
-    shape, mark = list(image.shape), project.fingerprint(image)
-    entry = project.ImageEntry(
-        "image", None, None, shape, mark, False, place, "gray", (0, 1), "opaque"
+    grid, marks = records.Grid(place, image.shape, (0, 1)), Marks.of(scribbles)
+    (pixels := Pixels(image.shape)).hold([image])
+    objects = {1: records.AcceptedObject(2, True)}
+    work = records.Work(
+        "image",
+        pictures=(records.Picture("image", pixels, place),),
+        grid=grid,
+        strokes=marks,
+        edits=marks,
+        box=((2, 9), (0, 20)),
+        mask=Packed(np.ones((7, 20), bool)),
+        candidates=records.Candidates((Packed(scribbles[2:9]),), ("first",), (1.0,)),
+        results=(records.Result(records.OBJECTS, "objects", grid, Packed(scribbles), objects),),
     )
-    classes = [
-        project.ScribbleClass(1, "ground", "#000000"),
-        project.ScribbleClass(2, "cell", "red"),
-    ]
-    objects = {1: project.AcceptedObject(2, True)}
-    header = project.Header(
-        [entry], place, shape, classes, 1, {"m": 3}, [(2, 9), (0, 20)], objects=objects
-    )
-    marks = np.array([[3, 70], [1, 2]], np.int64)
-    arrays = {"image_0": image, "choices": marks, "edits": marks, "mask": np.ones((7, 20), bool)}
-    labels = dict.fromkeys(["scribbles", "accepted classes", "accepted objects"], scribbles)
-    return project.Project(header, arrays | labels)
+    (project := Project()).put(work)
+    return project.snapshot()
 
 
-def fuzz_project(rng, reader=project.read_project):
+def damage_project(rng, path):
+    """Spoil the header, or drop or cut one member."""
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    if rng.random() < 0.8:
+        members[storage.HEADER] = json.dumps(damage_json(rng, json.loads(members[storage.HEADER])))
+    elif (content := members.pop(name := pick(rng, list(members)))) and rng.random() < 0.5:
+        members[name] = content[: rng.integers(len(content))]
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+
+
+def fuzz_project(rng, use=lambda work: work.strokes.count_strokes()):
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "work" + project.SUFFIX)
-        project.write_project(path, example_project())
-        project.read_project(path)  # whole, it is accepted
-        damage(rng, path, "header")
+        path = Path(folder, "work.divmbest")
+        if rng.random() < 0.3:
+            shutil.copy(Path(__file__).parents[1] / "tests/released/project-1.divmbest", path)
+            damage(rng, path, "header")
+        else:
+            storage.write_project(path, example_project())
+            storage.read_project(path)  # whole, it is accepted
+            damage_project(rng, path)
         try:
-            reader(path)
+            saved = storage.read_project(path)
         except ValueError as error:
             if path.name not in str(error):
                 raise
         else:
-            read = project.read_project(path)
-            assert read.arrays["scribbles"].reshape(read.header.shape).dtype.kind in "iu"
+            for work in saved.images:
+                use(work)
 
 
 def fuzz_layers(rng):
-    from napari_divmbest.gui.reopening import project_layers
+    from napari.components import ViewerModel
 
-    fuzz_project(rng, project_layers)
+    from napari_divmbest.gui.image_layers import ImageLayers
+    from napari_divmbest.gui.label_layers import LabelLayers
+
+    def show(work):
+        viewer, project = ViewerModel(), Project()
+        project.put(work)
+        project.show(work.id)
+        ImageLayers(viewer, project).show()
+        with may_refuse():
+            LabelLayers(viewer, project, lambda: None).show(has_switched=True)
+
+    fuzz_project(rng, show)
 
 
 def fuzz_model(rng):

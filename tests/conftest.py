@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 
@@ -10,4 +11,12 @@ def data():
     folder = Path(os.environ.get("DIVMBEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
     if not folder.is_dir():
         pytest.skip("no evaluation data: set DIVMBEST_DATA")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def recovery_folder(tmp_path_factory, monkeypatch):
+    """Where unsaved work goes, in place of the folder of whoever runs the tests."""
+    folder = tmp_path_factory.getbasetemp() / f"recovery-{uuid4().hex}"
+    monkeypatch.setenv("DIVMBEST_RECOVERY", str(folder))
     return folder

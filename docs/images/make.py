@@ -1,5 +1,7 @@
 """Remake the pictures here: xvfb-run -a -s "-screen 0 1366x768x24" python docs/images/make.py"""
 
+import os
+import tempfile
 from pathlib import Path
 
 import napari
@@ -8,6 +10,8 @@ from qtpy.QtCore import QEventLoop, QTimer
 
 from napari_divmbest.gui.app import show_widget
 
+recovery = tempfile.TemporaryDirectory()
+os.environ["DIVMBEST_RECOVERY"] = recovery.name
 viewer = napari.Viewer()
 widget = show_widget(viewer)
 window = widget.window()
@@ -51,4 +55,5 @@ widget.accept.click()
 settle()
 widget.tabs.setCurrentIndex(3)
 picture("table.jpg")
+widget.editor.recovery.close()
 viewer.close()

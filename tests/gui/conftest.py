@@ -1,8 +1,11 @@
 import gc
 import os
 import sys
+from dataclasses import asdict
 
 import pytest
+
+from napari_divmbest import Settings
 
 # An empty path keeps napari from reading or writing the settings of whoever runs the tests.
 os.environ["NAPARI_CONFIG"] = ""
@@ -25,7 +28,7 @@ def viewer(request):
 
 
 @pytest.fixture
-def user(viewer, qtbot):
+def user(viewer, qtbot, recovery_folder):
     """Someone at an empty viewer with the widget open."""
     from gui.user import User
 
@@ -34,6 +37,8 @@ def user(viewer, qtbot):
     yield user
     user.close_widget()
     viewer.layers.clear()
+    user.editor.open_project(None)
+    user.project.change_settings(**asdict(Settings()))
     viewer.dims.ndisplay = 2
 
 

@@ -10,7 +10,7 @@ from skimage import measure as skimage_measure
 from napari_divmbest.io.table import write_table
 from napari_divmbest.objects.masks import cores
 from napari_divmbest.objects.mixing import disputed_region, next_version
-from napari_divmbest.segmentation.sparse import SparseLabels
+from napari_divmbest.segmentation.marks import Marks
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 9), (9, 1), (13, 17), (3, 6, 7), (2, 2, 5, 4)])
@@ -23,15 +23,14 @@ def test_stroke_counts_match_labelling_each_plane(shape):
             value: sum(skimage_measure.label(plane == value).max() for plane in planes)
             for value in np.unique(labels[labels > 0]).tolist()
         }
-        assert SparseLabels.of(labels).count_strokes(shape) == wanted
+        assert Marks.of(labels).count_strokes() == wanted
 
 
 def test_marks_combine_as_dense_arrays_do():
     older, newer = np.random.default_rng(0).integers(0, 3, (2, 8, 9))
-    merged = SparseLabels.of(older).updated(SparseLabels.of(newer))
-    assert merged == SparseLabels.of(np.where(newer, newer, older))
-    changed = SparseLabels.of(newer).changed_since(SparseLabels.of(older))
-    assert changed.tolist() == np.flatnonzero((newer > 0) & (newer != older)).tolist()
+    merged = Marks.of(older).updated(Marks.of(newer))
+    assert merged == Marks.of(np.where(newer, newer, older))
+    np.testing.assert_array_equal(Marks.of(older).values_at(np.arange(72)), older.ravel())
 
 
 def test_cores_mark_every_piece_and_leave_its_outline_free():

@@ -30,7 +30,7 @@ def test_results_lie_on_a_transformed_volume_and_follow_it(user):
     placement = {"scale": (0.5, 100, 100), "translate": (3, 500, -200), "rotate": 30}
     names = {"units": ("um", "nm", "nm"), "axis_labels": ("z", "y", "x")}
     image = segment(user, pixels, scribbles, affine=affine, **placement, **names)
-    assert user.workspace.canvas.spacing == pytest.approx((500, 100, 100))
+    assert user.editor.canvas.spacing == pytest.approx((500, 100, 100))
     assert max(overlap(labels == 2, inside) for labels in user.labels) > 0.9
     user.press("Disagreement")
     user.accept("as classes")
@@ -50,11 +50,11 @@ def test_painting_works_with_mixed_units(user):
     user.paint(2, (1600, 1200), (1600, 2000))
     user.paint(1, (200, 200), (200, 2800))
     assert user.viewer.layers["scribbles"].data[5, 16, 16] == 2
-    assert user.workspace.canvas.spacing == pytest.approx((0.5, 0.1, 0.1))
+    assert user.editor.canvas.spacing == pytest.approx((0.5, 0.1, 0.1))
     assert overlap(user.shown.data[5] == 2, inside[5]) > 0.9
     user.accept("as classes")
     assert user.viewer.layers["accepted classes"].data[5, 16, 16] == 2
-    assert user.workspace.canvas.from_viewer(user.viewer, user.viewer.dims.point)[0].round() == 5
+    assert user.editor.canvas.from_viewer(user.viewer, user.viewer.dims.point)[0].round() == 5
 
 
 @pytest.mark.parametrize(("shape", "scale"), [((84, 100), (2, 2)), ((40, 50), (1, 1))])
@@ -92,7 +92,7 @@ def test_colour_and_depth_are_told_apart(user, shape, axis, roles):
     user.viewer.add_image(pixels)
     user.viewer.add_labels(scribbles, name="scribbles")
     user.segment()
-    assert user.workspace.inputs.source.roles.endswith(roles)
+    assert user.editor.images.source.roles.endswith(roles)
     assert overlap(user.shown.data == 2, inside) > 0.9
 
 
@@ -121,9 +121,9 @@ def test_axes_in_doubt_are_shown_and_can_be_corrected(user):
     assert "axes are a guess" in user.hint
     assert "could be TCYX" in user.widget.image.summary.text()
     user.choose(user.widget.image.axes[0], "time")
-    assert user.workspace.inputs.source.roles == "TCYX"
+    assert user.editor.images.source.roles == "TCYX"
     user.choose(user.widget.image.axes[0], "depth")
-    assert user.workspace.inputs.doubt is None
+    assert user.editor.images.doubt is None
     user.open_tab("Paint")
     user.paint(2, (16, 12), (16, 20))
     user.viewer.dims.set_point(1, 1 - user.viewer.dims.point[1])  # strokes serve every channel
@@ -137,10 +137,10 @@ def test_several_layers_can_be_the_channels(user):
     layers = user.viewer.add_image(np.stack([blank, pixels]), channel_axis=0)
     user.viewer.add_labels(scribbles, name="scribbles")
     user.segment()
-    assert user.workspace.inputs.images == tuple(layers)
+    assert user.editor.images.channels == tuple(layers)
     assert overlap(user.shown.data == 2, inside) > 0.9
     user.widget.image.channels.item(0).setCheckState(Qt.CheckState.Unchecked)
-    assert user.workspace.inputs.images == (layers[1],)
+    assert user.editor.images.channels == (layers[1],)
 
 
 def test_big_endian_read_only_pixels_and_changes_in_place(solved):
@@ -198,8 +198,7 @@ def test_deleted_and_renamed_outputs_are_remade(solved, solves):
     np.testing.assert_array_equal(second.data, before[1])
 
 
-@pytest.mark.parametrize("name", ["cells", "scribbles"])
-def test_deleting_an_input_during_a_solve_drops_the_result(user, solves, name):
+def test_deleting_the_image_during_a_solve_drops_the_result(user, solves):
     pixels, scribbles, _ = cells()
     user.viewer.add_image(pixels, name="cells")
     user.viewer.add_labels(scribbles, name="scribbles")
@@ -207,7 +206,7 @@ def test_deleting_an_input_during_a_solve_drops_the_result(user, solves, name):
     user.press("Segment", wait=False)
     while not solves:
         pause(5)
-    user.viewer.layers.remove(name)
+    user.viewer.layers.remove("cells")
     solves.gate.set()
     user.wait()
     assert not user.candidates
@@ -256,7 +255,7 @@ def test_reopening_the_widget_leaks_nothing_and_loses_nothing(solved, solves):
     assert solved.shown.data[78, 10] == 2
 
 
-def test_duplicates_and_edits_made_behind_the_widgets_back_are_left_alone(solved):
+def test_duplicates_and_edits_made_behind_the_widgets_back_are_kept(solved):
     solved.accept("as classes")
     layers = solved.viewer.layers
     edited, copies = solved.candidates[0], []
@@ -265,32 +264,15 @@ def test_duplicates_and_edits_made_behind_the_widgets_back_are_left_alone(solved
         copies.append(Labels.create(data, state | {"name": f"{layer.name} copy"}, kind))
         layers.append(copies[-1])
     solved.close_widget()
+    edited.visible = True
     edited.data[78, 10] = 2
-    kept = [layer.data.copy() for layer in (edited, *copies)]
+    kept = [layer.data.copy() for layer in copies]
     solved.open_widget()
     solved.paint(1, (20, 56), (20, 64))
     solved.accept("as classes")
-    assert edited.name.startswith("edited")
+    assert layers["accepted classes"].data[78, 10] == 2
     assert all(layer in layers for layer in copies)
-    np.testing.assert_array_equal([layer.data for layer in (edited, *copies)], kept)
-
-
-def test_another_image_never_overwrites_accepted_labels(solved):
-    solved.accept("as classes")
-    first = solved.viewer.layers["accepted classes"]
-    kept = first.data.copy()
-    solved.viewer.add_image(np.roll(cells()[0], 5, axis=1), name="other")
-    strokes = solved.workspace.scribbles
-    solved.wait()
-    solved.press("Start on the upper image")
-    solved.paint(2, (20, 20), (20, 30))
-    solved.paint(1, (40, 8), (40, 60))
-    solved.accept("as classes")
-    np.testing.assert_array_equal(first.data, kept)
-    assert solved.widget.acceptance.layers()[0] is not first
-    solved.choose(solved.widget.classes.image, "cells")
-    assert solved.workspace.scribbles is strokes
-    assert solved.widget.acceptance.layers() == [first]
+    np.testing.assert_array_equal([layer.data for layer in copies], kept)
 
 
 def test_a_solve_too_large_for_memory_is_refused(solved, monkeypatch):
@@ -321,7 +303,7 @@ def test_probabilities_take_the_place_of_strokes(user):
     apart = user.labels
 
     user.viewer.add_image(np.stack([1 - likely, likely]), name="both")
-    user.wait()
+    user.choose(user.widget.classes.image, "cells")
     user.choose(user.widget.image.scores[0], "both")
     user.segment()
     np.testing.assert_array_equal(user.labels, apart)

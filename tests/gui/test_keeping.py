@@ -8,12 +8,12 @@ from gui.scenes import block, cells
 from gui.test_project import drop, save
 from gui.user import pause
 
-from napari_divmbest.gui.opening import open_image
+from napari_divmbest.gui import painting
 
 
 def scribble(user, scribbles):
     user.widget.settings.controls["m"].value = 1
-    user.workspace.change_settings(reading="similar")
+    user.project.change_settings(reading="similar")
     user.viewer.add_labels(scribbles, name="scribbles")
     user.segment()
 
@@ -21,7 +21,7 @@ def scribble(user, scribbles):
 def open_in_folder(user, tmp_path, pixels, axes):
     (tmp_path / "day").mkdir()
     tifffile.imwrite(tmp_path / "day" / "x.tif", pixels, imagej=True, metadata={"axes": axes})
-    open_image(user.viewer, tmp_path / "day" / "x.tif")
+    user.open(tmp_path / "day" / "x.tif")
 
 
 def batch(user, tmp_path):
@@ -37,12 +37,12 @@ def test_a_project_keeps_labels_accepted_at_another_level(user, tmp_path):
     user.widget.settings.controls["m"].value = 1
     user.viewer.add_image([pixels.repeat(2, 0).repeat(2, 1), pixels], multiscale=True)
     user.wait()
-    user.workspace.set_region(1)
-    user.workspace.scribbles.data = scribbles
+    painting.set_region(user.editor, 1)
+    user.editor.labels.scribbles.data = scribbles
     user.segment()
     user.accept("as separate instances")
     accepted = user.viewer.layers["accepted objects"]
-    user.workspace.set_region(0)
+    painting.set_region(user.editor, 0)
     drop(user, save(user, tmp_path / "work.divmbest"))
     reopened = user.viewer.layers["accepted objects"]
     assert reopened is not accepted
@@ -58,13 +58,15 @@ def test_accepted_labels_outlast_their_image_and_return_only_to_it(solved, tmp_p
     solved.wait()
     solved.viewer.add_image(cells(seed)[0], name="cells")
     drop(solved, save(solved, tmp_path / "work.divmbest"))
+    assert ("accepted classes" in solved.viewer.layers) == (seed == 0)
+    assert solved.widget.classes.image.count() == 1 + seed
+    solved.widget.classes.image.setCurrentIndex(0)
     np.testing.assert_array_equal(solved.viewer.layers["accepted classes"].data, accepted)
-    assert bool(solved.widget.acceptance.layers()) == (seed == 0)
 
 
 def test_a_preview_or_an_outdated_candidate_cannot_be_accepted(solved, solves):
     solves.gate.clear()
-    solved.workspace.scribbles.paint((60, 24), 2)
+    solved.editor.labels.scribbles.paint((60, 24), 2)
     while not solves:
         pause(5)
     pause(20)
@@ -73,7 +75,7 @@ def test_a_preview_or_an_outdated_candidate_cannot_be_accepted(solved, solves):
     solved.wait()
     solved.widget.live.setChecked(False)
     assert solved.button("Accept").isEnabled()
-    solved.workspace.scribbles.paint((20, 60), 1)
+    solved.editor.labels.scribbles.paint((20, 60), 1)
     solved.button("Accept").click()
     assert "accepted classes" not in solved.viewer.layers
 
@@ -81,7 +83,7 @@ def test_a_preview_or_an_outdated_candidate_cannot_be_accepted(solved, solves):
 def test_undoing_a_stroke_brings_back_the_edit_under_it(solved):
     solved.shown.paint((75, 45), 2)
     solved.wait()
-    before, scribbles = solved.labels, solved.workspace.scribbles
+    before, scribbles = solved.labels, solved.editor.labels.scribbles
     scribbles.paint((75, 45), 1)
     solved.wait()
     assert solved.shown.data[75, 45] == 1
@@ -90,7 +92,7 @@ def test_undoing_a_stroke_brings_back_the_edit_under_it(solved):
     np.testing.assert_array_equal(solved.labels, before)
     scribbles.redo()
     solved.accept("as the next object")
-    assert not solved.workspace.session.edits
+    assert not solved.project.work.edits
 
 
 def test_dragging_channels_changes_nothing_and_a_batch_takes_the_ticked_ones(user, tmp_path):
@@ -99,10 +101,10 @@ def test_dragging_channels_changes_nothing_and_a_batch_takes_the_ticked_ones(use
     channels = tuple(user.viewer.layers)
     user.viewer.layers.move(2, 0)
     scribble(user, scribbles)
-    assert user.workspace.inputs.images == channels
+    assert user.editor.images.channels == channels
     assert np.mean((batch(user, tmp_path) == 2) == (user.shown.data == 2)) > 0.95
-    user.workspace.inputs.choose_images(channels[1:2])
-    user.workspace.reread()
+    user.editor.images.choose_channels(channels[1:2])
+    user.editor.reread()
     user.segment()
     user.widget.applier.save_model(tmp_path / "model.npz")
     flags = user.hint.removesuffix(".").partition("divmbest apply")[2].split()
@@ -121,8 +123,8 @@ def test_a_batch_matches_channels_by_name(user, tmp_path, ticked):
         stated = {"axes": "CYX", "Channel": {"Name": ["DAPI", "GFP"][::step]}}
         channels = np.stack([pixels, ~cells(1)[0]][::step])
         tifffile.imwrite(tmp_path / name, channels, ome=True, metadata=stated)
-    open_image(user.viewer, tmp_path / "first.tif")
-    user.workspace.inputs.choose_images(tuple(user.viewer.layers[:ticked]))
+    user.open(tmp_path / "first.tif")
+    user.editor.images.choose_channels(user.viewer.layers[:ticked])
     scribble(user, scribbles)
     assert np.mean((batch(user, tmp_path) == 2) == (user.shown.data == 2)) > 0.95
 
@@ -131,7 +133,7 @@ def test_a_batch_takes_the_corrected_axes(user, tmp_path):
     pixels, scribbles, inside = block((3, 32, 32))
     open_in_folder(user, tmp_path, pixels, "ZYX")
     user.wait()
-    user.workspace.set_axes("TYX")
+    painting.set_axes(user.editor, "TYX")
     scribble(user, scribbles)
     assert np.mean((batch(user, tmp_path) == 2) == inside) > 0.95
 
@@ -142,13 +144,13 @@ def test_a_dragged_file_keeps_its_pixel_size_and_its_whole_name(user, tmp_path):
     tifffile.imwrite(path, pixels, imagej=True, resolution=(5, 5), metadata=stated)
     drop(user, path)
     scribble(user, scribbles)
-    assert user.workspace.canvas.spacing == pytest.approx((2, 0.2, 0.2))
-    assert user.workspace.canvas.geometry.has_physical_size
+    assert user.editor.canvas.spacing == pytest.approx((2, 0.2, 0.2))
+    assert user.editor.canvas.geometry.has_physical_size
     assert user.widget.results._suggest(".csv") == tmp_path / "wt_0.5uM.csv"
 
 
 def test_a_scale_without_a_unit_is_not_in_pixels(solved):
-    assert solved.workspace.canvas.unit == "px"
+    assert solved.editor.canvas.unit == "px"
     solved.accept("as classes")
     solved.viewer.layers["cells"].scale = (4.6, 4.6)
     solved.open_tab("Results")

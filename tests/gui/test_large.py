@@ -8,7 +8,6 @@ import pytest
 import tifffile
 from gui.scenes import BRIGHT, cells, overlap
 
-from napari_divmbest.gui.opening import open_image
 from napari_divmbest.gui.panels.parts import Panel
 
 
@@ -79,9 +78,9 @@ def test_awkward_files_open_and_segment(user, data):
     user.widget.settings.controls["m"].value = 1
     for path in sorted(set((data / "files").iterdir()) - {data / "files" / "README.md"}):
         user.viewer.layers.clear()
-        open_image(user.viewer, path)
+        user.open(path)
         user.press(user.widget.classes.rows[2].paint)
-        strokes = user.workspace.view(user.viewer.layers["scribbles"].data)
+        strokes = user.editor.canvas.grid.view(user.viewer.layers["scribbles"].data)
         plane = strokes[tuple(size // 2 for size in strokes.shape[:-2])]
         plane[0], plane[len(plane) // 2] = 1, 2
         user.segment()
@@ -161,5 +160,5 @@ def test_lazy_scribbles_are_loaded_only_if_they_are_small(user):
     user.wait()
     assert "too large to load" in user.hint
     user.press("Make a matching layer")
-    assert user.workspace.canvas is not None
+    assert user.editor.canvas is not None
     assert len(reads) < 5

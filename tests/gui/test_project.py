@@ -1,20 +1,23 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
+import dask.array as da
 import numpy as np
 import pytest
 import tifffile
 from gui.scenes import cells
 from gui.user import pause
+from imageio.v3 import imwrite
 from qtpy.QtCore import QMimeData, QPointF, Qt, QUrl
 from qtpy.QtGui import QDragEnterEvent, QDropEvent
 from qtpy.QtWidgets import QApplication
 
-from napari_divmbest.gui import painting
-from napari_divmbest.gui.opening import open_image
-from napari_divmbest.gui.reopening import project_layers
-from napari_divmbest.io.project import read_project
+from napari_divmbest.io.project.storage import read_project
+from napari_divmbest.segmentation.series import SeriesSegmenter
+
+RELEASED = Path(__file__).parents[1] / "released"
 
 
 def save(user, path):
@@ -26,6 +29,7 @@ def save(user, path):
 def drop(user, path):
     """Drag a file into an emptied window."""
     user.viewer.layers.clear()
+    user.wait()
     files = QMimeData()
     files.setUrls([QUrl.fromLocalFile(str(path))])
     how = (Qt.DropAction.CopyAction, files, Qt.MouseButton.LeftButton)
@@ -38,7 +42,9 @@ def drop(user, path):
 
 def state(user):
     layers = {layer.name: (layer.data.tolist(), list(layer.scale)) for layer in user.viewer.layers}
-    return layers, replace(user.workspace.session, candidates=None)
+    work, project = user.project.work, user.project
+    origins = [result.objects for result in work.results]
+    return layers, project.classes, project.settings, work.mixes, work.edits, origins
 
 
 @pytest.fixture
@@ -47,7 +53,7 @@ def saved(user, tmp_path):
     (tmp_path / "old" / "raw").mkdir(parents=True)
     path = tmp_path / "old" / "raw" / "cells.tif"
     tifffile.imwrite(path, pixels, imagej=True, resolution=(2, 2), metadata={"unit": "um"})
-    open_image(user.viewer, path)
+    user.open(path)
     user.viewer.add_labels(scribbles, name="scribbles", scale=(0.5, 0.5), units=("um", "um"))
     user.widget.settings.controls["m"].value = 1
     return save(user, tmp_path / "old" / "work.divmbest")
@@ -59,24 +65,22 @@ def test_save_change_everything_save_over_move_and_reload(user, saved, tmp_path)
     user.accept("as classes")
     user.paint(2, (32, 31), (32, 35))
     user.widget.settings.controls["m"].value = 3
-    painting.change_class(user.workspace, 2, name="=nuclé", colour="#123456")
+    user.project.set_classes(user.project.classes.changed(2, name="=nuclé", colour="#123456"))
     user.press("Add class")
     user.press("Next")
     user.shown.paint((78, 10), 2)
     disputed = np.argwhere((user.labels != user.labels[0]).any(axis=0))
     user.widget.comparison.mix_at(tuple(disputed[0] / 2))
     save(user, saved)
-    before, origins = state(user), user.viewer.layers["accepted objects"].metadata
+    before = state(user)
 
     shutil.move(tmp_path / "old", tmp_path / "new")
     drop(user, tmp_path / "new" / "work.divmbest")
     assert state(user) == before
-    assert user.shown is user.candidates[1]
-    reopened = user.viewer.layers["accepted objects"].metadata
-    assert reopened["divmbest objects"] == origins["divmbest objects"]
-    project = read_project(tmp_path / "new" / "work.divmbest")
-    assert project.header.images[0].path == "raw/cells.tif"
-    assert "image_0" not in project.arrays
+    user.press("Next")
+    assert user.shown is user.candidates[2]
+    pixels = read_project(tmp_path / "new" / "work.divmbest").images[0].pictures[0].pixels
+    assert (pixels.files, pixels.copy) == ((tmp_path / "new" / "raw" / "cells.tif",), ())
 
 
 def test_opening_a_project_opens_the_widget(user, saved):
@@ -94,11 +98,15 @@ def test_a_changed_or_missing_image_is_reported(user, saved):
     image = saved.parent / "raw" / "cells.tif"
     tifffile.imwrite(image, cells(seed=1)[0])
     drop(user, saved)
-    assert "raw/cells.tif has changed" in user.hint
+    assert "cells.tif has changed" in user.hint
     image.unlink()
     drop(user, saved)
     assert "raw/cells.tif is missing" in user.hint
     np.testing.assert_array_equal(user.viewer.layers["scribbles"].data, cells()[1])
+    tifffile.imwrite(moved := saved.with_name("moved.tif"), cells()[0])
+    user.open(moved)
+    assert (len(user.project.images), user.editor.images.problem) == (1, None)
+    user.segment()
 
 
 def test_an_image_from_napari_is_referred_to_and_one_from_no_file_is_kept(user, tmp_path):
@@ -107,7 +115,7 @@ def test_an_image_from_napari_is_referred_to_and_one_from_no_file_is_kept(user, 
     (image,) = user.viewer.open(tmp_path / "cells.tif")
     user.viewer.add_labels(scribbles, name="scribbles")
     path = save(user, tmp_path / "work.divmbest")
-    assert read_project(path).header.images[0].path == "cells.tif"
+    assert not read_project(path).images[0].pictures[0].pixels.copy
     image.data = pixels // 2
     drop(user, save(user, path))
     np.testing.assert_array_equal(user.viewer.layers["cells"].data, pixels // 2)
@@ -122,38 +130,93 @@ def test_nothing_overwrites_the_image_and_a_failed_save_keeps_the_last(user, sav
         user.press("Export labels…")
     assert "would change the input" in user.hint
 
-    def fail(file, **_):
-        file.write(b"half")
+    def fail(*_):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(np, "savez_compressed", fail)
+    monkeypatch.setattr("zipfile.ZipFile.writestr", fail)
     save(user, saved)
     assert "No space left" in user.hint
     assert (image.read_bytes(), saved.read_bytes()) == contents
 
 
-def test_damaged_projects_are_refused_by_name(saved):
-    whole, damaged = saved.read_bytes(), saved.with_name("damaged.divmbest")
-    arrays = dict(np.load(saved))
+@pytest.mark.parametrize("way", ["stack", "npy", "tiff", "raw", "lazy", "rgba", "split", "pyramid"])
+def test_every_way_of_opening_an_image_reopens_after_a_move(user, tmp_path, way):
+    (folder := tmp_path / "old").mkdir()
+    volume, viewer = np.stack([cells(seed)[0] for seed in range(3)]), user.viewer
+    tifffile.imwrite(whole := folder / "whole.tif", volume, photometric="minisblack")
+    np.save(folder / "whole.npy", volume)
+    if way == "stack":
+        files = [folder / f"{name}.tif" for name in "cab"]
+        for file, plane in zip(files, volume, strict=True):
+            tifffile.imwrite(file, plane)
+        viewer.open(files, stack=True, plugin="napari")
+    elif way == "rgba":
+        imwrite(folder / "photo.png", np.dstack([*volume, np.full_like(volume[0], 255)]))
+        viewer.open(folder / "photo.png", plugin="napari")
+    elif way == "split":
+        viewer.open(whole, plugin="napari", channel_axis=0)
+    else:
+        ways = {
+            "npy": lambda: np.load(folder / "whole.npy", mmap_mode="r"),
+            "tiff": lambda: tifffile.memmap(whole, mode="r"),
+            "raw": lambda: np.memmap(whole, np.uint8, "r", shape=(50, 60)),
+            "lazy": lambda: da.from_array(volume) + 1,
+            "pyramid": lambda: [volume[0], volume[0, ::2, ::2]],
+        }
+        viewer.add_image(ways[way]())
+    user.paint(2, (20, 15), (20, 25))
+    before = [np.array(layer.data[0]) for layer in viewer.layers], np.array(viewer.layers[0].data)
+    save(user, folder / "work.divmbest")
+    drop(user, folder.rename(tmp_path / "new") / "work.divmbest")
+    assert "Now click Paint" in user.hint
+    assert "changed" not in user.hint
+    np.testing.assert_equal([np.array(layer.data[0]) for layer in viewer.layers], before[0])
+    np.testing.assert_array_equal(viewer.layers[0].data, before[1])
+    is_copied = any(one.pixels.copy for one in user.project.work.pictures)
+    assert is_copied == (way in ("raw", "lazy", "pyramid"))
+
+
+def test_the_labels_on_show_come_back_whatever_a_solve_would_give(solved, tmp_path, monkeypatch):
+    solved.press("Next")
+    solved.shown.paint((78, 10), 2)
+    path, before = save(solved, tmp_path / "work.divmbest"), solved.labels
+    real = SeriesSegmenter.segment
+
+    def otherwise(*arguments, **options):
+        result = real(*arguments, **options)
+        return replace(result, labels=3 - result.labels)
+
+    monkeypatch.setattr(SeriesSegmenter, "segment", otherwise)
+    drop(solved, path)
+    np.testing.assert_array_equal(solved.labels, before)
+    solved.accept("as classes")
+    np.testing.assert_array_equal(
+        solved.viewer.layers["accepted classes"].data == 2, before[1] == 2
+    )
+
+
+def test_a_released_project_opens_whole(user):
+    drop(user, RELEASED / "project-1.divmbest")
+    expected, layers = np.load(RELEASED / "expected.npz"), user.viewer.layers
+    for name in ("scribbles", "accepted classes", "accepted objects"):
+        np.testing.assert_array_equal(layers[name].data, expected[name])
+        assert list(layers[name].scale) == [0.5, 0.5]
+    np.testing.assert_array_equal(layers[0].data, tifffile.imread(RELEASED / "image.ome.tif"))
+    assert len(user.candidates) == 5
+    user.open_tab("Results")
+    assert [row[:2] for row in user.widget.results.model.table.rows] == [
+        [n, "object"] for n in (1, 2, 3)
+    ]
+
+
+def test_a_project_that_names_a_script_does_not_run_it(user, tmp_path):
+    (tmp_path / "notes.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    arrays = dict(np.load(RELEASED / "project-1.divmbest"))
     header = json.loads(arrays["header"].tobytes())
-
-    def refused(cause, fields=(), **changes):
-        text = json.dumps(header | dict(fields)).encode()
-        with damaged.open("wb") as file:
-            np.savez(file, **arrays | {"header": np.frombuffer(text, np.uint8)} | changes)
-        with pytest.raises(ValueError, match=f"damaged.divmbest.*{cause}"):
-            project_layers(damaged)
-
-    refused("version 2", {"version": 2})
-    refused("classes", {"classes": 3})
-    refused("classes", {"background": 9})
-    refused("region", {"box": [[0, 500], [0, 5]]})
-    refused("nonsense", {"settings": {"nonsense": 1}})
-    refused("pickle", edits=np.array([None], object))
-    refused("images", image_0=np.zeros((84, 100), complex))
-    refused("edits", edits=np.array([[10**9], [1]]))
-    refused("scribbles", scribbles=np.zeros((3, 3), int))
-    for size in range(0, len(whole), 97):
-        damaged.write_bytes(whole[:size])
-        with pytest.raises(ValueError, match="damaged or not a project"):
-            read_project(damaged)
+    header["images"][0] |= {"path": "notes.py", "reader": "napari"}
+    with (tmp_path / "work.divmbest").open("wb") as file:
+        np.savez(file, **arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
+    drop(user, tmp_path / "work.divmbest")
+    assert not (tmp_path / "ran").exists()
+    assert "notes.py is not an image" in user.hint
+    assert user.viewer.layers["scribbles"].data.any()

@@ -17,7 +17,7 @@ from napari_divmbest import Settings, segment
 
 def fresh(user):
     image, scribbles = (user.viewer.layers[name].data for name in ("cells", "scribbles"))
-    return segment(image, scribbles, **asdict(user.workspace.session.settings)).labels
+    return segment(image, scribbles, **asdict(user.project.settings)).labels
 
 
 def disputed_spot(user):
@@ -92,9 +92,11 @@ def test_strokes_erasing_and_undo_update_the_same_layers(solved):
 
 def test_a_preview_comes_before_the_ranked_set(solved):
     states = []
-    session = solved.workspace.session
-    solved.workspace.changed.connect(lambda: states.append(session.candidates.rough))
+    note = solved.project.changed.connect(
+        lambda: states.append(solved.project.work.candidates.rough)
+    )
     solved.paint(1, (20, 56), (20, 64))
+    solved.project.changed.disconnect(note)
     assert 0 in states
     assert states[-1] is None
 
@@ -115,7 +117,7 @@ def test_classes_can_be_added_renamed_cleared_and_removed(solved):
     row = solved.widget.classes.rows[3]
     row.name.selectAll()
     QTest.keyClicks(row.name, "<b>dim, faint.\r")
-    assert solved.workspace.session.classes[3].name == "<b>dim, faint."
+    assert solved.project.classes.known[3].name == "<b>dim, faint."
     assert solved.shown.data[DIM[0]] == 3
 
     solved.use_menu(row.more, "Use as the background")
@@ -146,7 +148,7 @@ def test_every_setting_has_a_control_with_a_tooltip(solved):
     controls["m"].value = 2
     controls["smoothness"].value *= 2
     solved.wait()
-    assert solved.workspace.session.settings.m == 2
+    assert solved.project.settings.m == 2
     np.testing.assert_array_equal(solved.labels, fresh(solved))
     assert len(solved.viewer.layers) == 4
 
@@ -158,7 +160,7 @@ def test_every_method_measure_and_reading_solves(solved):
     for name, choice in [*choices, ("k", 2), ("thin", True)]:
         controls[name].value = choice
         solved.wait()
-        assert getattr(solved.workspace.session.settings, name) == choice
+        assert getattr(solved.project.settings, name) == choice
         assert not solved.widget.solver.is_stale, solved.hint
 
 
@@ -176,7 +178,7 @@ def test_the_diversity_slider_follows_the_mouse_and_solves_on_release(solved, so
     slider.setSliderDown(False)
     solved.wait()
     assert len(solves) == 1
-    assert solved.workspace.session.settings.diversity < Settings().diversity
+    assert solved.project.settings.diversity < Settings().diversity
     np.testing.assert_array_equal(solved.labels, fresh(solved))
 
 
@@ -327,4 +329,4 @@ def test_samples_come_with_scribbles(user, name):
     user.viewer.open_sample("napari-divmbest", name)
     user.segment()
     assert len(user.candidates) == 5
-    assert user.workspace.inputs.images == (user.viewer.layers[name],)
+    assert user.editor.images.channels == (user.viewer.layers[name],)

@@ -31,12 +31,17 @@ class User:
 
     def open_widget(self):
         self.widget = show_widget(self.viewer)
-        self.workspace = self.widget.workspace
+        self.editor = self.widget.editor
+        self.project = self.editor.project
 
     def close_widget(self):
         self.viewer.window.remove_dock_widget(self.widget)
         self.widget.deleteLater()
         pause(1)
+
+    def open(self, path):
+        self.editor.attempt(lambda: self.editor.images.open_file(path))
+        self.wait()
 
     def wait(self, seconds=60):
         """Until the widget has nothing left to do."""

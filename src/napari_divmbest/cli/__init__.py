@@ -15,12 +15,15 @@ from .options import build_parser, with_options
 USER_MISTAKE = 2
 INTERRUPTED = 130
 
+# The modules that run commands, where they do not lie in this folder under the command's name.
+_COMMANDS = {"gui": "..gui.app"}
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     arguments = build_parser().parse_args(argv)
     try:
-        command = import_module(f".{arguments.command}", __name__)
+        command = import_module(_COMMANDS.get(arguments.command, f".{arguments.command}"), __name__)
         if arguments.command == "gui":  # Qt's event loop has its own way with signals.
             return int(command.run(arguments))
         with _stopped_by_signals() as cancel:

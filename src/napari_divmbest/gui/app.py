@@ -1,21 +1,37 @@
 """`divmbest gui`: napari with the widget open."""
 
+import os
+import sys
+from argparse import Namespace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import napari
-from qtpy.QtCore import QSize
-from qtpy.QtWidgets import QApplication
-
 from ..io.project import SUFFIX
-from .opening import PLUGIN, open_image
 
-WIDGET = "Diverse Segmentation"
-_WINDOW = QSize(1440, 860)
-_TITLE_BAR = 30
+PLUGIN, WIDGET = "napari-divmbest", "Diverse Segmentation"
+_WINDOW, _TITLE_BAR = (1440, 860), 30
 
 
-def show_widget(viewer: napari.Viewer) -> Any:
+def run(arguments: Namespace) -> int:
+    """Open the viewer, and return when the user closes it."""
+    if arguments.image and not arguments.image.exists():
+        raise FileNotFoundError(f"{arguments.image} does not exist.")
+    if not any(map(find_spec, ("PyQt6", "PySide6", "PyQt5"))):
+        raise ImportError('The window needs the app extra: pip install ".[app]" in the checkout.')
+    # Without a screen Qt ends the process at once.
+    screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    if sys.platform == "linux" and not any(map(os.environ.get, screens)):
+        raise OSError("There is no screen to open napari on. `divmbest segment` needs none.")
+    import napari
+
+    viewer = open_viewer(arguments.image, sample=arguments.sample, axes=arguments.axes)
+    napari.run()
+    del viewer
+    return 0
+
+
+def show_widget(viewer: Any) -> Any:
     dock, widget = viewer.window.add_plugin_dock_widget(PLUGIN, WIDGET)
     dock.show()
     return widget
@@ -23,33 +39,31 @@ def show_widget(viewer: napari.Viewer) -> Any:
 
 def open_viewer(
     image: Path | None = None, *, sample: str | None = None, axes: str | None = None
-) -> napari.Viewer:
+) -> Any:
     """`image` is an image file or a project; `sample` is "micrograph" or "photo"."""
+    import napari
+    from qtpy.QtCore import QSize
+    from qtpy.QtWidgets import QApplication
+
+    from ..io.project.storage import read_project
+
     viewer = napari.Viewer(show=False)
     try:
+        widget = show_widget(viewer)
         if image is not None and Path(image).suffix == SUFFIX:
-            viewer.open(image, plugin=PLUGIN)
+            widget.open_project(read_project(Path(image)))
         elif image is not None:
-            open_image(viewer, Path(image), axes)
+            widget.editor.images.open_file(Path(image), axes)
         if sample is not None:
             viewer.open_sample(PLUGIN, sample)
     except BaseException:
         viewer.close()
         raise
-    window = show_widget(viewer).window()
+    window = widget.window()
     viewer.show()
     # At napari's first size, the docks leave little room for the image.
     room = window.screen().availableSize() - QSize(0, _TITLE_BAR)
-    window.resize(window.size().expandedTo(_WINDOW).boundedTo(room))
+    window.resize(window.size().expandedTo(QSize(*_WINDOW)).boundedTo(room))
     QApplication.processEvents()
     viewer.reset_view()
     return viewer
-
-
-def launch(
-    image: Path | None = None, *, sample: str | None = None, axes: str | None = None
-) -> None:
-    """Open the viewer, and return when the user closes it."""
-    viewer = open_viewer(image, sample=sample, axes=axes)
-    napari.run()
-    del viewer

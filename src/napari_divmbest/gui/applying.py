@@ -1,5 +1,6 @@
 """Taking the candidate on show to the whole image, or to other images."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
@@ -10,20 +11,26 @@ import numpy as np
 from qtpy.QtCore import QObject
 
 from ..io import read_image
+from ..io.project.records import Work
 from ..jobs.tasks import connected
+from ..outputs import atomic_path
 from ..segmentation.stack import Stack, join_channels, numbered_channels
-from .layers import CHANNEL, PURPOSE, add_layer, class_colormap, find_layers
+from .editor import Editor, Message
+from .layers import add_layer, class_colormap, labels_layer
 from .opening import corrected_axes, stored_image
-from .runner import Job, Runner
+from .painting import need_canvas
+from .runner import Run
+from .saving import check_output
 from .solving import Solver
-from .source import Canvas, Source
-from .workspace import Message, Workspace
+from .source import Canvas
+from .state.corrections import corrected_strokes
 
 if TYPE_CHECKING:
     from ..segmentation import Model
 
-_FAILURES_NAMED = 3
-_OUTPUT = "divmbest output"
+_LINES_SHOWN = 4
+# In a folder of labels until all are there. It holds the path of the images.
+_UNFINISHED = ".unfinished folder"
 
 
 class Applier(QObject):
@@ -32,92 +39,94 @@ class Applier(QObject):
     `cluster` is the address of a Dask scheduler to run them on, or empty.
     """
 
-    def __init__(self, workspace: Workspace, solver: Solver) -> None:
-        super().__init__(workspace)
-        self.workspace, self.solver = workspace, solver
+    def __init__(self, editor: Editor, solver: Solver) -> None:
+        super().__init__(solver)
+        self.editor, self.solver, self.project = editor, solver, editor.project
         self.cluster = ""
-        self.runner = Runner(self)
-        self.runner.failed.connect(workspace.complain)
+        self.runner = editor.runner(self)
+        self._applied: dict[Path, object] = {}
 
     def need_model(self) -> "Model":
-        if (result := self.workspace.session.result) is None or self.solver.is_stale:
+        candidates = self.project.work.candidates
+        if candidates is None or candidates.result is None or candidates.is_stale:
             raise ValueError("Press Segment and pick a candidate first.")
-        return result.model
+        model: Model = candidates.result.model
+        return model
 
     def save_model(self, path: Path) -> None:
         """Also give the command that repeats what `apply_to_folder` does."""
-        self.workspace.inputs.check_spared(path)
-        model, canvas = self.need_model(), self.workspace.need_canvas()
-        _with_channel_names(model, canvas.source).save(path, overwrite=True)
-        index = self.workspace.session.current
+        check_output(self.editor, path)
+        model, canvas, work = self.need_model(), need_canvas(self.editor), self.project.work
+        _with_channel_names(model, work).save(path, overwrite=True)
+        index = work.current
         options = {
             "candidate": index + 1,
             "background": self._background(),
             "level": canvas.level,
-            "axes": corrected_axes(canvas.source.layers[0], canvas.source.roles),
+            "axes": corrected_axes(work, canvas.source.layers[0], canvas.source.roles),
         }
         flags = "".join(f" --{name} {value}" for name, value in options.items() if value)
         flags += " --stroke-free" * (not model.transfers[index])
-        self.workspace.say(f"Saved {path.name}. Use it with divmbest apply{flags}.")
+        self.editor.say(f"Saved {path.name}. Use it with divmbest apply{flags}.")
 
     def apply_to_image(self, output: Path, *, full_resolution: bool = False) -> None:
         """Solve block by block into OME-Zarr, and show the result as a lazy layer."""
         from ..jobs.blocks import apply_blockwise
-        from ..segmentation.marks import Marks
 
-        workspace, session, problem = self.workspace, self.workspace.session, self.solver.problem
-        model, canvas = self.need_model(), workspace.need_canvas()
-        assert problem is not None
-        workspace.inputs.check_spared(output)
+        editor, work, region = self.editor, self.project.work, self.solver.region
+        model, canvas = self.need_model(), need_canvas(editor)
+        assert region is not None
+        check_output(editor, output)
         source, level = canvas.source, 0 if full_resolution else canvas.level
-        scribbles = problem.scribbles(session.strokes, workspace.scribbles.data.dtype)
-        if session.mask is not None:
-            scribbles = scribbles * session.mask
-        start = [side.start for side in canvas.in_level(problem.box)]
-        classes, options = list(session.classes), self._options()
-        colormap = class_colormap(session.colours(background=False))
-        left_out = " Mixes and edits are not in it." * bool(session.choices or session.edits)
+        classes, options = self.project.classes, self._options()
+        strokes = corrected_strokes(work, classes.background)
+        if unknown := set(np.unique(strokes.values).tolist()) - set(model.classes.tolist()):
+            raise ValueError(f"Label {min(unknown)} is in an edit, but has no stroke. Paint one.")
+        positions = strokes.positions + np.array(canvas.corner, np.int32)[:, None]
+        marks = (
+            replace(strokes, shape=source.shapes[canvas.level], positions=positions)
+            if strokes
+            else None
+        )
+        colormap = class_colormap(classes.colours(background=False))
 
-        def work(job: Job) -> Any:
-            marks = Marks.of(scribbles, source.shapes[canvas.level], start)
+        def solve(run: Run) -> Any:
             with connected(options.pop("client")) as client:
                 return apply_blockwise(
                     model,
                     join_channels([stack.at_level(level) for stack in source.stacks]),
                     output,
-                    marks=marks if scribbles.any() else None,
-                    scores=problem.whole_scores(classes, level),
+                    marks=marks,
+                    scores=region.whole_scores(list(classes.known), level),
                     overwrite=True,
                     client=client,
-                    cancel=job.cancel,
-                    progress=job.progress,
+                    cancel=run.cancel,
+                    progress=run.progress,
                     **options,
                 )
 
         def done(report: Any) -> None:
             whole = source.canvas(level)
-            layer = whole.make_layer(
-                _as_layer_data(read_image(report.output), whole),
-                name=output.name,
-                colormap=colormap,
-                metadata={PURPOSE: "applied", _OUTPUT: report.output},
-            )
-            for earlier in find_layers(workspace.viewer, "applied"):
-                if earlier.metadata[_OUTPUT] == report.output:  # its folder has just been replaced
-                    workspace.viewer.layers.remove(earlier)
-            add_layer(workspace.viewer, layer)
-            workspace.say(" ".join([f"Wrote {output.name}.{left_out}", *report.notes]))
+            data = _as_layer_data(read_image(report.output), whole)
+            is_shown = self.project.shown == work.id
+            layer = labels_layer(data, whole.grid, name=output.name, colormap=colormap)
+            if (earlier := self._applied.get(output)) in editor.viewer.layers:
+                editor.viewer.layers.remove(earlier)  # its folder has just been replaced
+            self._applied[output], layer.visible = layer, is_shown
+            editor.images.followers[layer] = work.id
+            add_layer(editor.viewer, layer)
+            editor.say(" ".join([f"Wrote {output.name}.", *report.notes]))
 
-        self.runner.start("Applying to the whole image", work, done)
+        self.runner.start("Applying to the whole image", solve, done)
 
     def with_portable_model(self, go_on: Callable[["Model"], object]) -> None:
         """Go on with the model, or first offer a reading that works without strokes."""
-        model, index = self.need_model(), self.workspace.session.current
+        model, index = self.need_model(), self.project.work.current
         if model.transfers[index]:
             go_on(model)
             return
         portable = model.transferable()
-        self.workspace.message = Message(
+        self.editor.message = Message(
             f'"{model.names[index]}" rests on distance from the strokes, and other images have '
             f'none. Pick another candidate, or use the reading "{portable.names[index]}".',
             is_problem=True,
@@ -125,59 +134,72 @@ class Applier(QObject):
         )
 
     def apply_to_folder(self, model: "Model", images: Path, parent: Path) -> None:
-        """The labels go into a new folder inside `parent`, so that nothing is overwritten."""
+        """The labels go into a new folder inside `parent`, or on with one that is unfinished."""
         from ..jobs.batch import apply_batch
 
-        names = (f"{images.name} labels" + f" {n}" * (n > 1) for n in count(1))
-        output = next(parent / name for name in names if not (parent / name).exists())
-        canvas, options = self.workspace.need_canvas(), self._options()
+        work, canvas, options = self.project.work, need_canvas(self.editor), self._options()
+        output, origin = _folder_for(images, parent), os.fsencode(images.resolve())
 
-        def work(job: Job) -> Any:
-            return apply_batch(
-                _with_channel_names(model, canvas.source),
+        def solve(run: Run) -> Any:
+            output.mkdir(parents=True, exist_ok=True)
+            (output / _UNFINISHED).write_bytes(origin)
+            report = apply_batch(
+                _with_channel_names(model, work),
                 images,
                 output,
-                axes=corrected_axes(canvas.source.layers[0], canvas.source.roles),
+                axes=corrected_axes(work, canvas.source.layers[0], canvas.source.roles),
                 level=canvas.level,
-                cancel=job.cancel,
-                progress=job.progress,
+                resume=True,
+                cancel=run.cancel,
+                progress=run.progress,
                 **options,
             )
+            (output / _UNFINISHED).unlink()
+            return report
 
         def done(report: Any) -> None:
-            failures = [f"{one.input.name}: {one.message}" for one in report.failed]
-            if len(failures) > _FAILURES_NAMED:
-                output.mkdir(parents=True, exist_ok=True)
-                (output / "failed.txt").write_text(report.text, encoding="utf-8")
-                failures[_FAILURES_NAMED:] = ["failed.txt lists the rest."]
-            notes = dict.fromkeys(note for one in report.files for note in one.notes)
-            text = " ".join([report.headline, *failures, *list(notes)[:_FAILURES_NAMED]])
-            self.workspace.complain(text) if failures else self.workspace.say(text)
+            lines = report.text.replace(f"{images}{os.sep}", "").splitlines()
+            if len(lines) > _LINES_SHOWN or len(report.text) > 200 * _LINES_SHOWN:
+                with atomic_path(output / "problems.txt") as draft:
+                    draft.write_text(report.text, "utf-8", "replace")
+                lines = [*(line[:200] for line in lines[:_LINES_SHOWN]), "problems.txt names each."]
+            (self.editor.complain if report.failed else self.editor.say)(" ".join(lines))
 
-        self.runner.start(f"Applying to {images.name}", work, done)
+        self.runner.start(f"Applying to {images.name}", solve, done)
 
     def _background(self) -> int | None:
-        background = self.workspace.session.background
+        background = self.project.classes.background
         return background if background in self.need_model().classes else None
 
     def _options(self) -> dict[str, Any]:
         return {
-            "candidate": self.workspace.session.current,
+            "candidate": self.project.work.current,
             "background": self._background(),
             "client": self.cluster.strip() or None,
         }
 
 
-def _with_channel_names(model: "Model", source: Source) -> "Model":
+def _folder_for(images: Path, parent: Path) -> Path:
+    def is_free(folder: Path) -> bool:
+        mark = folder / _UNFINISHED
+        is_ours = mark.is_file() and mark.read_bytes() == os.fsencode(images.resolve())
+        return is_ours or not folder.exists()
+
+    names = (f"{images.name} labels" + f" {n}" * (n > 1) for n in count(1))
+    return next(parent / name for name in names if is_free(parent / name))
+
+
+def _with_channel_names(model: "Model", work: Work) -> "Model":
     """The model, knowing which of its file's channels to take from other files."""
-    places = [layer.metadata.get(CHANNEL) for layer in source.layers]
-    if places == [None]:
+    pixels = [picture.pixels for picture in work.channels]
+    places, files = [one.channel for one in pixels if one.channel], pixels[0].files
+    if len(pixels) == 1 and not places:
         count, ticked = model.channels, list(range(model.channels))
-    elif all(place and place[1:] == places[0][1:] for place in places):
+    elif len(places) == len(pixels) and all(one.files == files for one in pixels):
         count, ticked = places[0][1], [place[0] for place in places]
     else:  # The layers come from several files, or from none.
         return model
-    stack = stored_image(source.layers[0]) if count > 1 else None
+    stack = stored_image(files[0], work.image) if count > 1 and len(files) == 1 else None
     names = stack.channel_names if stack else ()
     if len(set(names)) != count:
         if len(ticked) == count:

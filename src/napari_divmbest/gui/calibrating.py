@@ -1,5 +1,6 @@
 """Gives images that napari's own reader opened the axes and pixel size that their files state."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,39 +10,41 @@ from napari.layers import Image, Labels, Layer
 from ..io.images import TIFF_SUFFIXES
 from .opening import in_one_unit, stored_image
 
-# In an image's metadata once its file has been read: whether that gave it a pixel size.
-_CALIBRATED = "divmbest calibrated"
 
+class Calibrator:
+    def __init__(self, viewer: Viewer) -> None:
+        self.viewer = viewer
+        self._scaled: set[object] = set()
 
-def calibrate(viewer: Viewer) -> None:
-    """Layers that lay on such an image, and labels of its shape that come later, go with it."""
-    images = [layer for layer in viewer.layers if isinstance(layer, Image)]
-    fresh = [image for image in images if _CALIBRATED not in image.metadata and _restate(image)]
-    scaled = [image for image in images if image.metadata.get(_CALIBRATED)]
-    plain = [image for image in images if _is_plain(image)]
-    for layer in viewer.layers if scaled else ():
-        if isinstance(layer, Image) or not _is_plain(layer):
-            continue
-        if any(_shared_axes(layer, image) for image in plain):
-            continue
-        for image in reversed(scaled if isinstance(layer, Labels) else fresh):
-            if axes := _shared_axes(layer, image):
-                for name in ("scale", "translate", "units"):
-                    setattr(layer, name, [getattr(image, name)[axis] for axis in axes])
-                break
-    if fresh:
-        viewer.reset_view()
+    def calibrate(self, new: Sequence[Image], own: Sequence[Layer]) -> None:
+        """Layers that lay on such an image go with it, and labels of its shape that come later."""
+        images = [layer for layer in self.viewer.layers if isinstance(layer, Image)]
+        fresh = [image for image in new if _restate(image)]
+        self._scaled |= {image.unique_id for image in fresh}
+        scaled = [image for image in images if image.unique_id in self._scaled]
+        plain = [image for image in images if image.visible and _is_plain(image)]
+        for layer in self.viewer.layers if scaled else ():
+            if isinstance(layer, Image) or layer in own or not _is_plain(layer):
+                continue
+            if any(_shared_axes(layer, image) for image in plain):
+                continue
+            for image in reversed(scaled if isinstance(layer, Labels) else fresh):
+                if image.visible and (axes := _shared_axes(layer, image)):
+                    for name in ("scale", "translate", "units"):
+                        setattr(layer, name, [getattr(image, name)[axis] for axis in axes])
+                    break
+        if fresh:
+            self.viewer.reset_view()
 
 
 def _restate(image: Image) -> bool:
     """Whatever the user has set stays. Returns whether the image got a pixel size."""
     if image.source.reader_plugin != "napari" or image.source.path is None:
         return False
-    image.metadata[_CALIBRATED] = False
     path, ndim = Path(image.source.path), image.ndim
     if path.suffix.lower() not in (*TIFF_SUFFIXES, ".zarr") or not _is_plain(image):
         return False
-    stack = stored_image(image)
+    stack = stored_image(path)
     if stack is None or stack.shape[:ndim] != tuple(image.data.shape[:ndim]):
         return False
     stack = in_one_unit(stack)
@@ -51,7 +54,6 @@ def _restate(image: Image) -> bool:
         return False
     image.scale, image.translate = stack.scale[:ndim], stack.translate[:ndim]
     image.units = [unit or "pixel" for unit in stack.units[:ndim]]
-    image.metadata[_CALIBRATED] = True
     return True
 
 

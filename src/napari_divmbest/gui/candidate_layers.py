@@ -1,142 +1,134 @@
 """One Labels layer for each candidate. Layers are slow to make, so they are reused."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from napari.layers import Labels
-from qtpy.QtCore import QObject, QTimer
+from napari import Viewer
+from napari.layers import Labels, Layer
 
 from ..arrays import Array
-from ..io.project import fingerprint
-from .layers import PURPOSE, add_layer, class_colormap, find_layers, forget_history, placement_of
-from .session import Version
+from ..io.project.records import Grid
+from .layers import add_layer, class_colormap, forget_history, labels_layer, place
+from .state.corrections import Version, with_edits
+from .state.project import Project
 
-if TYPE_CHECKING:
-    from .workspace import Workspace
-
-# The metadata of a layer that was let go: its place, its name and a checksum.
-_LEFT_AS = "divmbest left as"
 _OUTLINE_WIDTH = 2
 
 
 @dataclass(eq=False)
 class Slot:
-    """A candidate's pixels. It outlives its layer, which the user may delete or take over."""
+    """A candidate's layer, and what was last written to it."""
 
+    layer: Labels
     data: Array
-    layer: Labels | None = None
-    name: str = ""
+    name: str
+    colours: dict[int, str] = field(default_factory=dict)
     version: Version | None = None
     area: int = 0
-    colours: dict[int, str] = field(default_factory=dict)
     painted_on: bool = False
 
 
-class CandidateLayers(QObject):
-    def __init__(self, workspace: "Workspace") -> None:
-        super().__init__(workspace)
-        self.workspace = workspace
-        self.slots: list[Slot] = []
-        self.outline = False
+class CandidateLayers:
+    """`is_veiled` hides even the candidate on show, until another is picked or solved."""
+
+    def __init__(self, viewer: Viewer, project: Project, touched: Callable[..., None]) -> None:
+        self.viewer, self.project, self._touched = viewer, project, touched
+        self.slots: list[Slot | None] = []
+        self.grid: Grid | None = None
+        self.outline = self.is_veiled = False
+        self._image: str | None = None
+        self._on_show: object = None
         self._busy = False
-        self._adding = QTimer(self)
-        self._adding.setSingleShot(True)
-        self._adding.timeout.connect(self._add_next)
+
+    @property
+    def layers(self) -> list[Labels]:
+        return [slot.layer for slot in self.slots if slot]
 
     @property
     def in_use(self) -> list[Slot]:
-        return [slot for slot in self.slots if slot.version is not None]
+        return [slot for slot in self.slots if slot and slot.version is not None]
 
     @property
     def is_adding(self) -> bool:
-        return self._adding.isActive()
+        return None in self.slots
 
     def reserve(self, count: int) -> None:
-        """Have `count` layers ready. They are added one at a time, so the window keeps moving."""
-        canvas, viewer = self.workspace.canvas, self.workspace.viewer
-        assert canvas is not None
-        dtype = self.workspace.scribbles.data.dtype
-        self.slots += [
-            Slot(np.zeros(canvas.layer_shape, dtype)) for _ in range(count - len(self.slots))
-        ]
-        for layer in find_layers(viewer, "candidate"):
-            if _LEFT_AS not in layer.metadata:
-                continue
-            index, name, checksum = layer.metadata.pop(_LEFT_AS)
-            fits = (layer.data.shape, layer.data.dtype) == (canvas.layer_shape, dtype)
-            if (layer.name, fingerprint(layer.data)) != (name, checksum):
-                del layer.metadata[PURPOSE]  # the user has made it their own since
-                layer.name = f"edited {name}" if layer.name == name else layer.name
-            elif index < count and fits and placement_of(layer) == canvas.placement:
-                forget_history(layer)
-                self._hold(self.slots[index], layer)
-            else:
-                viewer.layers.remove(layer)
-        if any(slot.layer is None for slot in self.slots):
-            self._adding.start(0)
+        """Have `count` layers ready. `add_next` adds one at a time, so the window keeps moving."""
+        self.slots += [None] * (count - len(self.slots))
 
-    def let_go(self) -> None:
-        """Leave the layers as they are; a later solve takes them up again."""
-        self._adding.stop()
-        for index, slot in enumerate(self.slots):
-            if (layer := self._release(slot)) is not None:
-                layer.metadata[_LEFT_AS] = index, slot.name, fingerprint(layer.data)
-        self.slots = []
-
-    def check(self, *, thorough: bool = False) -> bool:
-        """Notice layers that the user deleted, renamed or edited; say whether any was edited.
+    def read(self, *, thorough: bool) -> list[Labels]:
+        """Take in edits. Returns the layers that the user renamed, which are no longer ours.
 
         Only layers that were painted on are compared, unless `thorough` adds those on show.
         """
-        edited = False
-        for slot in self.slots:
-            if (layer := slot.layer) is None:
+        renamed, project = [], self.project
+        for index, slot in enumerate(self.slots):
+            if slot is None or self.grid is None or self._image != project.shown:
                 continue
+            layer, has_shape = slot.layer, slot.layer.data.shape == slot.data.shape
             suspect = slot.painted_on or (thorough and layer.visible)
-            if suspect and slot.version and layer.data.shape == slot.data.shape:
-                view = self.workspace.view(np.asarray(layer.data))
-                if self.workspace.session.record_edits(slot.version, view):
-                    edited, slot.version = True, None
-            if layer not in self.workspace.viewer.layers or layer.name != slot.name:
-                layer.metadata.pop(PURPOSE, None)
-                self._release(slot)
-                slot.data, slot.colours = slot.data.copy(), {}
-        return edited
+            if suspect and slot.version and has_shape and self.grid.shape == project.work.shape:
+                edited = with_edits(project.work, slot.version, self.grid.view(layer.data))
+                if edited is not project.work:
+                    slot.version = None
+                    project.put(edited)
+            if layer not in self.viewer.layers or layer.name != slot.name:
+                self._release(index)
+                renamed += [layer] if layer in self.viewer.layers and has_shape else []
+        return renamed
 
     def show(self) -> None:
-        """Make the layers match the session."""
-        self.check(thorough=True)
-        session = self.workspace.session
-        count = len(session.candidates.labels) if session.candidates else 0
-        if count:
-            self.reserve(count)
-        if self.is_adding:
-            return
+        """Make the layers match the project."""
+        project, work = self.project, self.project.work
+        count = len(work.candidates.labels) if work.candidates else 0
         self._busy = True
         try:
-            while len(self.slots) > max(count, session.settings.m):
-                if (layer := self._release(self.slots.pop())) is not None:
-                    self.workspace.viewer.layers.remove(layer)
+            self._move_to(work.grid, max(count, project.settings.m))
+            self.reserve(count)
+            on_show = work.id, work.candidates and work.candidates.labels[work.current]
+            if work.id != self._image:  # accepted labels are easier to judge by themselves
+                self.is_veiled = any(
+                    result.grid == work.grid and result.kind != "kept" for result in work.results
+                )
+            elif on_show != self._on_show:
+                self.is_veiled = False
+            self._on_show = on_show
             for index, slot in enumerate(self.slots):
-                self._show(index, slot, session.version(index) if index < count else None)
+                if slot is not None:
+                    self._show(index, slot, Version.of(work, index) if index < count else None)
+            self._image = project.shown
         finally:
             self._busy = False
-        self.workspace.changed.emit()
+
+    def _move_to(self, grid: Grid | None, most: int) -> None:
+        old, dtype = self.grid, self.project.label_dtype
+        if grid is None and self.project.shown is not None:
+            grid = old  # they wait, hidden, for the first stroke on this image
+        fits = old and grid and (old.layer_shape, old.axes) == (grid.layer_shape, grid.axes)
+        fits = fits and all(np.can_cast(dtype, slot.data.dtype) for slot in self.slots if slot)
+        while len(self.slots) > (most if fits else 0):
+            layer = self._release(len(self.slots) - 1)
+            self.slots.pop()
+            if layer in self.viewer.layers:
+                self.viewer.layers.remove(layer)
+        for layer in self.layers if grid != old else ():
+            assert grid is not None
+            place(layer, grid.placement)
+        self.grid = grid
 
     def _show(self, index: int, slot: Slot, version: Version | None) -> None:
-        session, layer = self.workspace.session, slot.layer
-        if layer is None:
-            slot.version = None
-            return
-        on_show = version is not None and index == session.current
+        project, layer = self.project, slot.layer
+        assert self.grid is not None
+        on_show = version is not None and index == project.work.current and not self.is_veiled
         if layer.visible and not on_show:
             layer.visible = False
-        colours = session.colours(background=False)
+        colours = project.classes.colours(background=False)
         rewritten = version != slot.version or layer.data is not slot.data
         if version is not None and rewritten:
             was = slot.data.copy() if slot.painted_on else None
-            version.write(self.workspace.view(slot.data))
+            version.write(self.grid.view(slot.data))
             if layer.data is not slot.data:
                 layer.data = slot.data
             if was is not None and not np.array_equal(was, slot.data):
@@ -145,15 +137,15 @@ class CandidateLayers(QObject):
         elif version is None and not layer.name.startswith("(spare"):
             slot.data[...] = 0
         if version is not None and (rewritten or colours != slot.colours):
-            pixels = slot.data
-            slot.area = int(np.count_nonzero((pixels != session.background) & (pixels != 0)))
+            is_object = (slot.data != project.classes.background) & (slot.data != 0)
+            slot.area = int(np.count_nonzero(is_object))
         slot.version = version
         if colours != slot.colours:
             layer.colormap, slot.colours = class_colormap(colours), colours
         if layer.contour != (contour := _OUTLINE_WIDTH * self.outline):
             layer.contour, layer.opacity = contour, 1 if self.outline else 0.45
-        if session.candidates and version:
-            layer.name = f"candidate {index + 1}: {session.candidates.name(index)}"
+        if (candidates := project.work.candidates) and version:
+            layer.name = f"candidate {index + 1}: {candidates.names[index]}"
         else:
             layer.name = f"(spare {index + 1})"
         slot.name = layer.name
@@ -161,67 +153,57 @@ class CandidateLayers(QObject):
             layer.visible = True
         elif on_show and rewritten:
             layer.refresh(extent=False)
-        selection = self.workspace.viewer.layers.selection
-        if on_show and selection.active in [other.layer for other in self.slots if other.layer]:
+        selection = self.viewer.layers.selection
+        if on_show and selection.active in self.layers:
             selection.active = layer
 
-    def _add_next(self) -> None:
-        self.workspace.sync()
-        missing = [index for index, slot in enumerate(self.slots) if slot.layer is None]
-        if missing and self.workspace.canvas is not None:
-            index = missing[0]
-            slot = self.slots[index]
-            slot.colours = self.workspace.session.colours(background=False)
-            layer = self.workspace.canvas.make_layer(
-                slot.data,
-                name=f"(spare {index + 1})",
-                colormap=class_colormap(slot.colours),
-                opacity=0.45,
-                visible=False,
-                metadata={PURPOSE: "candidate"},
-            )
-            # napari treats a layer that was never shown as 8-bit.
-            layer.selected_label = next((value for value in slot.colours if 0 < value < 256), 1)
-            # The layer list reads from the top down, so each goes under the one before.
-            above = self.slots[index - 1].layer if index else self.workspace.lowest_overlay()
-            add_layer(self.workspace.viewer, layer, under=above)
-            self._hold(slot, layer)
-        if len(missing) > 1:
-            self._adding.start(0)
-        else:
-            self.show()
-
-    def _hold(self, slot: Slot, layer: Labels) -> None:
-        slot.layer, slot.name, slot.data, slot.version = layer, layer.name, layer.data, None
+    def add_next(self, top: Layer | None) -> None:
+        """Add one of the missing layers. The first candidate goes under `top`."""
+        if self.grid is None or not self.is_adding:
+            return
+        index, colours = self.slots.index(None), self.project.classes.colours(background=False)
+        layer = labels_layer(
+            np.zeros(self.grid.layer_shape, self.project.label_dtype),
+            self.grid,
+            name=f"(spare {index + 1})",
+            colormap=class_colormap(colours),
+            opacity=0.45,
+            visible=False,
+        )
+        # napari treats a layer that was never shown as 8-bit.
+        layer.selected_label = next((value for value in colours if 0 < value < 256), 1)
+        # The layer list reads from the top down, so each goes under the one before.
+        add_layer(self.viewer, layer, under=self.layers[index - 1] if index else top)
+        self.slots[index] = Slot(layer, layer.data, layer.name, colours)
         for emitter, callback in self._connections(layer):
             emitter.connect(callback)
 
-    def _release(self, slot: Slot) -> Labels | None:
-        layer, slot.layer = slot.layer, None
-        if layer is not None:
-            for emitter, callback in self._connections(layer):
-                emitter.disconnect(callback)
-        return layer
+    def _release(self, index: int) -> Labels | None:
+        slot, self.slots[index] = self.slots[index], None
+        for emitter, callback in self._connections(slot.layer) if slot else ():
+            emitter.disconnect(callback)
+        return slot.layer if slot else None
 
     def _connections(self, layer: Labels) -> list[tuple[Any, Any]]:
         events = layer.events
         return [
             (events.paint, self._on_paint),
             (events.data, self._on_paint),
-            (events.set_data, self.workspace.sync_soon),
+            (events.set_data, self._touched),
             (events.visible, self._on_visible),
         ]
 
     def _on_paint(self, event: Any) -> None:
         for slot in self.slots:
-            if slot.layer is event.source and not self._busy:
+            if slot and slot.layer is event.source and not self._busy:
                 slot.painted_on = True
-        self.workspace.sync_soon()
+        self._touched()
 
     def _on_visible(self, event: Any) -> None:
         """The eyes in the layer list pick a candidate too, so that Accept takes what is seen."""
-        seen = [slot for slot in self.in_use if slot.layer and slot.layer.visible]
-        if seen and not self._busy:
-            just_shown = [slot for slot in seen if slot.layer is event.source]
-            self.workspace.session.pick(self.slots.index((just_shown or seen)[0]))
-            self.workspace.changed.emit()
+        if not self._busy:
+            seen = [slot for slot in self.in_use if slot.layer.visible]
+            self.is_veiled = not seen
+            if seen:
+                just_shown = [slot for slot in seen if slot.layer is event.source]
+                self.project.pick(self.slots.index((just_shown or seen)[0]))

@@ -1,108 +1,132 @@
 """Cycling through candidates, seeing where they differ, and mixing them."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from napari.layers import Image, Points
 from napari.utils import Colormap
 from qtpy.QtCore import QObject
 
-from .layers import PURPOSE, add_layer, find_layers, layer_options, placement_of
-from .session import Candidates
-from .workspace import Workspace
+from ..io.project.records import Candidates
+from .editor import Editor
+from .layers import add_layer, layer_options
+from .painting import need_canvas
+from .state.corrections import mixed, uncorrected
+
+if TYPE_CHECKING:
+    from ..segmentation import Segmentation
 
 _CLICK_REACH, _RING_SIZE = 8, 44  # screen pixels
 _DISPUTE_COLOURS = [(1, 0.2, 0.8, 0), (1, 0.2, 0.8, 0.25), (1, 0.3, 0.85, 0.5)]
 
 
 class Comparison(QObject):
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
-        self.workspace = workspace
+    def __init__(self, editor: Editor, parent: QObject) -> None:
+        super().__init__(parent)
+        self.editor, self.project = editor, editor.project
         self.is_mixing = False
         self._disputed: object = None
         self._double_clicks: list[object] = []
-        workspace.changed.connect(self._follow)
-        workspace.strokes_changed.connect(self.hide_suggestion)
+        self._followed = self.project.work
+        editor.changed.connect(self._follow)
 
     def _candidates(self) -> Candidates:
-        if (candidates := self.workspace.session.candidates) is None:
+        if (candidates := self.project.work.candidates) is None:
             raise ValueError("There are no candidates yet. Paint some strokes and press Segment.")
         return candidates
 
+    def _result(self) -> "Segmentation":
+        result: Segmentation | None = self._candidates().result
+        if result is None:
+            raise ValueError("That needs a finished solve. Wait for it, or press Segment.")
+        return result
+
+    def _overlay(self, kind: type) -> Any:
+        overlays, layers = self.editor.images.overlays, self.editor.viewer.layers
+        overlays[:] = [layer for layer in overlays if layer in layers]
+        return next((layer for layer in overlays if isinstance(layer, kind)), None)
+
     def pick(self, index: int) -> None:
-        self.workspace.session.pick(index)
-        self.workspace.candidate_layers.show()
+        self.editor.candidate_layers.is_veiled = False
+        self.project.pick(index)
 
     def step(self, by: int) -> None:
-        self.pick(self.workspace.session.current + by)
+        self.pick(self.project.work.current + by)
 
     def set_outline(self, outline: bool) -> None:
-        self.workspace.candidate_layers.outline = outline
-        self.workspace.candidate_layers.show()
+        self.editor.candidate_layers.outline = outline
+        self.editor.show()
 
     @property
     def shows_disagreement(self) -> bool:
-        return any(layer.visible for layer in find_layers(self.workspace.viewer, "disagreement"))
+        return (layer := self._overlay(Image)) is not None and bool(layer.visible)
 
     def show_disagreement(self, show: bool) -> None:
         if show:
             self._candidates()
-            self._write_disagreement(self._disagreement_layer())
-        for layer in find_layers(self.workspace.viewer, "disagreement"):
+            self._write_disagreement(self._overlay(Image) or self._add_disagreement())
+        if (layer := self._overlay(Image)) is not None:
             layer.visible = show
 
-    def _disagreement_layer(self) -> Image:
-        workspace, canvas = self.workspace, self.workspace.need_canvas()
-        for layer in find_layers(workspace.viewer, "disagreement"):
-            if (layer.data.shape, placement_of(layer)) == (canvas.layer_shape, canvas.placement):
-                return layer
-            workspace.viewer.layers.remove(layer)
+    def _add_disagreement(self) -> Image:
+        editor, grid = self.editor, need_canvas(self.editor).grid
         layer = Image(
-            np.zeros(canvas.layer_shape, np.uint8),
+            np.zeros(grid.layer_shape, np.uint8),
             name="disagreement",
             rgb=False,
             colormap=Colormap(_DISPUTE_COLOURS, controls=[0, 0.2, 1], name="disagreement"),
             contrast_limits=(0, 255),
             blending="translucent_no_depth",
-            metadata={PURPOSE: "disagreement"},
-            **layer_options(canvas.placement),
+            **layer_options(grid.placement),
         )
         layer.events.visible.connect(self._on_eye)
-        add_layer(workspace.viewer, layer, under=workspace.lowest_overlay())
+        add_layer(editor.viewer, layer, under=editor.top_layer())
+        editor.images.overlays.append(layer)
         return layer
 
     def _on_eye(self, _: object) -> None:
-        self.workspace.changed.emit()
+        self.editor.changed.emit()
 
     def _write_disagreement(self, layer: Image) -> None:
-        session = self.workspace.session
-        self._disputed = result = session.result
+        work = self.project.work
+        self._disputed = candidates = work.candidates
         layer.data[...] = 0
-        if result is not None and layer.data.shape == self.workspace.need_canvas().layer_shape:
-            doubt = result.disagreement
-            self.workspace.view(layer.data)[session.region] = doubt * (255 / (doubt.max() or 1))
+        if candidates and work.grid and layer.data.shape == work.grid.layer_shape:
+            if candidates.result is not None:
+                doubt = candidates.result.disagreement
+            else:
+                first, *others = (labels.array for labels in candidates.labels)
+                doubt = sum((first != other for other in others), np.zeros(first.shape, "f4"))
+            work.grid.view(layer.data)[work.region] = doubt * (255 / (doubt.max() or 1))
         layer.refresh(extent=False)
 
     def _follow(self) -> None:
-        candidates = self.workspace.session.candidates
-        if self.workspace.session.result is not self._disputed:
-            for layer in find_layers(self.workspace.viewer, "disagreement"):
-                if layer.visible:
-                    self._write_disagreement(layer)
-        active = self.workspace.viewer.layers.selection.active
-        if self.is_mixing and (candidates is None or (active and active.mode != "pan_zoom")):
+        work, was, self._followed = self.project.work, self._followed, self.project.work
+        if (work.id, work.grid) != (was.id, was.grid):
+            self.remove_overlays()
+        if work.strokes is not was.strokes:
+            self.hide_suggestion()
+        if work.candidates is not self._disputed and self.shows_disagreement:
+            self._write_disagreement(self._overlay(Image))
+        active = self.editor.viewer.layers.selection.active
+        is_over = work.id != was.id or not work.candidates or (active and active.mode != "pan_zoom")
+        if self.is_mixing and is_over:
             self.set_mixing(False)
+
+    def remove_overlays(self) -> None:
+        for kind in (Image, Points):
+            if (layer := self._overlay(kind)) is not None:
+                self.editor.viewer.layers.remove(layer)
 
     def suggest_stroke(self) -> None:
         """Go to the most disputed place, and ring it."""
-        workspace, viewer, candidates = self.workspace, self.workspace.viewer, self._candidates()
-        if candidates.result is None or candidates.result.next_stroke is None:
-            workspace.say("The candidates leave nothing in dispute.")
+        editor, viewer, spot = self.editor, self.editor.viewer, self._result().next_stroke
+        if spot is None:
+            editor.say("The candidates leave nothing in dispute.")
             return
-        canvas = workspace.need_canvas()
-        pixel = np.add(candidates.result.next_stroke, [side.start for side in candidates.box])
+        canvas = need_canvas(editor)
+        pixel = np.add(spot, [side.start for side in self.project.work.region])
         position = np.zeros(len(canvas.kept))
         position[canvas.axes] = pixel
         point = np.array(viewer.dims.point)
@@ -113,35 +137,29 @@ class Comparison(QObject):
         if (abs(centre[-2:] - viewer.scene.camera.center[-2:]) > room).any():
             viewer.scene.camera.center = tuple(centre)
 
-        rings = find_layers(viewer, "suggestion")
-        if rings and placement_of(rings[0]) != canvas.placement:
-            viewer.layers.remove(rings.pop(0))
-        if not rings:
-            rings = [
-                Points(
-                    ndim=len(position),
-                    name="next stroke",
-                    face_color="transparent",
-                    border_color="yellow",
-                    border_width=0.1,
-                    metadata={PURPOSE: "suggestion"},
-                    **layer_options(canvas.placement),
-                )
-            ]
-            add_layer(viewer, rings[0])
-        rings[0].data = [position]
-        rings[0].size = _RING_SIZE / canvas.magnification(viewer)
-        rings[0].visible = True
-        workspace.say("The candidates disagree most inside the ring. A stroke there settles most.")
+        if (ring := self._overlay(Points)) is None:
+            ring = Points(
+                ndim=len(position),
+                name="next stroke",
+                face_color="transparent",
+                border_color="yellow",
+                border_width=0.1,
+                **layer_options(canvas.placement),
+            )
+            add_layer(viewer, ring)
+            editor.images.overlays.append(ring)
+        ring.data = [position]
+        ring.size = _RING_SIZE / canvas.magnification(viewer)
+        ring.visible = True
+        editor.say("The candidates disagree most inside the ring. A stroke there settles most.")
 
     def hide_suggestion(self) -> None:
-        for layer in find_layers(self.workspace.viewer, "suggestion"):
-            if layer.visible:
-                layer.visible = False
+        if (ring := self._overlay(Points)) is not None and ring.visible:
+            ring.visible = False
 
     def set_mixing(self, mixing: bool) -> None:
         """While mixing, a click on the image goes to `_on_mouse` and not to the brush."""
-        viewer = self.workspace.viewer
+        viewer = self.editor.viewer
         if mixing == self.is_mixing:
             return
         if mixing:
@@ -168,28 +186,26 @@ class Comparison(QObject):
             if np.hypot(*(event.pos - start)) > 4:  # a drag pans, as usual
                 return
             yield
-        self.workspace.attempt(lambda: self.mix_at(position))
+        self.editor.attempt(lambda: self.mix_at(position))
 
     def _on_double_click(self, viewer: object, event: Any) -> None:
-        self.workspace.attempt(lambda: self.mix_at(event.position))
+        self.editor.attempt(lambda: self.mix_at(event.position))
 
     def mix_at(self, point: tuple[float, ...]) -> None:
-        workspace, candidates = self.workspace, self._candidates()
-        canvas = workspace.need_canvas()
-        workspace.candidate_layers.check(thorough=True)
-        position = tuple(canvas.from_viewer(workspace.viewer, point).round().astype(int).tolist())
-        reach = round(_CLICK_REACH / canvas.magnification(workspace.viewer))
-        chosen = workspace.session.mix(position, reach, canvas.source.time_axes)
-        workspace.candidate_layers.show()
+        editor, candidates = self.editor, self._candidates()
+        canvas = need_canvas(editor)
+        position = canvas.from_viewer(editor.viewer, point).round().astype(int)
+        reach = round(_CLICK_REACH / canvas.magnification(editor.viewer))
+        work, chosen = mixed(self.project.work, position, reach, canvas.source.time_axes)
+        editor.candidate_layers.is_veiled = False
+        self.project.put(work)
         if chosen is None:
-            workspace.say("The candidates agree there. Click a pink region, or add a stroke.")
+            editor.say("The candidates agree there. Click a pink region, or add a stroke.")
         else:
-            workspace.say(
-                f"That region now follows candidate {chosen + 1}: {candidates.name(chosen)}. "
+            editor.say(
+                f"That region now follows candidate {chosen + 1}: {candidates.names[chosen]}. "
                 "Click it again for the next."
             )
 
     def drop_corrections(self) -> None:
-        self.workspace.candidate_layers.check(thorough=True)
-        self.workspace.session.drop_corrections()
-        self.workspace.candidate_layers.show()
+        self.project.put(uncorrected(self.project.work))

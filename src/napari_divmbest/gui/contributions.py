@@ -5,19 +5,16 @@ from pathlib import Path
 from typing import Any
 
 import napari
-from qtpy.QtCore import QTimer
 
 
 def _sample(name: str) -> list[tuple[Any, dict[str, Any], str]]:
     from .. import samples
     from .layers import class_colormap
-    from .session import Session
+    from .state.classes import Classes
 
     image, scribbles = getattr(samples, name)()
-    session = Session()
-    for value in sorted({*scribbles[scribbles > 2].tolist()}):
-        session.add_class(value)
-    colormap = class_colormap(session.colours(background=True), "white")
+    classes = Classes().including(set(scribbles[scribbles > 0].tolist()))
+    colormap = class_colormap(classes.colours(background=True), "white")
     return [
         (image, {"name": name}, "image"),
         (scribbles, {"name": "scribbles", "colormap": colormap, "opacity": 0.9}, "labels"),
@@ -37,10 +34,12 @@ def project_reader(path: str | list[str]) -> Callable[[str], list[Any]] | None:
 
 
 def _read_project(path: str) -> list[Any]:
+    """The widget makes a project's layers, so napari gets its sign for "none to add"."""
+    from ..io.project.storage import read_project
     from .app import show_widget
-    from .reopening import project_layers
 
-    layers = project_layers(Path(path))
-    if (viewer := napari.current_viewer()) is not None:
-        QTimer.singleShot(0, lambda: show_widget(viewer))
-    return layers
+    saved = read_project(Path(path))
+    if (viewer := napari.current_viewer()) is None:
+        raise ValueError("A project needs a napari window to open in.")
+    show_widget(viewer).open_project(saved)
+    return [(None,)]

@@ -3,97 +3,87 @@
 from dataclasses import replace
 from functools import partial
 
-from napari.layers import Image
-
 from ..segmentation.axes import ROLES
 from .comparing import Comparison
-from .inputs import is_too_large
-from .regions import region_in_view
-from .session import MOST_CLASSES
+from .editor import Editor, Message
+from .painting import new_scribbles, use_current_view
 from .solving import Solver
-from .workspace import Message, Workspace
+from .source import is_too_large
+from .state.classes import MOST_CLASSES
 
 
-def next_step(workspace: Workspace, solver: Solver, comparison: Comparison) -> Message:
-    message, obstacle = workspace.message, _obstacle(workspace, solver)
+def next_step(editor: Editor, solver: Solver, comparison: Comparison) -> Message:
+    message, obstacle = editor.message, _obstacle(editor, solver)
     if message is not None and (message.is_problem or obstacle is None):
         is_explained = obstacle and obstacle.is_problem and not message.offer
         return replace(message, offer=obstacle.offer) if obstacle and is_explained else message
     if obstacle is not None:
         return obstacle
-    session = workspace.session
-    candidates = session.candidates
-    notes = []
-    if workspace.inputs.doubt and (source := workspace.inputs.source):
-        roles = ", ".join(ROLES[role] for role in source.roles)
+    project, images = editor.project, editor.images
+    work, counts = project.work, project.stroke_counts
+    notes = [
+        f"{name} has changed since the project was saved." for name in images.changed_files[:1]
+    ]
+    if images.doubt and images.source:
+        roles = ", ".join(ROLES[role] for role in images.source.roles)
         notes.append(f"The axes are a guess ({roles}): check them in the Image tab.")
-    unpainted = [one for one in session.classes.values() if one.value not in session.stroke_counts]
-    if not solver.has_evidence and not session.stroke_counts:
+    unpainted = [one for one in project.classes.known.values() if one.value not in counts]
+    if not solver.has_evidence and not counts:
         step = "Click Paint beside a class, and draw a stroke on the image. Each class needs one."
     elif not solver.has_evidence:
         step = f'Now click Paint beside "{unpainted[0].name}", and draw a stroke on it.'
-    elif candidates is None and solver.runner.jobs:
-        step = f"{solver.runner.jobs[0].text}… You can go on painting."
-    elif candidates is None:
+    elif work.candidates is None and solver.runner.runs:
+        step = f"{solver.runner.runs[0].text}… You can go on painting."
+    elif work.candidates is None:
         step = "Press Segment, or add a stroke."
-    elif solver.is_stale and not solver.runner.jobs:
+    elif solver.is_stale and not solver.runner.runs:
         step = "These candidates are out of date. Press Segment."
     elif comparison.is_mixing:
         step = "Click a pink region to cycle just that region through the candidates."
     else:
         step = "Compare with the , and . keys. Paint where all are wrong, or Accept the best."
-        notes += candidates.result.notes if candidates.result else []
-    if session.box is not None and session.strokes_outside_region():
+        notes += work.candidates.result.notes if work.candidates.result else []
+    if work.box and len(work.strokes.within(work.shape, work.region)) < len(work.strokes):
         notes.append("Strokes outside the region are ignored.")
-    return Message(" ".join([step, *notes]))
+    return Message(" ".join([step, *notes]), is_problem=bool(images.changed_files))
 
 
-def use_current_view(workspace: Workspace) -> None:
-    canvas = workspace.need_canvas()
-    whole = canvas.source.canvas(canvas.level)
-    workspace.set_region(canvas.level, *region_in_view(workspace.viewer, whole))
-
-
-def _obstacle(workspace: Workspace, solver: Solver) -> Message | None:
-    inputs, layer = workspace.inputs, workspace.scribbles
-    if inputs.problem is not None:
-        return Message(inputs.problem, is_problem=True)
-    if inputs.source is None:
-        sample = partial(workspace.viewer.open_sample, "napari-divmbest", "micrograph")
+def _obstacle(editor: Editor, solver: Solver) -> Message | None:
+    project, images, work = editor.project, editor.images, editor.project.work
+    if images.problem is not None:
+        return Message(images.problem, is_problem=True)
+    if images.source is None and project.images:
+        return Message("Choose an image from the list, or drag another into the window.")
+    if images.source is None:
+        sample = partial(editor.viewer.open_sample, "napari-divmbest", "micrograph")
         return Message("Drag an image into the window to start.", offer=("Try a sample", sample))
-    if layer is not None and workspace.canvas is None:
-        image = inputs.images[0]
-        shape = inputs.source.canvas(0).layer_shape
+    unmatched = editor.labels.scribbles if editor.canvas is None else None
+    if (layer := unmatched or (None if work.strokes else editor.stray)) is not None:
+        shape = images.source.canvas(0).grid.layer_shape
         if layer.multiscale or is_too_large(layer):
             cause = "is a pyramid" if layer.multiscale else "is lazy, and too large to load"
         elif tuple(layer.data.shape) == shape:
-            cause = f'has another scale or position than "{image.name}"'
+            cause = f'has another scale or position than "{work.name}"'
         else:
-            cause = f'has shape {tuple(layer.data.shape)}, but "{image.name}" needs {shape}'
-        remake = partial(workspace.new_scribbles, keep_strokes=True)
+            cause = f'has shape {tuple(layer.data.shape)}, but "{work.name}" needs {shape}'
+        remake = partial(new_scribbles, editor, carry=True)
         return Message(f'"{layer.name}" {cause}.', True, ("Make a matching layer", remake))
-    if len(workspace.session.stroke_counts) > MOST_CLASSES:
+    if len(project.stroke_counts) > MOST_CLASSES:
         return Message(
-            f'"{layer.name}" has more than {MOST_CLASSES} values, too many for scribbles. Make '
-            "a new layer, then start from this one as a mask.",
+            f'"{work.strokes_name}" has more than {MOST_CLASSES} values, too many for scribbles. '
+            "Make a new layer, then start from this one as a mask.",
             True,
-            ("Make a new layer", workspace.new_scribbles),
+            ("Make a new layer", partial(new_scribbles, editor)),
         )
     if solver.needs_region:
         return Message(
             "This image is too large to load whole. Zoom in on a part, or choose a region or a "
             "coarser level in the Image tab.",
-            offer=("Use the current view", partial(use_current_view, workspace)),
+            offer=("Use the current view", partial(use_current_view, editor)),
         )
-    if layer is not None and (other := inputs.covering_image()) is not None:
+    if (cover := images.covering()) is not None and (other := images.work_of(cover)):
         return Message(
-            f'"{other.name}" hides "{inputs.images[0].name}", which the strokes belong to.',
-            offer=("Start on the upper image", partial(_start_on, workspace, other)),
+            f'"{cover.name}" hides "{work.name}", which the strokes belong to.',
+            offer=("Go to the upper image", partial(project.show, other.id)),
         )
     return None
-
-
-def _start_on(workspace: Workspace, image: Image) -> None:
-    workspace.inputs.choose_image(image)
-    workspace.reread()
-    workspace.new_scribbles()

@@ -9,24 +9,17 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
 from napari.utils import CyclicLabelColormap, DirectLabelColormap
+from napari.utils.colormaps import AVAILABLE_COLORMAPS
 from napari.utils.transforms import CompositeAffine
 
 from ..arrays import Array
-from ..io.project import Placement
+from ..io.project.pixels import Pixels
+from ..io.project.records import Grid, Picture, Placement
 from ..memory import require_memory
 from ..segmentation.axes import MICROMETERS, SECONDS, unit_name
 from ..segmentation.stack import load
 
-# The key, in a layer's metadata, that says what the widget made the layer for.
-PURPOSE = "divmbest"
-_ORIGINAL = "divmbest layer"
-CLASSES, OBJECTS = "accepted classes", "accepted objects"
-# Further keys of a result layer: its image's `identity`, and an AcceptedObject for each label.
-OWNER, ORIGINS = "divmbest image", "divmbest objects"
-# Keys of an image layer: its (path, reader), and any doubt that the file left about its axes.
-FILE, DOUBT = "divmbest file", "divmbest doubt"
-# Of a layer that is one channel of a file: its index, the file's count, and a token for the set.
-CHANNEL = "divmbest channel"
+GEOMETRY = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
 
 
 def placement_of(layer: Layer) -> Placement:
@@ -45,6 +38,38 @@ def layer_options(placement: Placement) -> dict[str, Any]:
     """Keyword arguments that give a new layer this placement."""
     options = vars(placement) | {"affine": np.array(placement.affine)}
     return options | {"rotate": np.array(placement.rotate)}
+
+
+def place(layer: Layer, placement: Placement) -> None:
+    now, options = placement_of(layer), layer_options(placement)
+    for name in GEOMETRY:
+        if getattr(now, name) != getattr(placement, name):
+            setattr(layer, name, options[name])
+
+
+def labels_layer(data: Array, grid: Grid, **options: Any) -> Labels:
+    return Labels(data, **layer_options(grid.placement), **options)
+
+
+def picture_of(layer: Image, pixels: Pixels) -> Picture:
+    low, high = map(float, layer.contrast_limits)
+    looks = bool(layer.rgb), layer.colormap.name, (low, high), layer.blending
+    return Picture(layer.name, pixels, placement_of(layer), *looks)
+
+
+def picture_layer(picture: Picture) -> Image:
+    levels = picture.pixels.levels
+    return Image(
+        levels if levels[1:] else levels[0],
+        name=picture.name,
+        rgb=picture.rgb,
+        multiscale=len(levels) > 1,
+        colormap=picture.colormap if picture.colormap in AVAILABLE_COLORMAPS else "gray",
+        contrast_limits=picture.contrast_limits,
+        blending=picture.blending,
+        visible=picture.scores is None,
+        **layer_options(picture.placement),
+    )
 
 
 def data_to_physical(placement: Placement) -> CompositeAffine:
@@ -116,16 +141,6 @@ def add_layer(viewer: Viewer, layer: Layer, under: Layer | None = None) -> None:
         viewer.layers.selection.active = active
     elif selected:
         viewer.layers.selection = selected
-
-
-def find_layers(viewer: Viewer, purpose: str) -> list[Layer]:
-    """Our layers of one kind. A duplicate has the same metadata, but it is the user's own."""
-    return [
-        layer
-        for layer in viewer.layers
-        if layer.metadata.get(PURPOSE) == purpose
-        and layer.metadata.setdefault(_ORIGINAL, layer.unique_id) == layer.unique_id
-    ]
 
 
 def write_undoably(layer: Labels, indices: tuple[Array, ...], values: Array | int) -> None:

@@ -3,51 +3,42 @@
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
-from weakref import WeakKeyDictionary
 
 import numpy as np
-from napari.layers import Image
-from napari.layers.utils.stack_utils import split_channels
+from napari.layers import Image, Labels
 
 from ..io import read_image
-from ..io.project import fingerprint
+from ..io.project.pixels import MOST_BYTES_LOADED, Pixels
+from ..io.project.records import Work
 from ..segmentation.stack import Stack, load
-from .layers import CHANNEL, DOUBT, FILE, conversion
+from .layers import conversion, levels_of
 
-PLUGIN = "napari-divmbest"
 _CHANNEL_COLOURS = ("gray", "magenta", "cyan", "yellow", "red", "blue")
-_MOST_BYTES_LOADED = 2**28
-
-_IDENTITIES: WeakKeyDictionary[Image, object] = WeakKeyDictionary()
-
-LayerData = tuple[Any, dict[str, Any]]
 
 
-def read_layers(path: Path, axes: str | None = None) -> list[LayerData]:
-    """A few channels become a layer each; many stay one layer, with a slider."""
-    stack = in_one_unit(read_image(path, axes=axes))
+def read_layers(
+    path: Path, axes: str | None, image: str | None
+) -> tuple[list[tuple[Image, Pixels]], str | None]:
+    """A file's layers, and any doubt that it leaves about their axes.
+
+    A few channels become a layer each; many stay one layer, with a slider.
+    """
+    stack = in_one_unit(read_image(path, axes, image=image))
     stack = stack.transposed(_layer_order(stack))
-    if stack.pixels.nbytes <= _MOST_BYTES_LOADED:
+    if stack.pixels.nbytes <= MOST_BYTES_LOADED:
         stack = replace(stack, levels=[load(stack.pixels)])
     count = stack.length("C")
     if stack.rgb or not 1 < count <= len(_CHANNEL_COLOURS):
-        return [_layer_data(stack.take("C", 0) if count == 1 else stack, path)]
+        layer = _layer(stack.take("C", 0) if count == 1 else stack)
+        return [(layer, Pixels(tuple(layer.data.shape), (path,), None, image))], stack.doubt
     names = stack.channel_names or [f"{stack.name} channel {n + 1}" for n in range(count)]
-    layers = [
-        _layer_data(
-            stack.take("C", channel),
-            path,
-            name=name,
-            colormap=_CHANNEL_COLOURS[channel],
-            blending="additive" if channel else "translucent_no_depth",
-        )
-        for channel, name in enumerate(names)
-    ]
-    token = uuid4()
-    for channel, (_, options) in enumerate(layers):
-        options["metadata"][CHANNEL] = channel, count, token
-    return layers
+    opened = []
+    for channel, name in enumerate(names):
+        blending = "additive" if channel else "translucent_no_depth"
+        looks = {"name": name, "colormap": _CHANNEL_COLOURS[channel], "blending": blending}
+        layer = _layer(stack.take("C", channel), **looks)
+        opened.append((layer, Pixels(tuple(layer.data.shape), (path,), (channel, count), image)))
+    return opened, stack.doubt
 
 
 def _layer_order(stack: Stack) -> str:
@@ -67,83 +58,67 @@ def in_one_unit(stack: Stack) -> Stack:
     )
 
 
-def _layer_data(stack: Stack, path: Path, **options: str) -> LayerData:
+def _layer(stack: Stack, **looks: str) -> Image:
     ndim, multiscale = len(stack.axes) - stack.rgb, len(stack.levels) > 1
-    return list(stack.levels) if multiscale else stack.pixels, {
-        "name": stack.name,
-        "rgb": stack.rgb,
-        "multiscale": multiscale,
-        "scale": stack.scale[:ndim],
-        "translate": stack.translate[:ndim],
-        "units": [unit or "pixel" for unit in stack.units[:ndim]],
-        "axis_labels": list(stack.axes[:ndim].lower()),
-        "metadata": {FILE: (path.resolve(), PLUGIN), DOUBT: stack.doubt},
-        **options,
-    }
+    layer = Image(
+        list(stack.levels) if multiscale else stack.pixels,
+        rgb=stack.rgb,
+        multiscale=multiscale,
+        scale=stack.scale[:ndim],
+        translate=stack.translate[:ndim],
+        units=[unit or "pixel" for unit in stack.units[:ndim]],
+        axis_labels=list(stack.axes[:ndim].lower()),
+        **{"name": stack.name} | looks,
+    )
+    if type(data := layer.data) is np.ndarray and not layer.rgb:
+        # A few bright pixels would leave most micrographs too dark to paint on.
+        sample = data.flat[:: data.size // 100_003 + 1]
+        if len(sample := sample[np.isfinite(sample)]):
+            low, high = np.percentile(sample.astype(float), (0.05, 99.9))
+            layer.contrast_limits = (low, high) if low < high else layer.contrast_limits
+    return layer
 
 
-def read_with(reader: str, path: Path) -> list[LayerData]:
-    """The images that a napari plugin finds in a file."""
-    import npe2
-
-    if reader == PLUGIN:
-        return read_layers(path)
-    images: list[LayerData] = []
-    for data, *rest in npe2.read([str(path)], stack=False, plugin_name=reader):
-        options: dict[str, Any] = dict(rest[0]) if rest else {}  # type: ignore[arg-type]
-        if (axis := options.pop("channel_axis", None)) is None:
-            images.append((data, options))
-        else:
-            split = split_channels(data, axis, multiscale=isinstance(data, list))
-            images += [layer[:2] for layer in split]
-    return images
+def pixels_of(layer: Image | Labels) -> Pixels:
+    """A layer's pixels with the files that they seem to come from. Saving checks that."""
+    data, path = levels_of(layer)[0], layer.source.path
+    path = path or getattr(data, "filename", None)  # of a memory map
+    path = path or getattr(getattr(data, "store", None), "root", None)  # of a Zarr array
+    files = _stacked_files(data) or ([str(path)] if isinstance(path, str | Path) else [])
+    return Pixels(tuple(data.shape), tuple(Path(file).resolve() for file in files))
 
 
-def open_image(viewer: Any, path: Path, axes: str | None = None) -> None:
-    for data, options in read_layers(path, axes):
-        layer = Image(data, **options)
-        if type(data) is np.ndarray and not layer.rgb:
-            # A few bright pixels would leave most micrographs too dark to paint on.
-            sample = data.flat[:: data.size // 100_003 + 1]
-            if len(sample := sample[np.isfinite(sample)]):
-                low, high = np.percentile(sample.astype(float), (0.05, 99.9))
-                layer.contrast_limits = (low, high) if low < high else layer.contrast_limits
-        viewer.layers.append(layer)
+def _stacked_files(data: Any) -> list[str]:
+    """napari names only the first file of a stack. Its lazy array's tasks name them all."""
+    if not hasattr(data, "dask") or data.npartitions != len(data):
+        return []
+    from dask.core import flatten, get_dependencies
+
+    graph, files = dict(data.dask), []
+    for key in flatten(data.__dask_keys__()):  # type: ignore[no-untyped-call]
+        while len(needed := get_dependencies(graph, key)) == 1:
+            (key,) = needed
+        first = next(iter(getattr(graph[key], "args", ())), None)
+        if not isinstance(first, str | Path):
+            return []
+        files.append(str(first))
+    return files
 
 
-def file_of(layer: Image) -> tuple[Path, str] | None:
-    """The file that a layer was read from, and the plugin that read it."""
-    if FILE in layer.metadata:
-        file: tuple[Path, str] | None = layer.metadata[FILE]
-        return file
-    path, reader = layer.source.path, layer.source.reader_plugin
-    return (Path(path).resolve(), reader) if path and reader else None
-
-
-def identity(layer: Image) -> object:
-    """A key that an image keeps while it is open, and gets again when it is opened anew."""
-    if layer not in _IDENTITIES:
-        file = file_of(layer)
-        if type(layer.data) is np.ndarray:
-            _IDENTITIES[layer] = file and file[0], layer.name, fingerprint(layer.data)
-        else:
-            _IDENTITIES[layer] = (file[0], layer.name) if file else layer.unique_id
-    return _IDENTITIES[layer]
-
-
-def stored_image(layer: Image) -> Stack | None:
-    """The image as the layer's file states it."""
+def stored_image(path: Path, image: str | None = None) -> Stack | None:
+    """The image as its file states it."""
     try:
-        return read_image(file[0]) if (file := file_of(layer)) else None
+        return read_image(path, image=image)
     except (ValueError, OSError, MemoryError):  # it is gone, or only another plugin reads it
         return None
 
 
-def corrected_axes(layer: Image, roles: str) -> str | None:
-    """The axes of a layer's file with the layer's `roles`, if those are not the file's own."""
-    if (stack := stored_image(layer)) is None or (file := file_of(layer)) is None:
+def corrected_axes(work: Work, layer: Image, roles: str) -> str | None:
+    """The axes of an image's file with its layer's `roles`, if those are not the file's own."""
+    files = work.channels[0].pixels.files
+    if len(files) != 1 or (stack := stored_image(files[0], work.image)) is None:
         return None
-    unmatched = list(_layer_order(stack) if file[1] == PLUGIN else stack.axes)
+    unmatched = list(_layer_order(stack) if work.file else stack.axes)
     axes = [(role, size) for role, size in zip(roles, layer.data.shape, strict=False) if size > 1]
     if len(unmatched) > len(axes) and "C" in unmatched:
         unmatched.remove("C")

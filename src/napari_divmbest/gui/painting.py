@@ -1,110 +1,161 @@
-"""Classes and their strokes."""
+"""The brush, and the grid and region that it paints on."""
 
-from dataclasses import replace
+from math import prod
 
 import numpy as np
 from napari.layers import Labels
 
-from .layers import load_labels, use_viewer_units, write_undoably
-from .session import MOST_CLASSES
-from .workspace import Workspace
+from ..arrays import Array, Window
+from ..io.project.records import NO_MARKS
+from ..segmentation.marks import Marks
+from .editor import Editor
+from .layers import load_labels
+from .regions import region_in_view
+from .source import LARGEST_CANVAS, Canvas, is_too_large
+from .state.classes import MOST_CLASSES
 
 
-def brush_class(workspace: Workspace) -> int | None:
+def need_canvas(editor: Editor) -> Canvas:
+    """The canvas with its scribble layer, which is made if there is none."""
+    if editor.project.work.grid is None and editor.stray is None:
+        new_scribbles(editor)
+    if editor.canvas is None:
+        raise ValueError(editor.images.problem or "The scribbles do not match the image.")
+    if editor.labels.scribbles is None:
+        editor.labels.reopen()
+        editor.show()
+        editor.reread()
+    return editor.canvas
+
+
+def brush_class(editor: Editor) -> int | None:
     """The class that a drag on the image would paint."""
-    layer = workspace.scribbles
-    is_active = layer is not None and workspace.viewer.layers.selection.active is layer
+    layer = editor.labels.scribbles
+    is_active = layer is not None and editor.viewer.layers.selection.active is layer
     return int(layer.selected_label) if is_active and layer.mode == "paint" else None
 
 
-def paint_with(workspace: Workspace, value: int) -> None:
-    workspace.need_canvas()
-    layer = workspace.scribbles
-    workspace.viewer.dims.ndisplay = 2
-    workspace.viewer.layers.selection.active = layer
+def paint_with(editor: Editor, value: int) -> None:
+    need_canvas(editor)
+    layer = editor.labels.scribbles
+    editor.viewer.dims.ndisplay = 2
+    editor.viewer.layers.selection.active = layer
     if not layer.visible:
         layer.visible = True
-    use_viewer_units(workspace.viewer, layer)
+    if not np.can_cast(dtype := editor.project.label_dtype, layer.data.dtype):
+        layer.data = layer.data.astype(np.result_type(dtype, layer.data.dtype))
+    editor.labels.restate_units()
     layer.selected_label = value
     layer.mode = "paint"
 
 
-def add_class(workspace: Workspace) -> None:
-    if len(workspace.session.classes) >= MOST_CLASSES:
-        raise ValueError(f"There can be at most {MOST_CLASSES} classes.")
-    value = workspace.session.add_class()
-    workspace.show_classes()
-    if workspace.inputs.source is not None:
-        paint_with(workspace, value)
+def add_class(editor: Editor) -> None:
+    value = editor.project.add_class()
+    if editor.images.source is not None:
+        paint_with(editor, value)
 
 
-def change_class(workspace: Workspace, value: int, **changes: str) -> None:
-    """Set the name or the colour."""
-    classes = workspace.session.classes
-    classes[value] = replace(classes[value], **changes)  # type: ignore[arg-type]
-    workspace.show_classes()
+def new_scribbles(
+    editor: Editor, level: int | None = None, box: Window | None = None, *, carry: bool = False
+) -> None:
+    """Start again on `box` of a level, with no strokes unless they are to `carry` over."""
+    source, old = editor.images.source, editor.canvas
+    if source is None:
+        raise ValueError(editor.images.problem or "Open an image first.")
+    if level is None:
+        level = old.level if old else source.comfortable_level()
+    canvas = source.canvas(level)
+    if prod(canvas.shape) > LARGEST_CANVAS:
+        canvas = source.canvas(level, box or region_in_view(editor.viewer, canvas)[0])
+    strokes = _strokes_for(editor, canvas) if carry else None
+    if (stray := editor.stray) is not None:
+        stray.name, stray.visible, editor.stray = f"unmatched {stray.name}", False, None
+    editor.labels.reopen()
+    editor.project.start_over(canvas.grid, NO_MARKS if strokes is None else Marks.of(strokes))
+    editor.reread()
 
 
-def make_background(workspace: Workspace, value: int) -> None:
-    """The two default names describe roles, so they move with the role."""
-    session = workspace.session
-    old, new = session.classes[session.background], session.classes[value]
-    if old.name == "background":
-        session.classes[old.value] = replace(old, name="object")
-        session.classes[value] = replace(new, name="background") if new.name == "object" else new
-    session.background = value
-    workspace.show_classes()
+def _strokes_for(editor: Editor, canvas: Canvas) -> Array | None:
+    """The present strokes on another canvas, where it is clear how they lie on it."""
+    work, stray = editor.project.work, editor.stray
+    if work.grid and (work.strokes or stray is None):
+        old = work.grid.layer_data(work.strokes, editor.project.label_dtype)
+        if editor.canvas is not None:
+            return canvas.resample(work.grid.view(old), editor.canvas)
+    elif stray is None or stray.multiscale or is_too_large(stray):
+        return None
+    else:
+        old = load_labels(stray)
+    roles, image, grid = canvas.source.roles, canvas.source.layers[0], canvas.grid
+    if canvas.shape != canvas.source.shapes[0]:
+        return None
+    if "C" in roles and old.shape == image.data.shape[: image.ndim]:
+        return grid.view(np.max(old, roles.index("C")).reshape(grid.layer_shape))
+    if np.squeeze(old).shape == tuple(size for size in grid.layer_shape if size > 1):
+        return grid.view(old.reshape(grid.layer_shape))
+    return None
 
 
-def clear_strokes(workspace: Workspace, value: int | None = None) -> None:
-    """Erase one class or all, as one step that the scribble layer can undo."""
-    if workspace.canvas is not None:
-        data = np.asarray(workspace.scribbles.data)
-        write_undoably(workspace.scribbles, np.nonzero(data if value is None else data == value), 0)
-        workspace.sync()
+def set_region(
+    editor: Editor, level: int, box: Window | None = None, mask: Array | None = None
+) -> None:
+    """Work in `box` of a level, or in all of it, moving the strokes there if need be."""
+    canvas = editor.canvas
+    if canvas is None or canvas.level != level or (box and not canvas.holds(box)):
+        new_scribbles(editor, level, box, carry=True)
+    sides = zip(box or (), need_canvas(editor).corner, strict=False)
+    inside = tuple(slice(side.start - start, side.stop - start) for side, start in sides)
+    editor.project.set_region(inside or None, mask)
 
 
-def remove_class(workspace: Workspace, value: int) -> None:
-    if len(workspace.session.classes) <= 2:
-        raise ValueError("Two classes are the fewest that can be told apart.")
-    clear_strokes(workspace, value)
-    workspace.session.remove_class(value)
-    workspace.show_classes()
+def use_current_view(editor: Editor) -> None:
+    canvas = need_canvas(editor)
+    whole = canvas.source.canvas(canvas.level)
+    set_region(editor, canvas.level, *region_in_view(editor.viewer, whole))
 
 
-def start_from_mask(workspace: Workspace, layer: Labels, *, keep_classes: bool) -> None:
+def set_axes(editor: Editor, roles: str) -> None:
+    """Correct the image's axes. Its layers keep the answer, as their axis labels."""
+    for layer in editor.images.channels:
+        layer.axis_labels = tuple(roles.lower())
+    editor.project.update(doubt=None)
+    editor.reread()
+    if editor.canvas is None and not editor.project.work.strokes:
+        editor.project.start_over(None)
+
+
+def start_from_mask(editor: Editor, layer: Labels, *, keep_classes: bool) -> None:
     """Scribble the middle of each piece of a mask, whose 0 is the background.
 
     Its other values become one object class, unless `keep_classes` makes a class of each.
     """
     from ..objects.masks import cores
 
-    canvas, session = workspace.need_canvas(), workspace.session
-    grid = canvas.source.locate(layer)
-    if grid is None:
+    canvas, project = need_canvas(editor), editor.project
+    lies_on = canvas.source.locate(layer)
+    if lies_on is None:
         raise ValueError(f'"{layer.name}" does not have the shape and position of the image.')
-    mask = canvas.resample(grid.view(load_labels(layer)), grid)
+    mask = canvas.resample(lies_on.grid.view(load_labels(layer)), lies_on)
     values = np.unique(mask[mask != 0]).tolist()
     if not values:
         raise ValueError(f'"{layer.name}" is empty.')
     if keep_classes and len(values) >= MOST_CLASSES:
         raise ValueError(f'"{layer.name}" has {len(values)} values; take it as one object class.')
-    others = [value for value in session.classes if value != session.background]
+    background, image = project.classes.background, project.shown
+    others = [value for value in project.classes.known if value != background]
     while keep_classes and len(others) < len(values):
-        others.append(session.add_class())
-    lookup = np.array([session.background, *(others if keep_classes else others[:1] * len(values))])
+        others.append(project.add_class())
+    lookup = np.array([background, *(others if keep_classes else others[:1] * len(values))])
 
-    def work(_: object) -> np.ndarray:
+    def work(_: object) -> Marks:
         classes = lookup[np.where(mask != 0, np.searchsorted(values, mask) + 1, 0)]
         for time in np.ndindex(mask.shape[: canvas.source.time_axes]):
             classes[time] = cores(classes[time], canvas.spacing) if mask[time].any() else 0
-        return classes
+        return Marks.of(classes)
 
-    def done(scribbles: np.ndarray) -> None:
-        workspace.sync()
-        if workspace.canvas == canvas:
-            free = np.nonzero((scribbles != 0) & (canvas.view(workspace.scribbles.data) == 0))
+    def done(strokes: Marks) -> None:
+        if (project.shown, editor.canvas) == (image, canvas):
             layer.visible = False
-            write_undoably(workspace.scribbles, canvas.layer_indices(free), scribbles[free])
+            project.set_strokes(strokes.updated(project.work.strokes))
 
-    workspace.chores.start("Reading the mask", work, done)
+    editor.chores.start("Reading the mask", work, done)

@@ -8,7 +8,7 @@ from napari.layers import Labels, Shapes
 from scipy import ndimage
 
 from ..arrays import Array, Window
-from .layers import conversion, load_labels
+from .layers import conversion, load_labels, placement_of
 from .source import COMFORTABLE_PIXELS, Canvas
 
 Region = tuple[Window, Array | None]
@@ -50,10 +50,10 @@ def region_in_shapes(viewer: Viewer, whole: Canvas, layer: Shapes) -> Region:
 
 def region_in_mask(whole: Canvas, layer: Labels) -> Region:
     """The pixels that are not 0."""
-    canvas = whole.source.locate(layer)
-    if canvas is None:
+    canvas = whole.source.find(placement_of(layer), layer.data.shape)
+    if canvas is None or layer.multiscale:
         raise ValueError(f'"{layer.name}" does not have the shape and position of the image.')
-    inside = canvas.view(load_labels(layer)) != 0
+    inside = canvas.grid.view(load_labels(layer)) != 0
     if not inside.any():
         raise ValueError(f'"{layer.name}" is empty. Paint the region on it first.')
     ratios = whole.source.factors(canvas.level) / whole.source.factors(whole.level)

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from napari.layers import Labels
-
 from ..io import write_labels
+from ..io.project.records import OBJECTS, Result
 from ..io.table import Cell, write_table
 from ..objects.measuring import heading, measure
-from .layers import OBJECTS, ORIGINS, PURPOSE
-from .runner import Job
-from .workspace import Workspace
+from .editor import Editor
+from .runner import Run
+from .saving import check_output
+from .source import Canvas
 
 
 @dataclass(frozen=True)
@@ -20,19 +20,23 @@ class Table:
     rows: list[list[Cell]]
 
 
-def tabulate(workspace: Workspace, layer: Labels, done: Callable[[Table], object]) -> None:
-    """Measure a result layer in the background."""
-    canvas, session = workspace.need_canvas(), workspace.session
-    source, unit = canvas.source, canvas.unit
-    labels = canvas.view(layer.data).copy()
-    names = {value: known.name for value, known in session.classes.items()}
-    if layer.metadata[PURPOSE] == OBJECTS:
-        origins = layer.metadata[ORIGINS]
-        names = {number: names.get(known.value, "") for number, known in origins.items()}
+def _canvas(editor: Editor) -> Canvas:
+    if editor.canvas is None:
+        raise ValueError(editor.images.problem or "The labels do not match the image.")
+    return editor.canvas
 
-    def work(job: Job) -> Table:
+
+def tabulate(editor: Editor, result: Result, done: Callable[[Table], object]) -> None:
+    """Measure a result layer in the background."""
+    canvas = _canvas(editor)
+    source, unit, labels = canvas.source, canvas.unit, result.grid.view(result.labels.array)
+    names = {value: known.name for value, known in editor.project.classes.known.items()}
+    if result.kind == OBJECTS:
+        names = {number: names.get(known.value, "") for number, known in result.objects.items()}
+
+    def work(run: Run) -> Table:
         channels = source.channel_names()
-        table = measure(labels, canvas.space_to_world, canvas.read, channels, cancel=job.cancel)
+        table = measure(labels, canvas.space_to_world, canvas.read, channels, cancel=run.cancel)
         if "time" in table:
             table["time"] += canvas.corner[0]
         header = [heading(column, unit, len(canvas.spacing)) for column in table]
@@ -42,24 +46,24 @@ def tabulate(workspace: Workspace, layer: Labels, done: Callable[[Table], object
             [[label, names.get(label, ""), *rest] for label, *rest in rows],
         )
 
-    workspace.chores.start("Measuring", work, done)
+    editor.chores.start("Measuring", work, done)
 
 
-def export_table(workspace: Workspace, layer: Labels, path: Path) -> None:
+def export_table(editor: Editor, result: Result, path: Path) -> None:
     def write(table: Table) -> None:
         write_table(path, table.header, table.rows)
-        workspace.say(f"Wrote {len(table.rows)} rows to {path.name}.")
+        editor.say(f"Wrote {len(table.rows)} rows to {path.name}.")
 
-    workspace.inputs.check_spared(path)
-    tabulate(workspace, layer, lambda table: workspace.attempt(lambda: write(table)))
+    check_output(editor, path)
+    tabulate(editor, result, write)
 
 
-def export_labels(workspace: Workspace, layer: Labels, path: Path) -> None:
-    canvas = workspace.need_canvas()
-    workspace.inputs.check_spared(path)
-    labels = canvas.view(layer.data).copy()
-    workspace.chores.start(
+def export_labels(editor: Editor, result: Result, path: Path) -> None:
+    canvas = _canvas(editor)
+    check_output(editor, path)
+    labels = result.grid.view(result.labels.array)
+    editor.chores.start(
         "Exporting",
-        lambda job: write_labels(path, labels, canvas.geometry, overwrite=True, curated=True),
-        lambda _: workspace.say(f'Wrote "{layer.name}" to {path.name}.'),
+        lambda run: write_labels(path, labels, canvas.geometry, overwrite=True, curated=True),
+        lambda _: editor.say(f'Wrote "{result.name}" to {path.name}.'),
     )

@@ -21,7 +21,7 @@ def as_sentence(error: Exception) -> str:
     return f"{text[0].upper()}{text[1:]}." + advice * isinstance(error, MemoryError)
 
 
-class Job:
+class Run:
     """What a piece of work sees of its runner."""
 
     def __init__(self, runner: "Runner", text: str) -> None:
@@ -31,7 +31,7 @@ class Job:
         self.text = text
 
     def post(self, callback: Callable[[], object]) -> None:
-        """Call back on the main thread, unless the job has been cancelled by then."""
+        """Call back on the main thread, unless the run has been cancelled by then."""
         if not self.cancel.is_set():
             with suppress(RuntimeError):  # Qt has deleted the runner with its window
                 self._runner.posted.emit((self, callback))
@@ -40,59 +40,67 @@ class Job:
         self.fraction, self.text = fraction, text
 
 
-def cancel_jobs(jobs: list[Job], *_: object) -> None:
-    while jobs:
-        jobs.pop().cancel.set()
+def cancel_runs(runs: list[Run], *_: object) -> None:
+    while runs:
+        runs.pop().cancel.set()
 
 
 class Runner(QObject):
-    """Runs jobs in order on one thread. Nothing from a cancelled job reaches the main thread."""
+    """Does work in order on one thread. Nothing from a cancelled run reaches the main thread.
+
+    `before` is called ahead of each callback, and may yet cancel its run.
+    """
 
     posted = Signal(object)
     changed = Signal()
     failed = Signal(str)
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, before: Callable[[], object]) -> None:
         super().__init__(parent)
-        self.jobs: list[Job] = []
+        self._before = before
+        self.runs: list[Run] = []
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="divmbest-widget")
         self.posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     def start(
-        self, text: str, work: Callable[[Job], Outcome], done: Callable[[Outcome], object]
+        self, text: str, work: Callable[[Run], Outcome], done: Callable[[Outcome], object]
     ) -> None:
         """Run `work` on the thread, then `done` with its outcome on the main thread."""
-        job = Job(self, text)
+        run = Run(self, text)
 
-        def run() -> None:
+        def perform() -> None:
             then: Callable[[], object]
             try:
-                then = partial(done, work(job))
+                then = partial(done, work(run))
             except Exception as error:
                 then = partial(self._report, error)
-            job.post(partial(self._finish, job, then))
+            run.post(partial(self._finish, run, then))
 
-        self.jobs.append(job)
-        self._thread.submit(run)
+        self.runs.append(run)
+        self._thread.submit(perform)
         self.changed.emit()
 
     def submit(self, work: Callable[[], object]) -> None:
-        """Run something that only prepares for later jobs. They will meet its errors again."""
+        """Run something that only prepares for later runs. They will meet its errors again."""
         self._thread.submit(work)
 
     def cancel(self) -> None:
-        cancel_jobs(self.jobs)
+        cancel_runs(self.runs)
         self.changed.emit()
 
-    def _deliver(self, message: tuple[Job, Callable[[], object]]) -> None:
-        job, callback = message
-        if not job.cancel.is_set():
+    def _deliver(self, message: tuple[Run, Callable[[], object]]) -> None:
+        run, callback = message
+        if not run.cancel.is_set():
+            self._before()
+        if not run.cancel.is_set():
             callback()
 
-    def _finish(self, job: Job, then: Callable[[], object]) -> None:
-        self.jobs.remove(job)
+    def _finish(self, run: Run, then: Callable[[], object]) -> None:
+        self.runs.remove(run)
         try:
             then()
+        except USER_ERRORS as error:
+            self._report(error)
         finally:
             self.changed.emit()
 

@@ -4,16 +4,19 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from math import prod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from qtpy.QtCore import QObject
 
 from ..arrays import Array
-from .problem import Problem
-from .runner import Job, Runner
-from .session import MOST_CLASSES
+from ..io.project.packed import Packed
+from .editor import Editor
+from .loaded_region import LoadedRegion
+from .painting import need_canvas
+from .runner import Run
 from .source import COMFORTABLE_PIXELS
-from .workspace import Workspace
+from .state.classes import MOST_CLASSES
 
 if TYPE_CHECKING:
     from ..segmentation import Segmentation
@@ -22,148 +25,155 @@ _WARM_UP_PIXELS = 2**21
 
 
 class Solver(QObject):
-    """`is_stale` says that the candidates are not yet those of the present strokes and settings."""
+    """Solves the image on show. Going to another image cancels that, so no answer goes astray."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
-        self.workspace = workspace
+    def __init__(self, editor: Editor, parent: QObject) -> None:
+        super().__init__(parent)
+        self.editor, self.project = editor, editor.project
         self.live = True
-        self.is_stale = True
-        self.problem: Problem | None = None
-        self.runner = Runner(self)
+        self.region: LoadedRegion | None = None
+        self.runner = editor.runner(self)
         self._slid_to: float | None = None
-        self.runner.failed.connect(workspace.complain)
-        workspace.task_changed.connect(self.forget)
-        workspace.strokes_changed.connect(self._on_strokes)
-        workspace.settings_changed.connect(self._on_settings)
+        self._task: object = None
+        self._asked = self.project.work.strokes, self.project.settings
+        editor.shown.connect(self.follow)
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the candidates are not yet those of the present strokes and settings."""
+        return (candidates := self.project.work.candidates) is None or candidates.is_stale
 
     @property
     def has_evidence(self) -> bool:
-        counts = self.workspace.session.stroke_counts
-        enough = len(counts) >= 2 or bool(self.workspace.inputs.scores)
-        return self.workspace.canvas is not None and enough and len(counts) <= MOST_CLASSES
+        counts = self.project.stroke_counts
+        enough = len(counts) >= 2 or bool(self.editor.images.scores)
+        return self.editor.canvas is not None and enough and len(counts) <= MOST_CLASSES
 
     @property
     def needs_region(self) -> bool:
         """A large lazy image is not loaded whole just because Segment was pressed."""
-        canvas = self.workspace.canvas
-        if canvas is None or self.workspace.session.box is not None:
+        canvas = self.editor.canvas
+        if canvas is None or self.project.work.box is not None:
             return False
         return canvas.source.is_lazy and prod(canvas.shape) > COMFORTABLE_PIXELS
 
-    def forget(self) -> None:
-        self.cancel()
-        self.problem, self.is_stale = None, True
-        if self.workspace.is_open:
-            self._warm_up()
-
-    def cancel(self) -> None:
-        self.runner.cancel()
-
     def segment(self) -> None:
         """What the Segment button does."""
-        if self.workspace.inputs.source is not None and self.workspace.scribbles is None:
-            self.workspace.new_scribbles()
+        if self.editor.images.source is not None and self.editor.stray is None:
+            need_canvas(self.editor)
         if self.has_evidence and not self.needs_region:
             self._solve(preview=False)
 
-    def _on_strokes(self) -> None:
-        self.cancel()
-        self.is_stale = True
-        if not self.has_evidence:
-            self.workspace.session.candidates = None
-            self.workspace.candidate_layers.show()
-        elif self.live and not self.needs_region:
-            self._solve_or_complain(preview=True)
-
-    def _on_settings(self) -> None:
-        under_way = bool(self.runner.jobs) or self.workspace.session.candidates is not None
-        self.cancel()
-        self.is_stale = True
-        if under_way and self.live and self.has_evidence:
-            self._solve_or_complain(preview=False)
-
-    def _solve_or_complain(self, *, preview: bool) -> None:
+    def follow(self) -> None:
+        """Act on whatever has changed since the last call."""
+        editor, work = self.editor, self.project.work
+        scores = {value: (layer, id(layer.data)) for value, layer in editor.images.scores.items()}
+        task = editor.is_open and (work.id, editor.canvas, work.box, work.mask, scores)
+        (strokes, settings), self._asked = self._asked, (work.strokes, self.project.settings)
         try:
-            self._solve(preview=preview)
+            if task != self._task:
+                self.runner.cancel()
+                self._task, self.region = task, None
+                if task:
+                    self._warm_up()
+            elif task and strokes is not work.strokes:
+                self._on_strokes()
+            elif task and settings is not self.project.settings:
+                under_way = bool(self.runner.runs) or work.candidates is not None
+                self.runner.cancel()
+                if under_way and self.live and self.has_evidence:
+                    self._solve(preview=False)
         except ValueError as error:
-            self.workspace.complain(str(error))
+            editor.complain(str(error))
 
-    def _need_problem(self) -> Problem:
-        if self.problem is None:
-            workspace, session = self.workspace, self.workspace.session
-            canvas = workspace.need_canvas()
-            self.problem = Problem(canvas, session.region, session.mask, workspace.inputs.scores)
-        return self.problem
+    def _on_strokes(self) -> None:
+        self.runner.cancel()
+        if not self.has_evidence and self.project.work.candidates:
+            self.project.update(candidates=None)
+        elif self.has_evidence and self.live and not self.needs_region:
+            self._solve(preview=True)
+
+    def _need_region(self) -> LoadedRegion:
+        if self.region is None:
+            work, canvas = self.project.work, self.editor.canvas
+            assert canvas is not None
+            mask = work.mask.array.astype(bool) if work.mask else None
+            self.region = LoadedRegion(canvas, work.region, mask, self.editor.images.scores)
+        return self.region
+
+    def _solving(self, *, preview: bool) -> Any:
+        """The work of a solve, on the project as it is now."""
+        project, work, region = self.project, self.project.work, self._need_region()
+        settings = quick = project.settings
+        if work.current and work.candidates and work.candidates.result:
+            quick = replace(settings, reading=work.candidates.result.readings[work.current])
+        dtype, classes = project.label_dtype, list(project.classes.known)
+
+        def solve(run: Run) -> "Segmentation":
+            region.reload_if_changed()
+            segmenter, scribbles = region.segmenter, region.scribbles(work.strokes, dtype)
+            options: dict[str, Any] = {"scores": region.scores(classes), "cancel": run.cancel}
+            if preview:
+                run.post(
+                    partial(project.set_preview, segmenter.preview(scribbles, quick, **options))
+                )
+            return segmenter.segment(scribbles, settings, progress=run.progress, **options)
+
+        return solve
 
     def _solve(self, *, preview: bool) -> None:
-        workspace, session = self.workspace, self.workspace.session
-        self.cancel()
-        problem, strokes, settings = self._need_problem(), session.strokes, session.settings
-        quick = settings
-        if session.current and session.result:
-            quick = replace(settings, reading=session.result.readings[session.current])
-        dtype, classes = workspace.scribbles.data.dtype, list(session.classes)
-
-        def work(job: Job) -> "Segmentation":
-            problem.reload_if_changed()
-            segmenter, scribbles = problem.segmenter, problem.scribbles(strokes, dtype)
-            scores = problem.scores(classes)
-            if preview:
-                rough = segmenter.preview(scribbles, quick, scores=scores, cancel=job.cancel)
-                job.post(partial(self._show_preview, job, rough))
-            result = segmenter.segment(
-                scribbles, settings, scores=scores, cancel=job.cancel, progress=job.progress
-            )
-            job.post(workspace.sync)  # cancels this job if what it rests on has just changed
-            return result
-
-        self.is_stale = True
-        self.runner.start("Segmenting", work, self._show_result)
-        workspace.candidate_layers.reserve(settings.m)
-
-    def _show_preview(self, job: Job, labels: Array) -> None:
-        self.workspace.sync()
-        if not job.cancel.is_set():
-            self.workspace.session.set_preview(labels)
-            self.workspace.candidate_layers.show()
-
-    def _show_result(self, result: "Segmentation") -> None:
-        self.is_stale = False
-        self.workspace.session.set_result(result)
-        self.workspace.show_classes()
+        self.runner.cancel()
+        self.runner.start("Segmenting", self._solving(preview=preview), self.project.set_result)
+        self.editor.candidate_layers.reserve(self.project.settings.m)
+        self.editor.sync_soon()
 
     def slide_diversity(self, value: float) -> None:
         """Follow the slider without solving. Positions that pass during an update are skipped."""
-        candidates = self.workspace.session.candidates
-        result, canvas = self.workspace.session.result, self.workspace.canvas
+        candidates, canvas = self.project.work.candidates, self.editor.canvas
         self._slid_to = value
-        if result is None or canvas is None or self.runner.jobs:
+        if candidates is None or (result := candidates.result) is None or self.runner.runs:
             return
-        if len(result.classes) != 2 or canvas.source.time_axes:  # these have no quick way
+        if canvas is None or len(result.classes) != 2 or canvas.source.time_axes:  # no quick way
             return
 
         def done(labels: Array) -> None:
-            assert candidates is not None
-            self.workspace.session.candidates = replace(candidates, labels=list(labels))
-            self.workspace.candidate_layers.show()
+            slid = replace(candidates, labels=tuple(map(Packed, labels)), is_stale=True)
+            self.project.update(candidates=slid, incidental=True)
             if self._slid_to is not None and self._slid_to != value:
                 self.slide_diversity(self._slid_to)
 
-        self.is_stale = True
-        self.runner.start("", lambda job: result.with_diversity(value), done)
+        self.runner.start("", lambda run: result.with_diversity(value), done)
 
     def release_diversity(self, value: float) -> None:
         slid, self._slid_to = self._slid_to is not None, None
-        self.workspace.change_settings(diversity=value)
-        if slid and self.workspace.session.candidates and (not self.live or not self.runner.jobs):
+        self.project.change_settings(diversity=value)
+        if slid and self.project.work.candidates and (not self.live or not self.runner.runs):
             self.segment()
 
     def _warm_up(self) -> None:
         """Do what needs no strokes while the user is still painting, if that is cheap."""
-        canvas = self.workspace.canvas
-        if canvas is None or canvas.source.is_lazy or prod(canvas.shape) > _WARM_UP_PIXELS:
+        canvas = self.editor.canvas
+        if self.project.work.candidates and self.has_evidence and not self.needs_region:
+            self._take_up()
+        elif canvas is None or canvas.source.is_lazy or prod(canvas.shape) > _WARM_UP_PIXELS:
             self.runner.submit(partial(import_module, "..segmentation.series", __package__))
-        elif not self.workspace.inputs.scores:
-            problem = self._need_problem()
-            self.runner.submit(lambda: problem.segmenter.prepare())
+        elif not self.editor.images.scores:
+            region = self._need_region()
+            self.runner.submit(lambda: region.segmenter.prepare())
+
+    def _take_up(self) -> None:
+        """Get back the model behind stored candidates. They stay as they are, whatever it gives."""
+        stored, region = self.project.work.candidates, self._need_region()
+        assert stored is not None
+
+        def done(result: "Segmentation") -> None:
+            is_same = np.array_equal(result.labels, [labels.array for labels in stored.labels])
+            if is_same and self.project.work.candidates is stored:
+                self.project.update(candidates=replace(stored, result=result), incidental=True)
+
+        self.runner.start(
+            "Loading", lambda run: region.pixels, lambda _: self.editor.changed.emit()
+        )
+        # Opening a file is no request to download the network that it names.
+        if not (stored.is_stale or stored.result or self.project.settings.features == "deep"):
+            self.runner.start("Segmenting", self._solving(preview=False), done)

@@ -14,14 +14,13 @@ from napari import Viewer
 from napari.layers import Image, Labels
 
 from ..arrays import Array, Window
-from ..io.project import Placement
+from ..io.project.records import Grid, Placement
+from ..segmentation.axes import SECONDS, guess_axes, unit_name
 from ..segmentation.stack import Stack, load, sliceable
 from .layers import (
-    PURPOSE,
     conversion,
     data_to_physical,
     data_to_world,
-    layer_options,
     levels_of,
     placement_of,
 )
@@ -44,6 +43,21 @@ class Source:
     @classmethod
     def of(cls, layers: tuple[Image, ...], roles: str) -> "Source":
         return cls(layers, roles, placement_of(layers[0]), tuple(id(one.data) for one in layers))
+
+    @classmethod
+    def guessed(
+        cls, layers: tuple[Image, ...], label_shape: tuple[int, ...] | None
+    ) -> tuple["Source", str | None]:
+        """With the likeliest roles, given the shape of its scribbles, and any doubt about them."""
+        image, shape = layers[0], layers[0].data.shape
+        # napari takes a small RGB image for a volume, so scribbles may show its "no" to be wrong.
+        is_rgb = image.rgb or (None if label_shape == shape[:-1] else False)
+        has_channels = label_shape is not None and len(label_shape) < image.ndim
+        names = image.axis_labels if has_channels else _axis_names(image)
+        roles, doubt = guess_axes(shape, names, is_rgb, label_shape)
+        if has_channels and not doubt and "C" not in guess_axes(shape, names, is_rgb)[0]:
+            doubt = "The scribbles lack one of the image's axes, so it was taken for channels."
+        return cls.of(layers, roles[: image.ndim]), doubt
 
     @cached_property
     def letters(self) -> str:
@@ -110,16 +124,20 @@ class Source:
         return Canvas(self, level, corner, tuple(side.stop - side.start for side in box), kept)
 
     def locate(self, layer: Labels) -> "Canvas | None":
-        """The grid that a layer lies on, if it is one of this image's."""
+        """The grid that a layer lies on, if it covers a whole level of this image."""
+        canvas = None if layer.multiscale else self.find(placement_of(layer), layer.data.shape)
+        return canvas if canvas and canvas.shape == self.shapes[canvas.level] else None
+
+    def find(self, placement: Placement, layer_shape: tuple[int, ...]) -> "Canvas | None":
+        """The grid of this image that has that placement and shape, if there is one."""
         every = range(len(self.roles))
-        kept = tuple(every if layer.ndim == len(self.roles) else sorted(self.axes))
-        if layer.ndim != len(kept) or layer.multiscale:
+        kept = tuple(every if len(layer_shape) == len(self.roles) else sorted(self.axes))
+        if len(layer_shape) != len(kept):
             return None
         axes = [kept.index(axis) for axis in self.axes]
-        placement = placement_of(layer)
         units = [placement.units[axis] for axis in axes]
-        shape = tuple(int(layer.data.shape[axis]) for axis in axes)
-        if prod(shape) != prod(layer.data.shape):
+        shape = tuple(int(layer_shape[axis]) for axis in axes)
+        if prod(shape) != prod(layer_shape):
             return None
         stretch = np.diag([*conversion(units, [self.placement.units[a] for a in self.axes]), 1])
         relative = np.linalg.solve(
@@ -129,13 +147,11 @@ class Source:
             factors = self.factors(level)
             offset = (relative[:-1, -1] - (factors - 1) / 2) / factors
             corner = offset.round().astype(int)
-            # Only a layer that we made may cover less than the image.
             inside = (corner >= 0).all() and (corner + shape <= whole).all()
             if (
                 np.allclose(relative[:-1, :-1], np.diag(factors), atol=0.25 / max(shape))
                 and np.allclose(offset, corner, atol=0.5 - 0.45 / factors.max())
                 and inside
-                and (shape == whole or PURPOSE in layer.metadata)
             ):
                 return Canvas(self, level, tuple(corner.tolist()), shape, kept)
         return None
@@ -157,9 +173,10 @@ class Canvas:
         return [self.kept.index(axis) for axis in self.source.axes]
 
     @cached_property
-    def layer_shape(self) -> tuple[int, ...]:
+    def grid(self) -> Grid:
         sizes = dict(zip(self.axes, self.shape, strict=True))
-        return tuple(sizes.get(axis, 1) for axis in range(len(self.kept)))
+        layer_shape = tuple(sizes.get(axis, 1) for axis in range(len(self.kept)))
+        return Grid(self.placement, layer_shape, tuple(self.axes))
 
     @cached_property
     def placement(self) -> Placement:
@@ -232,15 +249,10 @@ class Canvas:
         matrix: Array = np.diag([*factors, 1]) @ self.to_world[first:, first:]
         return matrix
 
-    def view(self, data: Array) -> Array:
-        """A layer's data with this module's order of axes, sharing its memory."""
-        ordered = np.moveaxis(data, self.axes, range(len(self.axes)))
-        return ordered[..., 0] if ordered.ndim > len(self.axes) else ordered
-
-    def layer_indices(self, indices: tuple[Array, ...]) -> tuple[Array, ...]:
-        """Indices into a `view` as indices into the layer's data."""
-        along = dict(zip(self.axes, indices, strict=True))
-        return tuple(along.get(axis, np.zeros_like(indices[0])) for axis in range(len(self.kept)))
+    def holds(self, box: Window) -> bool:
+        """Whether it covers that part of its level."""
+        sides = zip(box, self.corner, self.shape, strict=True)
+        return all(start <= side.start and side.stop <= start + n for side, start, n in sides)
 
     def in_level(self, box: Window) -> Window:
         return tuple(
@@ -284,5 +296,20 @@ class Canvas:
         moved[np.ix_(*here)] = labels[np.ix_(*there)]
         return moved
 
-    def make_layer(self, data: Array, **options: Any) -> Labels:
-        return Labels(data, **layer_options(self.placement), **options)
+
+def is_too_large(scribbles: Labels) -> bool:
+    """Scribbles are read whole after every stroke, which a large lazy layer must never be."""
+    is_lazy = not isinstance(scribbles.data, np.ndarray)
+    return is_lazy and prod(scribbles.data.shape) > LARGEST_CANVAS
+
+
+def _axis_names(image: Image) -> list[str]:
+    """A layer's axis labels. A leading axis that has none may show its role by its unit."""
+    names = list(image.axis_labels)
+    for axis in range(image.ndim - 2):
+        unit = unit_name(image.units[axis])
+        if names[axis].lstrip("-").isdigit() and unit in SECONDS:
+            names[axis] = "t"
+        elif names[axis].lstrip("-").isdigit() and unit and image.scale[axis] != 1:
+            names[axis] = "z"
+    return names

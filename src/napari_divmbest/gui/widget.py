@@ -18,21 +18,22 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from .accepting import Acceptance, AcceptAs
+from ..io.project.records import Saved
+from .accepting import AcceptAs, accept, undo
 from .applying import Applier
 from .comparing import Comparison
+from .editor import Editor
 from .hints import next_step
 from .panels.candidates import CandidatesPanel
 from .panels.classes import ClassesPanel
 from .panels.forms import SettingsForm
 from .panels.image import ImagePanel
 from .panels.parts import Choice, Panel, add, column, label, row
+from .panels.recovery import RecoveryPanel
 from .panels.results import ResultsPanel
 from .panels.screen import guard_removals
-from .reopening import REOPENED
-from .runner import cancel_jobs
+from .runner import cancel_runs
 from .solving import Solver
-from .workspace import Workspace
 
 _KEYS = {",": -1, ".": 1}
 _STYLE = """
@@ -69,12 +70,12 @@ class DiverseSegmentation(QWidget):
         super().__init__()
         # napari's proxy would make every layer a new object each time that it is read.
         self.viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
-        workspace = self.workspace = Workspace(self.viewer, self)
-        self.solver = Solver(workspace)
-        self.comparison = Comparison(workspace)
-        self.acceptance = Acceptance(workspace)
-        self.applier = Applier(workspace, self.solver)
-        self._runners = (self.solver.runner, self.applier.runner, workspace.chores)
+        editor = self.editor = Editor.of(self.viewer)
+        self._is_open = False
+        self.solver = Solver(editor, self)
+        self.comparison = Comparison(editor, self)
+        self.applier = Applier(editor, self.solver)
+        self._runners = (self.solver.runner, self.applier.runner, editor.chores)
         self._keys = {key: partial(self._step, by) for key, by in _KEYS.items()}
         self._lay_out()
 
@@ -83,22 +84,21 @@ class DiverseSegmentation(QWidget):
         self._ticker.timeout.connect(self._show_status)
         self._redraw = QTimer(self)
         self._redraw.setSingleShot(True)
-        self._redraw.timeout.connect(workspace.sync)
-        self._redraw.timeout.connect(workspace.changed)
-        workspace.changed.connect(self._show_status)
-        workspace.synced.connect(self._resume_project)
+        self._redraw.timeout.connect(editor.sync_soon)
+        self._redraw.timeout.connect(editor.changed)
+        editor.changed.connect(self._show_status)
         for runner in self._runners:
             runner.changed.connect(self._show_status)
         # Python waits for running jobs when it exits, so they must not outlive the window.
         for runner in (self.solver.runner, self.applier.runner):
-            self.destroyed.connect(partial(cancel_jobs, runner.jobs))
+            self.destroyed.connect(partial(cancel_runs, runner.runs))
             if (application := QApplication.instance()) is not None:
                 application.aboutToQuit.connect(runner.cancel)
         self._open()
 
     def _lay_out(self) -> None:
-        workspace = self.workspace
-        tools = Panel(workspace)
+        editor = self.editor
+        tools = Panel(editor)
         self.hint = label(wrap=True)
         self.hint.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.offer = tools.button("", "", lambda: self._offered())
@@ -123,16 +123,18 @@ class DiverseSegmentation(QWidget):
         )
         self.accept_as.offer([(how.value, how) for how in AcceptAs], AcceptAs.CLASSES)
         self.accept = tools.button("Accept", "Keep the candidate on show", self._accept)
-        self.undo = tools.button("Undo", "Take back the last accept", self.acceptance.undo)
+        self.undo = tools.button("Undo", "Take back the last accept", partial(undo, editor))
         for button in (self.segment, self.accept):
             button.setObjectName("main")
 
-        self.classes = ClassesPanel(workspace)
-        self.settings = SettingsForm(workspace, self.solver, advanced=False)
-        self.advanced = SettingsForm(workspace, self.solver, advanced=True)
-        self.candidates = CandidatesPanel(workspace, self.solver, self.comparison)
-        self.image = ImagePanel(workspace)
-        self.results = ResultsPanel(workspace, self.acceptance, self.applier)
+        self.recovery = RecoveryPanel(editor)
+        self.classes = ClassesPanel(editor)
+        self.settings = SettingsForm(editor, self.solver, advanced=False)
+        self.advanced = SettingsForm(editor, self.solver, advanced=True)
+        self.candidates = CandidatesPanel(editor, self.solver, self.comparison)
+        self.image = ImagePanel(editor)
+        self.results = ResultsPanel(editor, self.applier)
+        self.results.opened.connect(lambda saved: editor.attempt(partial(self.open_project, saved)))
         solving, accepting = (
             row(self.segment, self.live),
             row(self.accept, self.accept_as, self.undo),
@@ -155,7 +157,7 @@ class DiverseSegmentation(QWidget):
             scroller.setWidget(page)
             self.tabs.addTab(scroller, title)
         self.tabs.setCornerWidget(self.cancel)
-        layout = column(self._banner, self.progress, self.tabs, parent=self)
+        layout = column(self._banner, self.recovery, self.progress, self.tabs, parent=self)
         layout.setContentsMargins(4, 2, 4, 2)
         layout.setSpacing(1)
         self.setMinimumWidth(320)
@@ -187,22 +189,27 @@ class DiverseSegmentation(QWidget):
         ]
 
     def _open(self) -> None:
-        if self.workspace.is_open:
+        if self._is_open:
             return
+        self._is_open = True
         for key, step in self._keys.items():
             self.viewer.bind_key(key, step, overwrite=True)
         for emitter, callback in self._connections():
             emitter.connect(callback)
         self._apply_theme()
-        self.workspace.open()
+        self.editor.open()
+        self.solver.follow()
 
     def _close(self) -> None:
-        if not self.workspace.is_open:
+        if not self._is_open:
             return
+        self._is_open = False
         self.comparison.set_mixing(False)
         self.candidates.show_side_by_side(False)
         self.applier.runner.cancel()
-        self.workspace.close()
+        self.comparison.remove_overlays()
+        self.editor.close()
+        self.solver.follow()
         for key, callback in list(self.viewer.keymap.items()):
             if callback in self._keys.values():
                 self.viewer.bind_key(key, None)
@@ -219,38 +226,30 @@ class DiverseSegmentation(QWidget):
         self._redraw.start(0)
 
     def _step(self, by: int, _viewer: Viewer) -> None:
-        self.workspace.attempt(partial(self.comparison.step, by))
+        self.editor.attempt(partial(self.comparison.step, by))
 
     def _cancel(self) -> None:
         for runner in self._runners:
             runner.cancel()
-        step = next_step(self.workspace, self.solver, self.comparison)
-        self.workspace.say(f"Cancelled. {step.text}")
+        step = next_step(self.editor, self.solver, self.comparison)
+        self.editor.say(f"Cancelled. {step.text}")
 
     def _accept(self) -> None:
-        if self.solver.is_stale:  # a stroke may have come since the button was last enabled
-            raise ValueError("The candidates are not yet those of your latest strokes.")
-        self.acceptance.accept(self.accept_as.value)
+        accept(self.editor, self.accept_as.value)
         self.comparison.set_mixing(False)
         self.comparison.show_disagreement(False)
         self.comparison.hide_suggestion()
         self.candidates.show_side_by_side(False)
 
-    def _resume_project(self) -> None:
-        workspace = self.workspace
-        if workspace.scribbles is not None and (project := REOPENED.pop(workspace.scribbles, None)):
-            if project.images:
-                workspace.inputs.choose_images(project.images)
-            workspace.inputs.scores = project.scores
-            workspace.reread()
-            # Opening a file is no request to download the network that it names.
-            if project.images and workspace.session.settings.features != "deep":
-                workspace.attempt(self.solver.segment)
-            if project.problems:
-                workspace.complain(" ".join(project.problems))
+    def open_project(self, saved: Saved) -> None:
+        self.editor.open_project(saved)
+        work = self.editor.project.work
+        # Opening a file is no request to download the network that it names.
+        if work.strokes and work.candidates is None and saved.settings.features != "deep":
+            self.editor.attempt(self.solver.segment)
 
     def _show_status(self) -> None:
-        message = next_step(self.workspace, self.solver, self.comparison)
+        message = next_step(self.editor, self.solver, self.comparison)
         self.hint.setText(message.text)
         self.offer.setVisible(message.offer is not None)
         text, self._offered = message.offer or ("", lambda: None)
@@ -258,9 +257,8 @@ class DiverseSegmentation(QWidget):
         if self._banner.property("problem") != message.is_problem and (style := self.style()):
             self._banner.setProperty("problem", message.is_problem)
             style.polish(self._banner)
-        has_candidates = self.workspace.session.candidates is not None
-        self.accept.setEnabled(has_candidates and not self.solver.is_stale)
-        self.undo.setEnabled(bool(self.acceptance.steps))
+        self.accept.setEnabled(not self.solver.is_stale)
+        self.undo.setEnabled(bool(self.editor.project.accepts))
         self.cancel.setEnabled(self.is_busy)
         if self.is_busy:
             self._ticker.start(100)
@@ -268,16 +266,16 @@ class DiverseSegmentation(QWidget):
 
     @property
     def is_busy(self) -> bool:
-        adding = self.workspace.candidate_layers.is_adding
-        return adding or any(runner.jobs for runner in self._runners)
+        adding = self.editor.candidate_layers.is_adding
+        return adding or any(runner.runs for runner in self._runners)
 
     def _show_progress(self) -> None:
-        jobs = [job for runner in self._runners for job in runner.jobs]
-        if (value := max(round(100 * jobs[0].fraction), 3) if jobs else 0) != self.progress.value():
+        runs = [run for runner in self._runners for run in runner.runs]
+        if (value := max(round(100 * runs[0].fraction), 3) if runs else 0) != self.progress.value():
             # Otherwise Qt repaints the whole window, canvas included, before setValue returns.
             self.progress.setUpdatesEnabled(False)
             self.progress.setValue(value)
             self.progress.setUpdatesEnabled(True)
-        self.progress.setToolTip(jobs[0].text if jobs else "")
-        if self.applier.runner.jobs:
-            self.hint.setText(self.applier.runner.jobs[0].text)
+        self.progress.setToolTip(runs[0].text if runs else "")
+        if self.applier.runner.runs:
+            self.hint.setText(self.applier.runner.runs[0].text)

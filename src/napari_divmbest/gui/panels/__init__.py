@@ -1,1 +1,1 @@
-"""The parts of the dock widget. They show a `Workspace` and hold no state of their own."""
+"""The parts of the dock widget. They show an `Editor`'s project and hold no state of their own."""

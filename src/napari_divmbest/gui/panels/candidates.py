@@ -10,18 +10,18 @@ from qtpy.QtGui import QColor
 
 from ...arrays import Array
 from ..comparing import Comparison
+from ..editor import Editor
 from ..regions import shown_axes
 from ..solving import Solver
 from ..source import Canvas
-from ..workspace import Workspace
-from .gallery import Gallery, Scene, SideBySide, Tile
+from .gallery import Gallery, SideBySide, Spread, Tile
 from .parts import Panel, add, row
 from .screen import find_screen
 
 
 class CandidatesPanel(Panel):
-    def __init__(self, workspace: Workspace, solver: Solver, comparison: Comparison) -> None:
-        super().__init__(workspace)
+    def __init__(self, editor: Editor, solver: Solver, comparison: Comparison) -> None:
+        super().__init__(editor)
         self.solver, self.comparison = solver, comparison
         self.gallery = Gallery()
         self.gallery.picked.connect(self._pick)
@@ -60,10 +60,10 @@ class CandidatesPanel(Panel):
             row(self.previous, self.next, self.outline, self.side_by_side),
             row(self.disagreement, self.suggest, self.mix, self.unmix),
         )
-        workspace.changed.connect(self.refresh)
+        editor.changed.connect(self.refresh)
 
     def _pick(self, index: int) -> None:
-        self.workspace.attempt(partial(self.comparison.pick, index))
+        self.editor.attempt(partial(self.comparison.pick, index))
 
     def set_accent(self, colour: QColor) -> None:
         self.gallery.accent = colour
@@ -81,35 +81,36 @@ class CandidatesPanel(Panel):
             self.large.show()
 
     def refresh(self) -> None:
-        session, scene = self.workspace.session, self._scene()
-        self.gallery.show_scene(scene and replace(scene, outline=False))  # too fine for thumbnails
-        if self.large is not None and scene is None:
+        work, spread = self.project.work, self._spread()
+        self.gallery.show_spread(
+            spread and replace(spread, outline=False)
+        )  # too fine for thumbnails
+        if self.large is not None and spread is None:
             self.show_side_by_side(False)
         if self.large is not None:
             self.large.accent = self.gallery.accent
-            self.large.show_scene(scene)
+            self.large.show_spread(spread)
         buttons = (self.previous, self.next, self.side_by_side, self.disagreement, self.suggest)
         for button in (*buttons, self.mix):
-            button.setEnabled(session.candidates is not None)
-        self.unmix.setEnabled(bool(session.choices or session.edits))
+            button.setEnabled(work.candidates is not None)
+        self.unmix.setEnabled(bool(work.mixes or work.edits))
         self.side_by_side.setChecked(self.large is not None)
         self.disagreement.setChecked(self.comparison.shows_disagreement)
         self.mix.setChecked(self.comparison.is_mixing)
 
-    def _scene(self) -> Scene | None:
-        workspace, problem = self.workspace, self.solver.problem
-        canvas, candidates = workspace.canvas, workspace.session.candidates
-        slots = workspace.candidate_layers.in_use
-        if canvas is None or candidates is None or problem is None or not slots:
+    def _spread(self) -> Spread | None:
+        editor, region, work = self.editor, self.solver.region, self.project.work
+        canvas, candidates, slots = editor.canvas, work.candidates, editor.candidate_layers.in_use
+        if not (canvas and candidates and region and region.canvas == canvas and region.is_at_hand):
             return None
-        if len(slots) != len(candidates.labels) or workspace.viewer.dims.ndim < len(canvas.kept):
+        if len(slots) != len(candidates.labels) or editor.viewer.dims.ndim < len(canvas.kept):
             return None
-        axes = shown_axes(workspace.viewer, canvas)[-2:]
-        here = canvas.from_viewer(workspace.viewer, workspace.viewer.dims.point).round()
+        axes = shown_axes(editor.viewer, canvas)[-2:]
+        here = canvas.from_viewer(editor.viewer, editor.viewer.dims.point).round()
         index = tuple(
             slice(None) if axis in axes else int(np.clip(at - side.start, 0, size - 1))
             for axis, (at, side, size) in enumerate(
-                zip(here, candidates.box, problem.shape, strict=True)
+                zip(here, work.region, region.shape, strict=True)
             )
         )
 
@@ -119,27 +120,26 @@ class CandidatesPanel(Panel):
         unit = f"{canvas.unit}{'³' if len(canvas.spacing) == 3 else '²'}".replace("px²", "px")
         tiles = []
         for number, slot in enumerate(slots):
-            name, energy = candidates.name(number), candidates.energy(number)
+            name, energy = candidates.names[number], candidates.energies[number]
+            energy = None if number == candidates.rough else energy
             size = slot.area * prod(canvas.spacing)
             detail = f"{_short(size)} {unit}" + ("" if energy is None else f"  E {_short(energy)}")
             tooltip = f"<b>{html.escape(name)}</b><br>Not background: {size:,.6g} {unit}"
             tooltip += "" if energy is None else f"<br>Energy: {energy:,.6g}"
-            labels = plane(canvas.view(slot.data)[candidates.box])
+            labels = plane(canvas.grid.view(slot.data)[work.region])
             tiles.append(Tile(f"{number + 1} {name}", detail, tooltip, labels))
         steps = (1.0,) * canvas.source.time_axes + canvas.spacing
-        return Scene(
+        return Spread(
             tiles,
-            workspace.session.current,
-            partial(_picture, workspace, canvas, plane(problem.pixels)),
+            work.current,
+            partial(_picture, editor, canvas, plane(region.pixels)),
             (steps[axes[0]], steps[axes[1]]),
-            workspace.session.colours(background=False),
-            workspace.candidate_layers.outline,
+            self.project.classes.colours(background=False),
+            editor.candidate_layers.outline,
         )
 
 
-def _picture(
-    workspace: Workspace, canvas: Canvas, plane: Array, rows: Array, columns: Array
-) -> Array:
+def _picture(editor: Editor, canvas: Canvas, plane: Array, rows: Array, columns: Array) -> Array:
     """Pixels of a plane, coloured as the viewer colours its layers."""
     pixels = plane[np.ix_(rows, columns)].astype(np.float32)
     roles, total, first = canvas.source.roles, np.zeros((len(rows), len(columns), 3)), 0
@@ -147,7 +147,7 @@ def _picture(
         count, channel, width = 1, 0, 3 if layer.rgb else 1
         if "C" in roles:
             count = layer.data.shape[roles.index("C")]
-            at = layer.world_to_data(workspace.viewer.dims.point)[roles.index("C")]
+            at = layer.world_to_data(editor.viewer.dims.point)[roles.index("C")]
             channel = int(np.clip(round(at), 0, count - 1))
         low, high = layer.contrast_limits
         values = pixels[..., first + channel * width :][..., :width]

@@ -6,14 +6,15 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor, QIcon, QPainter, QPixmap
 from qtpy.QtWidgets import QColorDialog, QLineEdit, QMenu
 
+from ...io.project.records import KEPT
 from .. import painting
-from ..workspace import Workspace
+from ..editor import Editor
 from .parts import Choice, Panel, add, captioned, column, label, row
 
 
 class ClassRow(Panel):
-    def __init__(self, workspace: Workspace, value: int) -> None:
-        super().__init__(workspace)
+    def __init__(self, editor: Editor, value: int) -> None:
+        super().__init__(editor)
         self.value = value
         self._colour = ""
         self.paint = self.toggle("Paint", f"Paint with this class (label {value})", self._paint)
@@ -27,13 +28,13 @@ class ClassRow(Panel):
         add(self.column, row(self.paint, self.name, self.role, self.count, self.more))
 
     def refresh(self) -> None:
-        session = self.workspace.session
-        known, strokes = session.classes[self.value], session.stroke_counts.get(self.value, 0)
-        self.paint.setChecked(painting.brush_class(self.workspace) == self.value)
+        classes = self.project.classes
+        known, strokes = classes.known[self.value], self.project.stroke_counts.get(self.value, 0)
+        self.paint.setChecked(painting.brush_class(self.editor) == self.value)
         if not self.name.isModified():
             self.name.setText(known.name)
         self.count.setText(f"{strokes or 'no'} stroke{'s' * (strokes != 1)}")
-        self.role.setVisible(self.value == session.background and known.name != "background")
+        self.role.setVisible(self.value == classes.background and known.name != "background")
         if known.colour != self._colour:
             self._colour = known.colour
             swatch = QPixmap(16, 12)
@@ -43,70 +44,84 @@ class ClassRow(Panel):
             self.paint.setIcon(QIcon(swatch))
 
     def _paint(self, _: bool) -> None:
-        painting.paint_with(self.workspace, self.value)
+        painting.paint_with(self.editor, self.value)
 
     def _rename(self) -> None:
         typed = self.name.text().strip()
         self.name.setModified(False)
         self.name.clearFocus()
-        known = self.workspace.session.classes.get(self.value)
+        known = self.project.classes.known.get(self.value)
         if known and typed and typed != known.name:
-            painting.change_class(self.workspace, self.value, name=typed)
-        self.workspace.changed.emit()
+            self.project.set_classes(self.project.classes.changed(self.value, name=typed))
+        self.editor.changed.emit()
 
     def _recolour(self) -> None:
         colour = QColorDialog.getColor(QColor(self._colour), self)
         if colour.isValid():
-            painting.change_class(self.workspace, self.value, colour=colour.name())
+            self.project.set_classes(self.project.classes.changed(self.value, colour=colour.name()))
 
     def _fill_menu(self, menu: QMenu) -> None:
-        session = self.workspace.session
+        project, value = self.project, self.value
+        classes = project.classes
+        make_background = partial(project.set_classes, classes.with_background(value))
         self.add_action(menu, "Choose a colour…", self._recolour)
         for text, action, enabled in (
-            ("Use as the background", painting.make_background, self.value != session.background),
-            ("Clear its strokes", painting.clear_strokes, self.value in session.stroke_counts),
-            ("Remove the class", painting.remove_class, len(session.classes) > 2),
+            ("Use as the background", make_background, value != classes.background),
+            (
+                "Clear its strokes",
+                partial(project.clear_strokes, value),
+                value in project.stroke_counts,
+            ),
+            ("Remove the class", partial(project.remove_class, value), len(classes.known) > 2),
         ):
-            self.add_action(
-                menu, text, partial(action, self.workspace, self.value), enabled=enabled
-            )
+            self.add_action(menu, text, action, enabled=enabled)
 
 
 class ClassesPanel(Panel):
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
-        self.image = Choice("The image to segment")
+    def __init__(self, editor: Editor) -> None:
+        super().__init__(editor)
+        self.image = Choice("The image on show. Each has its own strokes and labels.")
+        self.image.setPlaceholderText("none on show")
+        self.more = self.menu_button("…", "Bring back layers, or remove work", self._fill_menu)
+        self.more.setObjectName("more")
         self.image.chosen.connect(self._choose_image)
         self.scribbles = Choice("The Labels layer that holds the strokes")
         self.scribbles.chosen.connect(self._choose_scribbles)
         self.scribbles.setPlaceholderText("made when you paint")
         self.rows: dict[int, ClassRow] = {}
         self._rows = column()
-        new = self.button("New", "Make an empty scribble layer", workspace.new_scribbles)
+        new = self.button(
+            "New",
+            "Start again, keeping the strokes as a layer",
+            partial(painting.new_scribbles, editor),
+        )
         add(
             self.column,
-            captioned("Image", self.image),
+            captioned("Image", self.image, self.more),
             captioned("Scribbles", self.scribbles, new),
             self._rows,
             row(
-                self.button("Add class", "Add a class", partial(painting.add_class, workspace)),
+                self.button("Add class", "Add a class", partial(painting.add_class, editor)),
                 self.button(
                     "Clear strokes",
                     "Erase every stroke. Undo on the scribble layer brings them back.",
-                    partial(painting.clear_strokes, workspace),
+                    editor.project.clear_strokes,
                 ),
                 self.menu_button("From mask", "Start from an existing mask", self._fill_masks),
             ),
         )
-        workspace.changed.connect(self.refresh)
+        editor.changed.connect(self.refresh)
 
     def refresh(self) -> None:
-        inputs, classes = self.workspace.inputs, self.workspace.session.classes
-        first, *others = inputs.images or (None,)
-        suffix = f" and {len(others)} more" if others else ""
-        images = [(one.name + suffix * (one is first), one) for one in inputs.image_layers()]
-        self.image.offer(images, first)
-        self.scribbles.offer([(one.name, one) for one in inputs.label_layers()], inputs.scribbles)
+        project, classes, scribbles = (
+            self.project,
+            self.project.classes.known,
+            self.editor.labels.scribbles,
+        )
+        self.image.offer([(work.name, work.id) for work in project.images.values()], project.shown)
+        results = [(one, self.editor.labels.result_of(one)) for one in self.editor.label_layers()]
+        others = [one for one, result in results if result is None or result.kind == KEPT]
+        self.scribbles.offer([(one.name, one) for one in (*others, scribbles) if one], scribbles)
         for value in self.rows.keys() - classes.keys():
             gone = self.rows.pop(value)
             self._rows.removeWidget(gone)
@@ -114,26 +129,40 @@ class ClassesPanel(Panel):
             gone.deleteLater()
         for place, value in enumerate(classes):
             if value not in self.rows:
-                self.rows[value] = ClassRow(self.workspace, value)
+                self.rows[value] = ClassRow(self.editor, value)
                 self._rows.insertWidget(place, self.rows[value])
             self.rows[value].refresh()
 
-    def _choose_image(self, layer: object) -> None:
-        inputs, before = self.workspace.inputs, self.workspace.scribbles
-        inputs.choose_image(layer)
-        if before is not None and inputs.scribbles is not None and inputs.scribbles is not before:
-            before.visible, inputs.scribbles.visible = False, True
-        self.workspace.reread()
+    def _choose_image(self, image: str) -> None:
+        self.editor.attempt(partial(self.project.show, image))
 
     def _choose_scribbles(self, layer: object) -> None:
-        self.workspace.inputs.scribbles = layer
-        self.workspace.reread()
+        def adopt() -> None:
+            if not self.editor.adopt(layer) and self.project.work.strokes:
+                raise ValueError("That layer does not have the shape and position of the image.")
+
+        self.editor.attempt(adopt)
+
+    def _fill_menu(self, menu: QMenu) -> None:
+        editor, work = self.editor, self.project.work
+        again = partial(editor.show, again=True)
+        self.add_action(menu, "Bring back deleted layers", again, enabled=bool(work.id))
+        for result in editor.labels.closed_results():
+            discard = partial(self.project.discard_result, result)
+            self.add_action(menu, f'Discard "{result.name}" for good', discard)
+        self.add_action(
+            menu, "Remove the image from the project", self._remove, enabled=bool(work.id)
+        )
+
+    def _remove(self) -> None:
+        question = "Its strokes and labels go with it. Its file stays. Remove the image?"
+        if self.project.work.is_blank or self.confirm("Remove the image", question):
+            self.editor.images.remove_image()
 
     def _fill_masks(self, menu: QMenu) -> None:
-        inputs = self.workspace.inputs
-        masks = [layer for layer in inputs.label_layers() if layer is not inputs.scribbles]
+        masks = self.editor.label_layers()
         for layer in masks:
-            start = partial(painting.start_from_mask, self.workspace, layer)
+            start = partial(painting.start_from_mask, self.editor, layer)
             self.add_action(menu, f"{layer.name}, as one class", partial(start, keep_classes=False))
             self.add_action(
                 menu, f"{layer.name}, a class for each value", partial(start, keep_classes=True)

@@ -9,8 +9,8 @@ from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QLineEdit, QSlider, QWidget
 
 from ...settings import Settings
+from ..editor import Editor
 from ..solving import Solver
-from ..workspace import Workspace
 from .parts import Panel, add
 
 
@@ -34,8 +34,8 @@ def _control(setting: Field[Any]) -> Any:
 class SettingsForm(Panel):
     """Either the plain settings or the advanced ones."""
 
-    def __init__(self, workspace: Workspace, solver: Solver, *, advanced: bool) -> None:
-        super().__init__(workspace)
+    def __init__(self, editor: Editor, solver: Solver, *, advanced: bool) -> None:
+        super().__init__(editor)
         self.solver = solver
         self.controls = {
             setting.name: _control(setting)
@@ -56,10 +56,10 @@ class SettingsForm(Panel):
             if isinstance(child, QComboBox):  # with the focus, it would swallow the , and . keys
                 child.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         if advanced:
-            defaults = partial(workspace.change_settings, **asdict(Settings()))
+            defaults = partial(editor.project.change_settings, **asdict(Settings()))
             add(self.column, self.button("Restore defaults", "Reset every setting", defaults))
             self.column.addStretch()
-        workspace.changed.connect(self.refresh)
+        editor.changed.connect(self.refresh)
 
     def _connect(self, name: str, control: Any) -> None:
         native, change = control.native, partial(self._change, name)
@@ -83,12 +83,12 @@ class SettingsForm(Panel):
             if name == "diversity":
                 self.solver.slide_diversity(value)
         elif name == "diversity":
-            self.workspace.attempt(partial(self.solver.release_diversity, value))
+            self.editor.attempt(partial(self.solver.release_diversity, value))
         else:
-            self.workspace.attempt(partial(self.workspace.change_settings, **{name: value}))
+            self.editor.attempt(partial(self.project.change_settings, **{name: value}))
 
     def refresh(self) -> None:
-        settings = self.workspace.session.settings
+        settings = self.project.settings
         if settings is not self._shown:
             self._shown = None
             for name, control in self.controls.items():

@@ -25,7 +25,7 @@ class Tile:
 
 
 @dataclass(frozen=True)
-class Scene:
+class Spread:
     """One plane of every candidate. `picture(rows, columns)` samples the image as 8-bit RGB."""
 
     tiles: list[Tile]
@@ -47,27 +47,27 @@ class Gallery(QWidget):
         super().__init__(parent)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.scene: Scene | None = None
+        self.spread: Spread | None = None
         self.accent = QColor()
         self._zoom = 1.0
         self._centre = np.array([0.5, 0.5])
         self._pictures: list[QImage] = []
         self._drawn_size = QSize()
 
-    def show_scene(self, scene: Scene | None) -> None:
-        self.scene = scene
+    def show_spread(self, spread: Spread | None) -> None:
+        self.spread = spread
         self.updateGeometry()
         self._redraw()
 
     def minimumSizeHint(self) -> QSize:
-        rows = ceil(len(self.scene.tiles) / 3) if self.scene else 1
+        rows = ceil(len(self.spread.tiles) / 3) if self.spread else 1
         return QSize(0, rows * (_SMALLEST_PICTURE.height() + self._caption_height() + _GAP))
 
     def cells(self) -> list[QRect]:
         """Where the tiles are, in the grid that gives the largest pictures."""
-        if self.scene is None:
+        if self.spread is None:
             return []
-        count = len(self.scene.tiles)
+        count = len(self.spread.tiles)
         extent = self._extent()
 
         def cell(columns: int) -> QSize:
@@ -92,8 +92,8 @@ class Gallery(QWidget):
         return ceil(float((width - _GAP) * extent[0] / extent[1])) + self._caption_height() + _GAP
 
     def _extent(self) -> Array:
-        assert self.scene is not None
-        return np.multiply(self.scene.tiles[0].labels.shape, self.scene.pixel_size)
+        assert self.spread is not None
+        return np.multiply(self.spread.tiles[0].labels.shape, self.spread.pixel_size)
 
     def _caption_height(self) -> int:
         return 2 * self.fontMetrics().height() + 2
@@ -111,11 +111,11 @@ class Gallery(QWidget):
         self._drawn_size = QSize()
         self.update()
 
-    def _render(self, scene: Scene, area: QSize) -> list[QImage]:
+    def _render(self, spread: Spread, area: QSize) -> list[QImage]:
         samples = []
         sides = (area.height(), area.width())
         density = max(self.oversampling, self.devicePixelRatioF())
-        shape = scene.tiles[0].labels.shape
+        shape = spread.tiles[0].labels.shape
         for side, whole, centre, count in zip(
             sides, self._image_size(area), self._centre, shape, strict=True
         ):
@@ -123,10 +123,10 @@ class Gallery(QWidget):
             span = min(side / whole, 1)
             start = np.clip(centre - span / 2, 0, 1 - span)
             samples.append(((start + (np.arange(steps) + 0.5) / steps * span) * count).astype(int))
-        ground = scene.picture(*samples)
+        ground = spread.picture(*samples)
         pictures = []
-        for tile in scene.tiles:
-            rgb = _overlay(ground, tile.labels[np.ix_(*samples)], scene)
+        for tile in spread.tiles:
+            rgb = _overlay(ground, tile.labels[np.ix_(*samples)], spread)
             height, width, _ = rgb.shape
             picture = QImage(rgb.tobytes(), width, height, 3 * width, QImage.Format.Format_RGB888)
             pictures.append(picture.copy())
@@ -140,18 +140,18 @@ class Gallery(QWidget):
         text = self.palette().windowText().color()
         faint = QColor(text)
         faint.setAlpha(170)
-        if self.scene is None:
+        if self.spread is None:
             painter.setPen(faint)
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "Candidates appear here.")
             return
         cells = self.cells()
         size = self._picture_area(cells[0]).size()
         if size != self._drawn_size:
-            self._pictures, self._drawn_size = self._render(self.scene, size), size
+            self._pictures, self._drawn_size = self._render(self.spread, size), size
         line = self.fontMetrics().height()
-        for index, (cell, tile) in enumerate(zip(cells, self.scene.tiles, strict=True)):
-            ground = QColor(self.accent if index == self.scene.current else text)
-            ground.setAlpha(110 if index == self.scene.current else 18)
+        for index, (cell, tile) in enumerate(zip(cells, self.spread.tiles, strict=True)):
+            ground = QColor(self.accent if index == self.spread.current else text)
+            ground.setAlpha(110 if index == self.spread.current else 18)
             painter.fillRect(cell, ground)
             area, picture = self._picture_area(cell), self._pictures[index]
             spare = (size.toSizeF() - picture.deviceIndependentSize()) / 2
@@ -163,7 +163,7 @@ class Gallery(QWidget):
                     words, Qt.TextElideMode.ElideRight, box.width()
                 )
                 painter.drawText(box, Qt.AlignmentFlag.AlignLeft, fitted)
-            if index == self.scene.current:
+            if index == self.spread.current:
                 painter.setPen(QPen(self.accent, 2))
                 painter.drawRect(cell.adjusted(1, 1, -1, -1))
 
@@ -175,9 +175,9 @@ class Gallery(QWidget):
             self.picked.emit(index)
 
     def event(self, event: QEvent | None) -> bool:
-        if isinstance(event, QHelpEvent) and self.scene is not None:
+        if isinstance(event, QHelpEvent) and self.spread is not None:
             index = self._tile_at(event.pos())
-            tooltip = "" if index is None else self.scene.tiles[index].tooltip
+            tooltip = "" if index is None else self.spread.tiles[index].tooltip
             QToolTip.showText(event.globalPos(), tooltip, self)
             return True
         return super().event(event)
@@ -226,7 +226,7 @@ class SideBySide(Gallery):
             self._dragged_from = event.position()
 
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
-        if event is not None and self.scene is not None:
+        if event is not None and self.spread is not None:
             self._move(self._dragged_from - event.position())
             self._dragged_from = event.position()
 
@@ -234,17 +234,17 @@ class SideBySide(Gallery):
         self.dismissed.emit()
 
 
-def _overlay(ground: Array, labels: Array, scene: Scene) -> Array:
+def _overlay(ground: Array, labels: Array, spread: Spread) -> Array:
     edge = np.zeros(labels.shape, bool)
     for side, other in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
         differs = labels[side] != labels[other]
         edge[side] |= differs
         edge[other] |= differs
     rgb = ground.copy()
-    for value, name in scene.colours.items():
+    for value, name in spread.colours.items():
         colour = np.array(QColor(name).getRgb()[:3], np.float32)
         inside = labels == value
-        if not scene.outline:
+        if not spread.outline:
             rgb[inside] = rgb[inside] * np.float32(1 - _FILL) + colour * _FILL
         rgb[inside & edge] = colour
     return rgb

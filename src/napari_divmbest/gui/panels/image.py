@@ -8,29 +8,28 @@ from napari.layers import Image, Labels, Shapes
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog, QListWidget, QListWidgetItem, QMenu
 
+from ...io.project.records import ALL_CLASSES
 from ...segmentation.axes import ROLES
-from ..hints import use_current_view
-from ..inputs import ALL_CLASSES
-from ..opening import open_image
+from ..editor import Editor
+from ..painting import need_canvas, set_axes, set_region, use_current_view
 from ..regions import region_in_mask, region_in_shapes
-from ..workspace import Workspace
 from .parts import Choice, Panel, add, captioned, column, empty, label, row
 
 
 class ImagePanel(Panel):
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+    def __init__(self, editor: Editor) -> None:
+        super().__init__(editor)
         self.axes: list[Choice] = []
         self.scores: dict[int, Choice] = {}
         self._axes, self._scores = column(), column()
         self.summary = label(name="faint", wrap=True)
-        self.confirm = self.button("These axes are right", "Stop asking", self._confirm_axes)
+        self.confirm_axes = self.button("These axes are right", "Stop asking", self._confirm_axes)
         self.channels = QListWidget()
         self.channels.setToolTip("Tick the layers that are channels of one image")
         self.channels.itemChanged.connect(self._choose_channels)
         self._companions: list[Image] = []
         self.level = Choice("The pyramid level to work at")
-        self.level.chosen.connect(lambda level: workspace.attempt(partial(self._set_level, level)))
+        self.level.chosen.connect(lambda level: editor.attempt(partial(self._set_level, level)))
         self.region = self.menu_button("", "The part of the image to segment", self._fill_regions)
         add(
             self.column,
@@ -43,7 +42,7 @@ class ImagePanel(Panel):
             label("Axes", name="heading"),
             self._axes,
             self.summary,
-            self.confirm,
+            self.confirm_axes,
             label("Channels", name="heading"),
             self.channels,
             label("Large images", name="heading"),
@@ -53,14 +52,14 @@ class ImagePanel(Panel):
             self._scores,
         )
         self.column.addStretch()
-        workspace.layers_changed.connect(self.refresh)
+        editor.layers_changed.connect(self.refresh)
 
     def showEvent(self, event: object) -> None:
         self.refresh()
 
     def refresh(self) -> None:
-        inputs, canvas = self.workspace.inputs, self.workspace.canvas
-        source = inputs.source
+        images, canvas = self.editor.images, self.editor.canvas
+        source = images.source
         self._show_axes()
         self._show_channels()
         self._show_scores()
@@ -68,10 +67,10 @@ class ImagePanel(Panel):
         levels = [(f"{level}: {_size(shape)}", level) for level, shape in enumerate(shapes)]
         self.level.offer(levels, canvas.level if canvas else source and source.comfortable_level())
         self.level.setEnabled(len(levels) > 1)
-        session = self.workspace.session
-        shape = tuple(side.stop - side.start for side in session.region)
-        whole = canvas is None or (prod(shape) == prod(shapes[canvas.level]) and not session.box)
-        masked = ", masked" * (session.mask is not None)
+        work = self.project.work
+        shape = tuple(side.stop - side.start for side in work.region)
+        whole = canvas is None or (prod(shape) == prod(shapes[canvas.level]) and not work.box)
+        masked = ", masked" * (work.mask is not None)
         self.region.setText("the whole image" if whole else _size(shape) + masked)
         self.region.setEnabled(source is not None)
         summary = "No image is open."
@@ -83,15 +82,16 @@ class ImagePanel(Panel):
                 if grid.unit != "px" or max(grid.spacing) != 1
                 else ""
             )
-            summary = f"{inputs.doubt or ''} {size}".strip()
-        self.summary.setText(inputs.problem or summary)
-        self.confirm.setVisible(inputs.doubt is not None)
+            summary = f"{images.doubt or ''} {size}".strip()
+        self.summary.setText(images.problem or summary)
+        self.confirm_axes.setVisible(images.doubt is not None)
         self.summary.setVisible(bool(self.summary.text()))
 
     def _show_axes(self) -> None:
-        inputs = self.workspace.inputs
-        shape = inputs.images[0].data.shape[: inputs.images[0].ndim] if inputs.images else ()
-        roles = inputs.source.roles if inputs.source else "?" * len(shape)
+        images = self.editor.images
+        first = next(iter(images.channels), None)
+        shape = first.data.shape[: first.ndim] if first else ()
+        roles = images.source.roles if images.source else "?" * len(shape)
         empty(self._axes)
         self.axes = []
         for axis, size in enumerate(shape):
@@ -102,7 +102,7 @@ class ImagePanel(Panel):
             add(self._axes, self._line(f"{size} long", choice))
 
     def _line(self, caption: str, choice: Choice) -> Panel:
-        line = Panel(self.workspace)
+        line = Panel(self.editor)
         add(line.column, captioned(caption, choice))
         return line
 
@@ -114,18 +114,18 @@ class ImagePanel(Panel):
         def relabel() -> None:
             if not {"Y", "X"} <= set(changed):
                 raise ValueError("An image needs both a height and a width.")
-            self.workspace.set_axes("".join(changed))
+            set_axes(self.editor, "".join(changed))
 
-        self.workspace.attempt(relabel)
+        self.editor.attempt(relabel)
         self.refresh()
 
     def _confirm_axes(self) -> None:
-        if (source := self.workspace.inputs.source) is not None:
-            self.workspace.set_axes(source.roles)
+        if (source := self.editor.images.source) is not None:
+            set_axes(self.editor, source.roles)
 
     def _show_channels(self) -> None:
-        inputs = self.workspace.inputs
-        self._companions = inputs.companions(inputs.images[0]) if inputs.images else []
+        images = self.editor.images
+        self._companions = images.companions()
         self.channels.blockSignals(True)
         if self.channels.count() != len(self._companions):
             self.channels.clear()
@@ -133,7 +133,7 @@ class ImagePanel(Panel):
                 self.channels.addItem(QListWidgetItem())
         for item, layer in zip(self._items(), self._companions, strict=True):
             item.setText(layer.name)
-            ticked = layer in inputs.images
+            ticked = layer in images.channels
             item.setCheckState(Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked)
         self.channels.blockSignals(False)
         lines = min(max(len(self._companions), 1), 6)
@@ -145,13 +145,15 @@ class ImagePanel(Panel):
     def _choose_channels(self) -> None:
         ticks = [item.checkState() == Qt.CheckState.Checked for item in self._items()]
         layers = tuple(one for one, tick in zip(self._companions, ticks, strict=True) if tick)
-        self.workspace.inputs.choose_images(layers or self.workspace.inputs.images)
-        self.workspace.reread()
+        self.editor.attempt(
+            partial(self.editor.images.choose_channels, layers or self.editor.images.channels)
+        )
+        self._show_channels()
 
     def _show_scores(self) -> None:
-        inputs = self.workspace.inputs
-        layers = [(one.name, one) for one in inputs.image_layers() if one not in inputs.images]
-        names = {value: known.name for value, known in self.workspace.session.classes.items()}
+        images = self.editor.images
+        layers = [(one.name, one) for one in images.layers if one not in images.channels]
+        names = {value: known.name for value, known in self.project.classes.known.items()}
         empty(self._scores)
         self.scores = {}
         for value, name in {ALL_CLASSES: "All classes", **names}.items():
@@ -160,42 +162,34 @@ class ImagePanel(Panel):
                 if value == ALL_CLASSES
                 else "A layer with this class's probability at each pixel"
             )
-            choice.offer([("none", None), *layers], inputs.scores.get(value))
+            choice.offer([("none", None), *layers], images.scores.get(value))
             choice.chosen.connect(partial(self._set_scores, value))
             add(self._scores, self._line(name, choice))
 
     def _set_scores(self, value: int, layer: Image | None) -> None:
-        inputs = self.workspace.inputs
-        inputs.scores = {
-            other: scores
-            for other, scores in inputs.scores.items()
-            if other != value and ALL_CLASSES not in (other, value)
-        } | ({value: layer} if layer is not None else {})
-        inputs.choose_images(inputs.images)
-        self.workspace.reread()
+        self.editor.attempt(partial(self.editor.images.choose_scores, value, layer))
 
     def _set_level(self, level: int) -> None:
-        self.workspace.set_region(level)
+        set_region(self.editor, level)
 
     def _fill_regions(self, menu: QMenu) -> None:
-        workspace = self.workspace
+        editor = self.editor
         self.add_action(menu, "The whole image", partial(self._set_region, None))
-        self.add_action(menu, "The current view", partial(use_current_view, workspace))
-        for layer in workspace.viewer.layers:
-            is_mask = layer in workspace.inputs.label_layers() and layer is not workspace.scribbles
-            if is_mask or isinstance(layer, Shapes):
+        self.add_action(menu, "The current view", partial(use_current_view, editor))
+        for layer in editor.viewer.layers:
+            if layer in editor.label_layers() or isinstance(layer, Shapes):
                 self.add_action(menu, f'Inside "{layer.name}"', partial(self._set_region, layer))
 
     def _set_region(self, layer: Labels | Shapes | None) -> None:
-        canvas = self.workspace.need_canvas()
+        canvas = need_canvas(self.editor)
         whole = canvas.source.canvas(canvas.level)
         if layer is None:
-            self.workspace.set_region(canvas.level)
+            set_region(self.editor, canvas.level)
         elif isinstance(layer, Shapes):
-            region = region_in_shapes(self.workspace.viewer, whole, layer)
-            self.workspace.set_region(canvas.level, *region)
+            region = region_in_shapes(self.editor.viewer, whole, layer)
+            set_region(self.editor, canvas.level, *region)
         else:
-            self.workspace.set_region(canvas.level, *region_in_mask(whole, layer))
+            set_region(self.editor, canvas.level, *region_in_mask(whole, layer))
 
     def _open_file(self) -> None:
         self._open(QFileDialog.getOpenFileName(self, "Open an image")[0])
@@ -205,9 +199,7 @@ class ImagePanel(Panel):
 
     def _open(self, path: str | Path | None) -> None:
         if path:
-            open_image(self.workspace.viewer, Path(path))
-            self.workspace.inputs.choose_image(self.workspace.viewer.layers[-1])
-            self.workspace.reread()
+            self.editor.images.open_file(Path(path))
 
 
 def _size(shape: tuple[int, ...]) -> str:

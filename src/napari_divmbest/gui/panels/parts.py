@@ -12,32 +12,33 @@ from qtpy.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QMenu,
+    QMessageBox,
     QPushButton,
     QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
 
-from ..workspace import Workspace
+from ..editor import Editor
 
 
 class Panel(QWidget):
-    """A column of controls that act on a workspace."""
+    """A column of controls that act on an editor's project."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, editor: Editor) -> None:
         super().__init__()
-        self.workspace = workspace
+        self.editor, self.project = editor, editor.project
         self.column = column(parent=self)
 
     def button(self, text: str, tooltip: str, action: Callable[[], object]) -> QPushButton:
         button = plain_button(text, tooltip)
-        button.clicked.connect(lambda: self.workspace.attempt(action))
+        button.clicked.connect(lambda: self.editor.attempt(action))
         return button
 
     def toggle(self, text: str, tooltip: str, action: Callable[[bool], object]) -> QPushButton:
         button = plain_button(text, tooltip)
         button.setCheckable(True)
-        button.clicked.connect(lambda on: self.workspace.attempt(lambda: action(on)))
+        button.clicked.connect(lambda on: self.editor.attempt(lambda: action(on)))
         return button
 
     def menu_button(self, text: str, tooltip: str, fill: Callable[[QMenu], None]) -> QPushButton:
@@ -55,7 +56,10 @@ class Panel(QWidget):
         item = menu.addAction(text.replace("&", "&&"))
         assert item is not None
         item.setEnabled(enabled)
-        item.triggered.connect(lambda: self.workspace.attempt(action))
+        item.triggered.connect(lambda: self.editor.attempt(action))
+
+    def confirm(self, title: str, question: str) -> bool:
+        return QMessageBox.question(self, title, question) == QMessageBox.StandardButton.Yes
 
     def ask_for_folder(self, title: str, start: Path) -> Path | None:
         folder = QFileDialog.getExistingDirectory(self, title, str(start))

@@ -4,18 +4,17 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt, QTimer
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt, QTimer, Signal
 from qtpy.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QTableView
 
 from ...io.finding import without_suffixes
 from ...io.project import SUFFIX
-from ..accepting import Acceptance
+from ...io.project.records import CLASSES, OBJECTS, Result
+from ...io.project.storage import read_project
 from ..applying import Applier
-from ..layers import CLASSES, OBJECTS
-from ..opening import PLUGIN, file_of
+from ..editor import Editor
 from ..results import Table, export_labels, export_table, tabulate
 from ..saving import save_project
-from ..workspace import Workspace
 from .parts import Choice, Panel, add, captioned, label, row
 
 if TYPE_CHECKING:
@@ -59,9 +58,11 @@ class TableModel(QAbstractTableModel):
 
 
 class ResultsPanel(Panel):
-    def __init__(self, workspace: Workspace, acceptance: Acceptance, applier: Applier) -> None:
-        super().__init__(workspace)
-        self.acceptance, self.applier = acceptance, applier
+    opened = Signal(object)
+
+    def __init__(self, editor: Editor, applier: Applier) -> None:
+        super().__init__(editor)
+        self.applier = applier
         self.layer = Choice("The accepted labels to measure and export")
         self.layer.setPlaceholderText("nothing accepted yet")
         self.layer.chosen.connect(self._choose)
@@ -75,7 +76,7 @@ class ResultsPanel(Panel):
         if (numbers := self.view.verticalHeader()) is not None:
             numbers.hide()
             numbers.setDefaultSectionSize(20)
-        self._watched: Any = None
+        self._listed: object = None
         self._remeasure = QTimer(self)
         self._remeasure.setSingleShot(True)
         self._remeasure.timeout.connect(self._measure)
@@ -102,7 +103,7 @@ class ResultsPanel(Panel):
             row(
                 self.button(
                     "Save project…",
-                    "Save the strokes, classes, settings, mixes and accepted labels",
+                    "Save the work on every image, with the classes and settings",
                     self._save,
                 ),
                 self.button("Open project…", "You can also drag one into the window", self._open),
@@ -124,39 +125,45 @@ class ResultsPanel(Panel):
             self.full_resolution,
             captioned("Cluster", self.cluster),
         )
-        workspace.layers_changed.connect(self.refresh)
-        acceptance.accepted.connect(self.refresh)
+        editor.shown.connect(self.refresh)
 
     def showEvent(self, event: object) -> None:
-        self.refresh()
-
-    def refresh(self) -> None:
-        canvas, layers = self.workspace.canvas, self.acceptance.layers()
-        self.full_resolution.setVisible(canvas is not None and canvas.level > 0)
-        self.layer.offer([(layer.name, layer) for layer in layers], layers[0] if layers else None)
-        for button in self.exports:
-            button.setEnabled(bool(layers))
-        if self._watched is not None:
-            self._watched.events.disconnect(self._measure_soon)
-        self._watched = self.layer.value
-        if self._watched is not None:
-            for emitter in (self._watched.events.paint, self._watched.events.set_data):
-                emitter.connect(self._measure_soon)
         self._remeasure.start(0)
 
-    def _choose(self, layer: object) -> None:
-        self.acceptance.latest = CLASSES if layer is self.acceptance.layer(CLASSES) else OBJECTS
-        self.refresh()
+    @property
+    def result(self) -> Result:
+        result = self.project.work.accepted(self.layer.value)
+        assert result is not None
+        return result
 
-    def _measure_soon(self, _: object) -> None:
-        self._remeasure.start(300)
+    def refresh(self) -> None:
+        canvas, work, accepts = self.editor.canvas, self.project.work, self.project.accepts
+        results = [result for kind in (OBJECTS, CLASSES) if (result := work.accepted(kind))]
+        listed = canvas, results, self.project.classes, work.name
+        if listed == self._listed:
+            return
+        self._listed = listed
+        kinds = [result.kind for result in results]
+        newest = [one.after.kind for one in accepts[-1:] if one.after in results]
+        chosen = next((kind for kind in (*newest, self.layer.value, *kinds) if kind in kinds), None)
+        self.layer.offer([(result.name, result.kind) for result in results], chosen)
+        self.full_resolution.setVisible(canvas is not None and canvas.level > 0)
+        for button in self.exports:
+            button.setEnabled(bool(results))
+        self._show(Table([], []))
+        self._remeasure.start(0)
+
+    def _choose(self, _: object) -> None:
+        self._remeasure.start(0)
 
     def _measure(self) -> None:
-        self.workspace.sync()
-        if self.layer.value is None or self.workspace.canvas is None:
-            self._show(Table([], []))
-        elif self.isVisible():
-            tabulate(self.workspace, self.layer.value, self._show)
+        def show(table: Table) -> None:
+            if listed is self._listed:
+                self._show(table)
+
+        listed = self._listed
+        if self.layer.value and self.editor.canvas and self.isVisible():
+            tabulate(self.editor, self.result, show)
 
     def _show(self, table: Table) -> None:
         self.model.show(table)
@@ -164,31 +171,28 @@ class ResultsPanel(Panel):
 
     def _suggest(self, ending: str) -> Path:
         """A file name beside the image."""
-        image = self.workspace.need_canvas().source.layers[0]
-        file = file_of(image)
-        beside = file[0] if file else Path.cwd() / image.name.replace("/", "_")
+        work = self.project.work
+        beside = next(iter(work.files), Path.cwd() / (work.name.replace("/", "_") or "project"))
         return beside.with_name(without_suffixes(beside).name + ending)
 
     def _export_table(self) -> None:
         if path := self.ask_where_to_save("Export the table", self._suggest(".csv"), "CSV (*.csv)"):
-            export_table(self.workspace, self.layer.value, path)
+            export_table(self.editor, self.result, path)
 
     def _export(self) -> None:
         suggestion = self._suggest("_labels.tif")
         if path := self.ask_where_to_save("Export the labels", suggestion, "TIFF (*.tif *.tiff)"):
-            export_labels(self.workspace, self.layer.value, path)
+            export_labels(self.editor, self.result, path)
 
     def _save(self) -> None:
         pattern = f"DivMBest project (*{SUFFIX})"
         if path := self.ask_where_to_save("Save the project", self._suggest(SUFFIX), pattern):
-            if path.suffix != SUFFIX:
-                raise ValueError(f"A project's name must end in {SUFFIX}.")
-            save_project(self.workspace, self.acceptance.layers(), path)
+            save_project(self.editor, path)
 
     def _open(self) -> None:
         path, _ = QFileDialog.getOpenFileName(self, "Open a project", "", f"Project (*{SUFFIX})")
         if path:
-            self.workspace.viewer.open(path, plugin=PLUGIN)
+            self.opened.emit(read_project(Path(path)))
 
     def _apply_to_image(self) -> None:
         self.applier.need_model()

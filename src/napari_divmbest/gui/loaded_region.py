@@ -9,18 +9,18 @@ import numpy as np
 from napari.layers import Image
 
 from ..arrays import Array, Window
-from ..io.project import fingerprint
+from ..io.project.pixels import fingerprint
+from ..io.project.records import ALL_CLASSES
 from ..memory import require_memory
-from ..segmentation.sparse import SparseLabels
+from ..segmentation.marks import Marks
 from ..segmentation.stack import Stack, join_channels, load
-from .inputs import ALL_CLASSES
 from .source import Canvas, Source
 
 if TYPE_CHECKING:
     from ..segmentation.series import SeriesSegmenter
 
 
-class Problem:
+class LoadedRegion:
     def __init__(
         self, canvas: Canvas, box: Window, mask: Array | None, scores: dict[int, Image]
     ) -> None:
@@ -48,6 +48,11 @@ class Problem:
         require_memory(2 * size * source.is_lazy, "loading this region")
         return self.canvas.read(self.box)
 
+    @property
+    def is_at_hand(self) -> bool:
+        """Whether `pixels` can be had without holding the window."""
+        return "pixels" in vars(self) or not self.canvas.source.is_lazy
+
     @cached_property
     def segmenter(self) -> "SeriesSegmenter":
         from ..segmentation.series import SeriesSegmenter
@@ -66,7 +71,7 @@ class Problem:
                 self.pixels, self._checksum = pixels, None
                 del self.segmenter
 
-    def scribbles(self, strokes: SparseLabels, dtype: Any) -> Array:
+    def scribbles(self, strokes: Marks, dtype: Any) -> Array:
         return strokes.write(np.zeros(self.canvas.shape, dtype))[self.box]
 
     def scores(self, classes: list[int]) -> Array | None:

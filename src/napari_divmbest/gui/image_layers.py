@@ -1,0 +1,372 @@
+"""Keeps a viewer's Image layers and the project's list of images in step."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Image, Labels, Layer
+
+from ..errors import USER_ERRORS, describe
+from ..io.project.pixels import Pixels
+from ..io.project.records import ALL_CLASSES, Grid, Picture, Placement, Work
+from ..segmentation.marks import Marks
+from .calibrating import Calibrator
+from .layers import levels_of, picture_layer, picture_of, place, placement_of
+from .opening import pixels_of, read_layers
+from .source import Canvas, Source
+from .state.project import Project, outdated
+
+
+class ImageLayers:
+    """Each new layer is an image of its own, or one more channel. Only one image is visible.
+
+    `source` and `canvas` are those of the image on show, unless there is a `problem`.
+    """
+
+    def __init__(self, viewer: Viewer, project: Project) -> None:
+        self.viewer, self.project = viewer, project
+        self.source: Source | None = None
+        self.canvas: Canvas | None = None
+        self.doubt: str | None = None
+        self.problem: str | None = None
+        self.changed_files: list[str] = []
+        self.overlays: list[Layer] = []  # the widget's own, which are no images to segment
+        self.followers: dict[Layer, str] = {}  # layers that are hidden with the image of that id
+        self._pixels: dict[Image, Pixels] = {}
+        self._data: dict[Image, object] = {}
+        self._borrowed: set[Image] = set()  # made to show the project, and removed again
+        self._hidden: set[Layer] = set()
+        self._shown: str | None = None
+        self._derived_from: object = None
+        self._failure: str | None = None
+        self._calibrator = Calibrator(viewer)
+
+    @property
+    def layers(self) -> list[Image]:
+        """In the order in which they came, because dragging a layer changes no result."""
+        return list(self._pixels)
+
+    @property
+    def channels(self) -> tuple[Image, ...]:
+        return self.channels_of(self.project.work)
+
+    @property
+    def scores(self) -> dict[int, Image]:
+        """Maps a class, or ALL_CLASSES, to a layer of probabilities."""
+        pairs = ((one.scores, self.layer_of(one)) for one in self.project.work.pictures)
+        return {value: layer for value, layer in pairs if value is not None and layer is not None}
+
+    def layer_of(self, picture: Picture) -> Image | None:
+        return next((layer for layer, one in self._pixels.items() if one is picture.pixels), None)
+
+    def channels_of(self, work: Work) -> tuple[Image, ...]:
+        return tuple(layer for one in work.channels if (layer := self.layer_of(one)) is not None)
+
+    def work_of(self, layer: Image) -> Work | None:
+        pixels, works = self._pixels.get(layer), self.project.images.values()
+        return next((w for w in works if any(one.pixels is pixels for one in w.pictures)), None)
+
+    def open_file(self, path: Path, axes: str | None = None, image: str | None = None) -> None:
+        """Show a file, with the axes and pixel size that it states."""
+        opened, doubt = read_layers(path := path.resolve(), axes, image)
+        for layer, pixels in opened:
+            self._add(layer, pixels)
+        works = [work for work in self.project.images.values() if work.image == image]
+        listed = next((work for work in works if work.file == path and not work.pictures), None)
+        work = replace(listed or Work(path.name, file=path, image=image), axes=axes, doubt=doubt)
+        self.project.show(self._take_in([layer for layer, _ in opened], work))
+
+    def read(self, own: Sequence[Layer], *, follow: bool = True) -> None:
+        """Notice layers that came, went or got other data. With `follow`, show the newest."""
+        present, lost = self.viewer.layers, {}
+        for layer, pixels in list(self._pixels.items()):
+            if layer not in present or layer.data.shape[: layer.ndim] != pixels.shape[: layer.ndim]:
+                lost[pixels] = layer in self._borrowed
+                self._forget(layer)
+            elif layer.data is not self._data[layer]:
+                pixels.hold(levels_of(layer))
+                self._data[layer] = layer.data
+                works = self.project.images.values()
+                users = [w for w in works if pixels in [one.pixels for one in w.pictures]]
+                self.project.put(*map(outdated, users))
+        for work in list(self.project.images.values()) if lost else ():
+            if any(one.pixels in lost for one in work.pictures):
+                self._lose(work, lost)
+        images = [one for one in present if isinstance(one, Image) and one not in self.overlays]
+        new = [layer for layer in images if layer not in self._pixels]
+        self._calibrator.calibrate(new, own)
+        for layer in new:
+            self._hold(layer, pixels_of(layer))
+        for layer in self.layers:
+            if self.work_of(layer) is None and layer in self._borrowed:
+                self._remove(layer)
+            elif self.work_of(layer) is None:
+                image = self._join(layer) or self._take_in([layer], Work(layer.name))
+                if (follow and layer in new) or self.project.shown is None:
+                    self.project.show(image)
+        self._derived_from = None
+
+    def show(self, *, again: bool = False) -> bool:
+        """Make the layers match the project. Says whether another image has come on show."""
+        if has_switched := again or self.project.shown != self._shown:
+            self._shown, self._derived_from = self.project.shown, None
+            self._switch()
+        work = self.project.work
+        if (work.pictures, work.grid, work.doubt) != self._derived_from:
+            self._derive()
+            work = self.project.work
+            self._derived_from = work.pictures, work.grid, work.doubt
+        return has_switched
+
+    def companions(self) -> list[Image]:
+        """The layers that could be channels of the image on show."""
+        wanted = [_extent(layer) for layer in self.channels[:1]]
+        return [layer for layer in self.layers if _extent(layer) in wanted]
+
+    def choose_channels(self, layers: Sequence[Image]) -> None:
+        work = self.project.work
+        others = [other for other in self.project.images.values() if other is not work]
+        theirs = {one.pixels for other in others for one in other.channels}
+        pictures = [
+            replace(one, is_channel=self.layer_of(one) in layers)
+            for one in self._pictures_with(layers)
+        ]
+        kept = (
+            p for p in pictures if p.is_channel or p.scores is not None or p.pixels not in theirs
+        )
+        self.project.put(replace(outdated(work), pictures=tuple(kept)))
+
+    def choose_scores(self, value: int, layer: Image | None) -> None:
+        pictures = [
+            one
+            for one in self.project.work.pictures
+            if one.scores is None
+            or (one.scores != value and ALL_CLASSES not in (one.scores, value))
+        ]
+        if layer is not None:
+            pictures.append(replace(self._picture(layer), is_channel=False, scores=value))
+        self.project.put(replace(outdated(self.project.work), pictures=tuple(pictures)))
+
+    def canvas_for(self, work: Work, labels: Labels) -> Canvas | None:
+        """The grid of an open image that ready-made labels lie on, if they do."""
+        if not (layers := self.channels_of(work)):
+            return None
+        try:
+            return Source.guessed(layers, tuple(labels.data.shape))[0].locate(labels)
+        except ValueError:
+            return None
+
+    def covering(self) -> Image | None:
+        """Another image that hides the one on show."""
+        used = [self.layer_of(picture) for picture in self.project.work.pictures]
+        for layer in reversed(self.viewer.layers):
+            if layer in used:
+                break
+            is_opaque = layer.visible and layer.opacity == 1 and layer.blending != "additive"
+            if layer in self._pixels and is_opaque:
+                return layer
+        return None
+
+    def _picture(self, layer: Image) -> Picture:
+        return picture_of(layer, self._pixels[layer])
+
+    def _pictures_with(self, layers: Sequence[Image]) -> list[Picture]:
+        pictures = list(self.project.work.pictures)
+        known = [self.layer_of(one) for one in pictures]
+        return pictures + [self._picture(layer) for layer in layers if layer not in known]
+
+    def _join(self, layer: Image) -> str | None:
+        """napari gives the channels of a split image additive blending, except the lowest."""
+        place_in_list = self.layers.index(layer)
+        if layer.blending != "additive" or layer.rgb or not place_in_list:
+            return None
+        last = self.layers[place_in_list - 1]
+        work = self.work_of(last)
+        is_alike = (_extent(last), last.source.path) == (_extent(layer), layer.source.path)
+        if work is None or work.file or not work.is_blank or last.rgb or not is_alike:
+            return None
+        self.project.put(replace(work, pictures=(*work.pictures, self._picture(layer))))
+        return work.id
+
+    def _take_in(self, layers: list[Image], new: Work) -> str:
+        """Give layers back to the image that they were before, or else to a `new` one."""
+        for work in self.project.images.values():
+            pairs = [(layer, self._earlier(work, layer)) for layer in layers]
+            found = {one.pixels: layer for layer, one in pairs if one is not None}
+            if len(found) == len(layers):
+                pictures = []
+                for one in work.pictures:
+                    if (layer := found.get(one.pixels)) is not None:
+                        if self._pixels[layer].files:  # the user may have corrected the file
+                            place(layer, one.placement)
+                        one = replace(one, pixels=self._pixels[layer])
+                    pictures.append(one)
+                self.project.put(
+                    replace(work, pictures=tuple(pictures), file=new.file, image=new.image)
+                )
+                self._shown = None
+                return work.id
+        name = layers[0].name if len(layers) == 1 else new.name
+        pictures = [self._picture(layer) for layer in layers]
+        self.project.put(replace(new, name=name, pictures=tuple(pictures)), incidental=True)
+        return new.id
+
+    def _earlier(self, work: Work, layer: Image) -> Picture | None:
+        """The same pixels from the same file, or from one that has moved, or by the same name."""
+        now = self._pixels[layer]
+        for picture in work.pictures:
+            old = picture.pixels
+            if old.shape != now.shape or self.layer_of(picture) is not None:
+                continue
+            if old.files and now.files:
+                is_same = old.files == now.files or not old.files[0].exists()
+                is_same &= None in (old.channel, now.channel) or old.channel == now.channel
+            else:
+                is_same = picture.name == layer.name
+            if is_same and old.equals(levels_of(layer)[-1]):
+                return picture
+        return None
+
+    def _lose(self, work: Work, lost: dict[Pixels, bool]) -> None:
+        """An image whose layers were deleted stays in the list, unless nothing was done on it."""
+        if self.channels_of(work):
+            pictures = tuple(
+                replace(one, is_channel=False) if one.pixels in lost else one
+                for one in work.pictures
+                if one.pixels not in lost or one.scores is None
+            )
+            is_used = any(
+                p.pixels in lost and (p.is_channel or p.scores is not None) for p in work.pictures
+            )
+            self.project.put(replace(outdated(work) if is_used else work, pictures=pictures))
+            return
+        if work.id == self.project.shown:
+            others = (self.work_of(layer) for layer in reversed(self.layers))
+            other = next((one for one in others if one and self.channels_of(one)), None)
+            self.project.show(other.id if other else None)
+        if work.is_blank and not any(lost.get(one.pixels) for one in work.pictures):
+            self.project.remove(work.id)
+
+    def _switch(self) -> None:
+        self._failure, self.changed_files, work = None, [], self.project.work
+        wanted = [picture.pixels for picture in work.pictures]
+        for layer in [one for one in self._borrowed if self._pixels[one] not in wanted]:
+            self._remove(layer)
+        try:
+            self._open(work)
+        except (*USER_ERRORS, TypeError, LookupError) as error:  # napari checks what was stored
+            self._failure = (
+                f'"{work.name}" cannot be shown: {describe(error).rstrip(".")}. '
+                "Its work is kept. Open the image to go on."
+            )
+        own = [self.layer_of(picture) for picture in self.project.work.pictures]
+        own += [layer for layer, image in self.followers.items() if image == work.id]
+        for layer in (*self._pixels, *self.followers):
+            if layer in own and layer in self._hidden:
+                self._hidden.remove(layer)
+                layer.visible = True
+            elif layer not in own and layer.visible and work.id:
+                self._hidden.add(layer)
+                layer.visible = False
+
+    def _open(self, work: Work) -> None:
+        if work.file and not work.pictures:
+            opened, doubt = read_layers(work.file, work.axes, work.image)
+            for layer, pixels in opened:
+                self._add(layer, pixels, borrowed=True)
+            pictures = tuple(self._picture(layer) for layer, _ in opened)
+            self.project.update(pictures=pictures, doubt=doubt, incidental=True)
+        for picture in sorted(work.pictures, key=lambda one: one.scores is None):
+            if self.layer_of(picture) is None:
+                if not picture.pixels.open():
+                    self.changed_files.append(picture.pixels.files[0].name)
+                self._add(picture_layer(picture), picture.pixels, borrowed=True)
+
+    def _derive(self) -> None:
+        work, layers = self.project.work, self.channels
+        self.source = self.canvas = self.doubt = None
+        self.problem = self._failure
+        if not layers or self.problem:
+            return
+        try:
+            source, doubt = Source.guessed(layers, work.grid.layer_shape if work.grid else None)
+        except ValueError as error:
+            self.problem = str(error)
+            return
+        self.source, self.doubt = source, doubt or work.doubt
+        was = work.channels[0].placement
+        pictures = tuple(self._refreshed(one) for one in work.pictures)
+        name = layers[0].name if layers[0].name != work.channels[0].name else work.name
+        has_moved = was != source.placement
+        if has_moved or (name, pictures) != (work.name, work.pictures):
+            work = replace(outdated(work) if has_moved else work, name=name, pictures=pictures)
+            self.project.put(work, incidental=not has_moved)
+        self._follow(source, was)
+        if (grid := self.project.work.grid) is not None:
+            self.canvas = source.find(grid.placement, grid.layer_shape)
+
+    def _refreshed(self, picture: Picture) -> Picture:
+        if (layer := self.layer_of(picture)) is None:
+            return picture
+        return replace(self._picture(layer), is_channel=picture.is_channel, scores=picture.scores)
+
+    def _follow(self, source: Source, was: Placement) -> None:
+        """When the user moves or rescales the image, its labels go with it."""
+
+        def moved(grid: Grid) -> Grid:
+            canvas = replace(source, placement=was).find(grid.placement, grid.layer_shape)
+            return replace(canvas, source=source).grid if canvas else grid
+
+        work = self.project.work
+        results = tuple(replace(one, grid=moved(one.grid)) for one in work.results)
+        old, new = work.grid, work.grid and moved(work.grid)
+        grid = old and new and replace(new, axes=old.axes)
+        if (grid, results) != (old, work.results):
+            self.project.update(grid=grid, results=results, incidental=True)
+        if old and new and new.axes != old.axes:
+            strokes = old.layer_data(work.strokes, self.project.label_dtype)
+            self.project.start_over(new, Marks.of(new.view(strokes)))
+
+    def _add(self, layer: Image, pixels: Pixels, *, borrowed: bool = False) -> None:
+        self._hold(layer, pixels)
+        if borrowed:
+            self._borrowed.add(layer)
+        self.viewer.layers.append(layer)
+
+    def _hold(self, layer: Image, pixels: Pixels) -> None:
+        if pixels.levels is None:
+            pixels.hold(levels_of(layer))
+        self._pixels[layer], self._data[layer] = pixels, layer.data
+
+    def _remove(self, layer: Image) -> None:
+        self._forget(layer)
+        if layer in self.viewer.layers:
+            self.viewer.layers.remove(layer)
+
+    def _forget(self, layer: Image) -> None:
+        self._pixels.pop(layer).close()
+        del self._data[layer]
+        self._borrowed.discard(layer)
+        self._hidden.discard(layer)
+
+    def remove_image(self) -> None:
+        """Drop the image on show, with its work and those of its layers that are only its own."""
+        layers = [self.layer_of(picture) for picture in self.project.work.pictures]
+        self.project.remove(self.project.work.id)
+        for layer in layers:
+            if layer in self._pixels and self.work_of(layer) is None:
+                self._remove(layer)
+
+
+def looks_like_scores(image: Image) -> bool:
+    low, high = image.contrast_limits_range
+    return bool(np.issubdtype(image.dtype, np.floating) and low >= 0 and high <= 1)
+
+
+def _extent(layer: Image) -> tuple[Any, ...]:
+    shapes = [level.shape[: layer.ndim] for level in levels_of(layer)]
+    placement = placement_of(layer)
+    return shapes, placement.scale, placement.translate, placement.rotate, placement.affine

@@ -1,0 +1,198 @@
+"""Several images in one window: each keeps its own work."""
+
+from unittest.mock import patch
+
+import numpy as np
+import tifffile
+from gui.scenes import DIM, cells
+from gui.test_project import drop, save
+from gui.user import pause
+from napari.layers import Image
+
+from napari_divmbest.gui.panels.parts import Panel
+
+
+def seen(user):
+    """What the layers hold of the image on show."""
+    layers = [one for one in user.viewer.layers if not one.name.startswith("(spare")]
+    own = [one for one in layers if one.visible or not isinstance(one, Image)]
+    return {layer.name: layer.data.tolist() for layer in own}
+
+
+def go_to(user, name):
+    user.choose(user.widget.classes.image, name)
+
+
+def test_three_images_through_a_switch_a_delete_a_save_and_a_kill(user, tmp_path):
+    viewer, work = user.viewer, {}
+    user.widget.settings.controls["m"].value = 2
+    for seed, name in enumerate("ab"):
+        tifffile.imwrite(tmp_path / f"{name}.tif", cells(seed)[0])
+
+    user.open(tmp_path / "a.tif")
+    user.paint(2, (20, 15), (20, 25))
+    user.paint(1, (40, 8), (40, 60))
+    user.candidates[1].name = "my mask"
+    user.accept("as classes")
+    work["a.tif"] = seen(user)
+
+    viewer.open(tmp_path / "b.tif")
+    user.wait()
+    assert not user.candidates
+    assert not viewer.layers["a.tif"].visible
+    user.paint(2, (60, 20), (60, 28))
+    assert viewer.layers["scribbles"].data[20, 20] == 0
+    user.paint(1, (4, 8), (4, 60))
+    assert viewer.layers.index("b") < min(map(viewer.layers.index, user.candidates))
+    user.shown.paint((78, 90), 2)
+    user.accept("as separate instances")
+    user.press("Undo")
+    user.accept("as classes")
+    viewer.layers["b"].name = "second"
+    user.wait()
+    work["second"] = seen(user)
+
+    viewer.add_image(cells(2)[0][:70], name="c")
+    user.paint(2, (20, 56), (20, 64))
+    user.paint(1, (40, 8), (40, 60))
+    work["c"] = seen(user)
+    for name in ("scribbles", "c", "second"):
+        viewer.layers.remove(name)
+
+    def check_all():
+        for name, layers in work.items():
+            go_to(user, name)
+            assert seen(user) == layers, name
+
+    check_all()
+    drop(user, save(user, tmp_path / "work.divmbest"))
+    check_all()
+    assert sum(isinstance(layer, Image) for layer in viewer.layers) == 1
+
+    user.paint(1, (64, 4), (64, 10))
+    work["c"] = seen(user)
+    user.close_widget()
+    viewer.layers.clear()
+    user.open_widget()
+    assert not user.project.images
+    assert "Unsaved work on a.tif and 2 more" in user.widget.recovery.text.text()
+    user.press("Restore")
+    check_all()
+
+
+def test_images_and_scribbles_that_were_open_before_the_widget_pair_up(user):
+    user.close_widget()
+    pixels, scribbles, _ = cells()
+    for name, step in (("a", 1), ("b", -1)):
+        user.viewer.add_image(pixels[::step], name=name)
+        user.viewer.add_labels(scribbles[::step].copy(), name="scribbles")
+    user.open_widget()
+    assert not user.editor.leftovers
+    for name, step in (("a", 1), ("b", -1)):
+        go_to(user, name)
+        np.testing.assert_array_equal(user.editor.labels.scribbles.data, scribbles[::step])
+
+
+def test_a_solve_for_one_image_never_lands_on_the_next(solved, solves):
+    solves.gate.clear()
+    solved.paint(1, (20, 56), (20, 64), wait=False)
+    while not solves:
+        pause(5)
+    solved.viewer.add_image(cells(1)[0], name="other")
+    solves.gate.set()
+    solved.wait()
+    assert not solved.candidates
+    go_to(solved, "cells")
+    assert solved.viewer.layers["scribbles"].data[20, 60] == 1
+    assert not solved.button("Accept").isEnabled()
+
+
+def test_deleted_layers_come_back_and_a_duplicate_is_saved(solved, tmp_path):
+    from napari.layers._layer_actions import _duplicate_layer
+
+    solved.accept("as classes")
+    layers = solved.viewer.layers
+    layers["accepted classes"].paint((80, 95), 2)
+    layers.selection.active = solved.candidates[1]
+    _duplicate_layer(layers, name="second best")
+    solved.wait()
+    before = seen(solved)
+    layers.remove("scribbles")
+    layers.remove("accepted classes")
+    solved.use_menu(solved.widget.classes.more, "Bring back deleted layers")
+    assert seen(solved) == before
+    drop(solved, save(solved, tmp_path / "work.divmbest"))
+    assert seen(solved) == before
+
+
+def test_opening_a_project_puts_unsaved_work_aside(solved, tmp_path):
+    path = save(solved, tmp_path / "work.divmbest")
+    solved.paint(1, (20, 56), (20, 64))
+    solved.viewer.open(path, plugin="napari-divmbest")
+    solved.wait()
+    assert solved.viewer.layers["scribbles"].data[20, 60] == 0
+    solved.press("Restore")
+    assert solved.viewer.layers["scribbles"].data[20, 60] == 1
+    assert len(solved.project.images) == 1
+
+
+def test_a_listed_file_is_read_only_when_it_is_shown(user, tmp_path):
+    tifffile.imwrite(tmp_path / "7.tif", cells()[0])
+    user.project.add_files(tmp_path / f"{number}.tif" for number in range(1000))
+    go_to(user, "7.tif")
+    assert [layer.name for layer in user.viewer.layers] == ["7.tif"]
+    go_to(user, "8.tif")
+    assert "does not exist" in user.hint
+    assert not user.viewer.layers
+
+
+def test_an_image_is_removed_only_after_a_yes(solved):
+    for answer in (False, True):
+        with patch.object(Panel, "confirm", return_value=answer):
+            solved.use_menu(solved.widget.classes.more, "Remove the image from the project")
+        assert bool(solved.project.images) == bool(solved.viewer.layers) == (not answer)
+
+
+def test_corrections_are_in_the_whole_image(solved, tmp_path):
+    solved.shown.brush_size = 5
+    solved.shown.paint((78, 10), 2)
+    solved.shown.paint((20, 20), 0)
+    solved.wait()
+    with solved.saving_to(tmp_path / "labels.ome.zarr"):
+        solved.press("Whole image…")
+    labels = np.asarray(solved.viewer.layers["labels.ome.zarr"].data)
+    assert (labels[78, 10], labels[20, 20], labels[20, 26]) == (2, 0, 2)
+
+
+def test_a_cancelled_folder_goes_on_where_it_stopped(solved, tmp_path):
+    from napari_divmbest.cancellation import Cancelled
+    from napari_divmbest.jobs import batch
+
+    (day := tmp_path / "day").mkdir()
+    tifffile.imwrite(day / "a.tif", cells()[0])
+    applier, real = solved.widget.applier, batch.apply_batch
+
+    def stopped(*arguments, **options):
+        real(*arguments, **options)
+        raise Cancelled
+
+    with patch.object(batch, "apply_batch", stopped):
+        applier.apply_to_folder(applier.need_model().transferable(), day, tmp_path)
+        solved.wait()
+    tifffile.imwrite(day / "b.tif", cells(1)[0])
+    applier.apply_to_folder(applier.need_model().transferable(), day, tmp_path)
+    solved.wait()
+    assert "1 done, 1 skipped" in solved.hint
+    assert [folder.name for folder in tmp_path.glob("day labels*")] == ["day labels"]
+
+
+def test_no_output_replaces_another_image_of_the_project(user, tmp_path):
+    for name in ("a.tif", "b.tif"):
+        tifffile.imwrite(tmp_path / name, cells(len(user.project.images))[0])
+        user.open(tmp_path / name)
+    user.paint(2, DIM[0], (64, 70))
+    user.paint(1, (40, 8), (40, 60))
+    user.accept("as classes")
+    with user.saving_to(tmp_path / "a.tif"):
+        user.press("Export labels…")
+    assert "would change the input" in user.hint

@@ -1,0 +1,307 @@
+"""The widget's state, with no window."""
+
+import os
+import shutil
+import stat
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from hypothesis import seed, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+
+from napari_divmbest.gui.state import accepting
+from napari_divmbest.gui.state.corrections import Version, with_edits
+from napari_divmbest.gui.state.project import Project
+from napari_divmbest.gui.state.recovery import Recovery
+from napari_divmbest.io.project.pixels import Pixels
+from napari_divmbest.io.project.records import CLASSES, OBJECTS, Grid, Picture, Placement, Work
+from napari_divmbest.io.project.storage import read_project, write_project
+from napari_divmbest.segmentation.marks import Marks
+
+SHAPE = (5, 6)
+PLACE = Placement(
+    [1, 1], [0, 0], np.eye(2).tolist(), [0], np.eye(3).tolist(), ["um"] * 2, ["y", "x"]
+)
+spots = st.tuples(*(st.integers(0, size - 1) for size in SHAPE))
+numbers = st.integers(0, 999)
+
+
+def blank():
+    return np.zeros(SHAPE, np.uint8)
+
+
+def add_image(project, pixels, file=None):
+    held = Pixels(SHAPE, (file,) if file else ())
+    held.hold([pixels])
+    work = Work("image", pictures=(Picture("image", held, PLACE),), grid=Grid(PLACE, SHAPE, (0, 1)))
+    project.put(work)
+    project.show(work.id)
+    return work.id
+
+
+def paint(project, spot, value):
+    strokes = project.work.strokes.write(blank())
+    strokes[spot] = value
+    project.set_strokes(Marks.of(strokes))
+
+
+def solve(project, number):
+    labels = np.random.default_rng(number).integers(1, 3, (3, *SHAPE), np.uint8)
+    result = SimpleNamespace(labels=labels, names="abc", energies=[1, 2, 3], classes=[1, 2])
+    project.set_result(result)
+    return labels
+
+
+def shown(work):
+    return Version.of(work, work.current).write(blank())
+
+
+@dataclass
+class Expected:
+    """What the user has made on one image, as plain arrays."""
+
+    pixels: np.ndarray
+    strokes: np.ndarray = field(default_factory=blank)
+    edits: np.ndarray = field(default_factory=blank)
+    candidates: np.ndarray | None = None
+    current: int = 0
+    classes: np.ndarray = field(default_factory=blank)
+    objects: np.ndarray = field(default_factory=blank)
+
+    @property
+    def shown(self):
+        return np.where(self.edits, self.edits, self.candidates[self.current])
+
+
+class Sitting(RuleBasedStateMachine):
+    """A user at work, and beside the project a plain record of what they should still have."""
+
+    def __init__(self):
+        super().__init__()
+        self.top = Path(tempfile.mkdtemp())
+        self.folder = self.top / "work"
+        self.folder.mkdir()
+        self.environment = patch.dict(os.environ, DIVMBEST_RECOVERY=str(self.top / "recovery"))
+        self.environment.start()
+        self.expected, self.count = {}, 0
+        self.start()
+
+    def start(self):
+        self.project, self.undoable = Project(), {}
+        self.recovery = Recovery(self.project)
+
+    def teardown(self):
+        self.recovery.close()
+        self.environment.stop()
+        shutil.rmtree(self.top)
+
+    @property
+    def here(self):
+        return self.expected[self.project.shown]
+
+    @initialize()
+    def begin(self):
+        self.open(in_file=True)
+        self.solve(0)
+
+    @rule(in_file=st.booleans())
+    def open(self, in_file):
+        self.count += 1
+        pixels, file = blank() + self.count, self.folder / f"{self.count}.npy"
+        np.save(file, pixels)
+        image = add_image(self.project, pixels, file if in_file else None)
+        self.expected[image] = Expected(pixels)
+        self.paint((0, 0), 1)
+
+    @rule(spot=spots, value=st.integers(1, 2))
+    def paint(self, spot, value):
+        if self.here.strokes[spot] == 0:
+            self.undoable[self.project.shown] = []
+            self.project.accepts.clear()
+            self.here.strokes[spot], self.here.edits[spot] = value, 0
+            paint(self.project, spot, value)
+
+    @rule(number=numbers)
+    def solve(self, number):
+        self.here.candidates = solve(self.project, number)
+        self.pick(number % 3)
+
+    def pick(self, index):
+        self.project.pick(index)
+        self.here.current = index
+
+    @precondition(lambda self: self.here.candidates is not None)
+    @rule(spot=spots)
+    def edit(self, spot):
+        work, painted = self.project.work, self.here.shown
+        painted[spot] = self.here.edits[spot] = 3
+        self.project.put(with_edits(work, Version.of(work, work.current), painted))
+
+    @precondition(lambda self: (found := self.project.work.candidates) and not found.is_stale)
+    @rule(as_object=st.booleans())
+    def accept(self, as_object):
+        here, work = self.here, self.project.work
+        before = replace(here, strokes=here.strokes.copy(), edits=here.edits.copy())
+        classes, solved = accepting.classes_on_show(work, 1, np.dtype("u1"))
+        free = (here.shown != 1) & (here.objects == 0)
+        if as_object and free.any():
+            self.project.accept(accepting.as_next_object(work, classes))
+            here.objects = np.where(free, here.objects.max() + 1, here.objects)
+            here.strokes, here.edits, here.candidates = blank(), blank(), None
+            self.undoable[work.id] = [*self.undoable.get(work.id, []), before]
+        elif not np.array_equal(labels := here.shown * (here.shown != 1), here.classes):
+            self.project.accept(accepting.as_classes(work, classes, solved))
+            here.classes = labels
+            self.undoable[work.id] = [*self.undoable.get(work.id, []), before]
+
+    @precondition(lambda self: self.undoable.get(self.project.shown))
+    @rule()
+    def undo(self):
+        before, here = self.undoable[self.project.shown].pop(), self.here
+        self.project.undo_accept()
+        if not np.array_equal(before.objects, here.objects):
+            here.strokes, here.edits = before.strokes, np.maximum(before.edits, here.edits)
+            here.candidates, here.current = before.candidates, before.current
+        here.classes, here.objects = before.classes, before.objects
+
+    @rule(number=numbers)
+    def switch(self, number):
+        for picture in self.project.work.pictures:
+            picture.pixels.close()
+        self.project.show(list(self.expected)[number % len(self.expected)])
+
+    @precondition(lambda self: len(self.expected) > 1)
+    @rule()
+    def delete(self):
+        del self.expected[self.project.shown]
+        self.project.remove(self.project.shown)
+
+    @rule()
+    def save(self):
+        write_project(self.folder / "work.divmbest", self.project.snapshot())
+        self.project.mark_saved(self.project.revision)
+
+    @rule()
+    def move_and_reopen(self):
+        self.save()
+        self.recovery.close()
+        self.folder = self.folder.rename(self.folder.with_name(self.folder.name + "+"))
+        self.start()
+        assert not self.recovery.leftovers()
+        self.recovery.switch_to(read_project(self.folder / "work.divmbest"))
+
+    @precondition(lambda self: self.project.is_unsaved)
+    @rule()
+    def kill(self):
+        """The disk is left as it was a moment after the last change, and no lock is held."""
+        self.recovery.flush()
+        shutil.copytree(self.top / "recovery", self.top / "at the kill")
+        self.recovery.close()
+        shutil.rmtree(self.top / "recovery")
+        (self.top / "at the kill").rename(self.top / "recovery")
+        self.start()
+        (leftover,) = self.recovery.leftovers()
+        self.recovery.restore(leftover)
+
+    @invariant()
+    def nothing_is_lost(self):
+        assert list(self.project.images) == list(self.expected)
+        for image, expected in self.expected.items():
+            work = self.project.images[image]
+            assert work.pictures[0].pixels.open()
+            found = {"pixels": work.pictures[0].pixels.levels[0]}
+            found |= {"strokes": work.strokes.write(blank()), "edits": work.edits.write(blank())}
+            for name, kind in (("classes", CLASSES), ("objects", OBJECTS)):
+                found[name] = result.labels.array if (result := work.accepted(kind)) else blank()
+            assert (work.candidates is None) == (expected.candidates is None)
+            if work.candidates:
+                found["shown"] = shown(work)
+                found["candidates"] = [labels.array for labels in work.candidates.labels]
+            for name, labels in found.items():
+                assert np.array_equal(labels, getattr(expected, name)), name
+
+
+TestSitting = seed(12)(Sitting).TestCase
+TestSitting.settings = settings(
+    max_examples=30, stateful_step_count=40, deadline=None, database=None
+)
+
+
+def started():
+    project = Project()
+    recovery = Recovery(project)
+    add_image(project, blank())
+    paint(project, (1, 2), 2)
+    return project, recovery
+
+
+def test_work_outlasts_a_real_kill_and_is_offered_only_then(recovery_folder):
+    script = "from gui.test_state import started; kept = started(); input()"
+    tests = Path(__file__).parents[1]
+    recovery = Recovery(project := Project())
+    with subprocess.Popen(
+        [sys.executable, "-c", script], cwd=tests, stdin=subprocess.PIPE
+    ) as other:
+        while not list(recovery_folder.glob("*/header.json")):
+            assert other.poll() is None
+            time.sleep(0.05)
+        assert not recovery.leftovers()
+        other.kill()
+    (leftover,) = recovery.leftovers()
+    if os.name == "posix":
+        assert stat.S_IMODE(leftover.folder.stat().st_mode) == 0o700
+    recovery.restore(leftover)
+    assert project.work.strokes.write(blank())[1, 2] == 2
+    with pytest.raises(ValueError, match="Another napari"):
+        Recovery(Project()).restore(leftover)
+    project.mark_saved(project.revision)
+    recovery.flush()
+    assert not list(recovery_folder.iterdir())
+
+
+def test_only_old_leftovers_beyond_the_newest_ten_are_deleted(recovery_folder):
+    for _ in range(13):
+        started()[1].close()
+    for header in list(recovery_folder.glob("*/header.json"))[:2]:
+        os.utime(header, (0, 0))
+    assert len(Recovery(Project()).leftovers()) == len(list(recovery_folder.iterdir())) == 11
+
+
+def test_undoing_a_stroke_gives_back_the_answer_that_the_earlier_ones_corrected():
+    project = Project()
+    add_image(project, blank())
+    first = solve(project, 0)
+    project.pick(1)
+    paint(project, (0, 0), 1)
+    second = solve(project, 1)
+    paint(project, (3, 3), 2)
+    np.testing.assert_array_equal(project.previous.array, second[1])
+    solve(project, 2)
+    paint(project, (3, 3), 0)
+    np.testing.assert_array_equal(project.previous.array, first[1])
+
+
+def test_a_class_that_another_image_uses_is_not_removed():
+    project = Project()
+    add_image(project, blank())
+    paint(project, (0, 0), 3)
+    add_image(project, blank())
+    with pytest.raises(ValueError, match="also used"):
+        project.remove_class(3)
+
+
+def test_the_state_needs_no_qt_and_no_napari():
+    script = (
+        "import sys, napari_divmbest.gui.state.recovery;"
+        "sys.exit(bool({'qtpy', 'napari'} & set(sys.modules)))"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
