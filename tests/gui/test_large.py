@@ -80,6 +80,7 @@ def test_awkward_files_open_and_segment(user, data):
         user.viewer.layers.clear()
         user.open(path)
         user.press(user.widget.classes.rows[2].paint)
+        assert user.editor.canvas, (path.name, user.hint)
         strokes = user.editor.canvas.grid.view(user.viewer.layers["scribbles"].data)
         plane = strokes[tuple(size // 2 for size in strokes.shape[:-2])]
         plane[0], plane[len(plane) // 2] = 1, 2

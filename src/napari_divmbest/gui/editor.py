@@ -241,6 +241,7 @@ class Editor(QObject):
         labels = [one for one in self.viewer.layers if isinstance(one, Labels) and one not in own]
         if self.stray not in labels:
             self.stray = None
+        arrivals = []
         for layer in labels:
             is_copy = layer.source.parent is not None and layer.source.parent() in own
             if is_copy and grid and layer.data.shape == grid.layer_shape:
@@ -248,11 +249,12 @@ class Editor(QObject):
             elif layer is self.stray or (
                 _ADOPTED.fullmatch(layer.name) and layer.unique_id not in self._seen
             ):
-                if (owner := self._owner(layer)) is not None:
-                    self.project.show(owner.id)
-                    self._show()
-                self.adopt(layer)
-                self._show()
+                arrivals.append((layer, self._owner(layer)))
+        for layer, owner in arrivals:
+            self.project.show(owner.id if owner else self.project.shown)
+            self._show()
+            self.adopt(layer)
+            self._show()
         self._seen = {one.unique_id for one in labels if _ADOPTED.fullmatch(one.name)}
         self._seen -= {one.unique_id for one in self.own_layers}
 

@@ -17,7 +17,7 @@ from ...errors import USER_ERRORS
 from ...memory import require_memory
 from ...segmentation.axes import without_ones
 from ...segmentation.stack import load, sliceable
-from ..images import is_image, read_image
+from ..images import PICTURE_SUFFIXES, is_image, read_image
 from .packed import Packed
 
 MOST_BYTES_LOADED = 2**28
@@ -154,6 +154,8 @@ class Pixels:
                 first = self.channel[0] if self.channel else 0
                 for index in sorted(range(count), key=lambda index: index != first):
                     parts.append([level[(slice(None),) * axis + (index,)] for level in levels])
+        if self.files[0].name.lower().endswith(PICTURE_SUFFIXES):  # napari ignores EXIF's turn
+            parts += [[np.flip(part[0], axes)] for part in parts for axes in (0, 1, (0, 1))]
         ones = tuple(np.newaxis if size == 1 else slice(None) for size in self.shape)
         for part in parts:
             kept = tuple(0 if size == 1 else slice(None) for size in part[0].shape)
