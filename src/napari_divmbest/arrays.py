@@ -101,3 +101,9 @@ def relative_to(inner: Window, outer: Window) -> Window:
     """Where `inner` lies in the array that `outer` cuts out."""
     pairs = zip(inner, outer, strict=True)
     return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in pairs)
+
+
+def placed_in(inner: Window, outer: Window) -> Window:
+    """Undo `relative_to`."""
+    pairs = zip(inner, outer, strict=True)
+    return tuple(slice(a.start + b.start, a.stop + b.start) for a, b in pairs)

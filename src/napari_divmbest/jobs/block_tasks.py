@@ -10,6 +10,7 @@ import numpy as np
 
 from ..arrays import Array, Window, relative_to
 from ..candidates.recipe import Candidate
+from ..objects.splitter import Separation
 from ..outputs import atomic_path
 from ..segmentation.fingerprints import fingerprint
 from ..segmentation.frames import Frame
@@ -17,6 +18,8 @@ from ..segmentation.model import Model
 from ..segmentation.stack import Stack
 from ..segmentation.survey import Sketch, Survey, sketch
 from .matching import without_background
+
+_OBJECTS = ".objects.npz"
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,25 @@ class BlockJob:
     background: int | None
     array: Any
     stored_axes: str
+    margin: tuple[int, ...]
+    objects: tuple[int, ...] | None  # the candidates for objects, if those are what is written
+
+    def store(self, time: int, box: Window, labels: Array, first: int = 0) -> None:
+        """Write some candidates' labels, from candidate `first` on."""
+        axes, index = self._place(time, box, slice(first, first + len(labels)))
+        block = Stack([labels[np.newaxis]], axes)
+        for role in set(axes) - set(self.stored_axes):
+            block = block.take(role, 0)
+        self.array[index] = block.transposed(self.stored_axes).pixels.astype(self.array.dtype)
+
+    def load(self, time: int, box: Window, candidate: int) -> Array:
+        labels: Array = self.array[self._place(time, box, slice(candidate, candidate + 1))[1]]
+        return labels.reshape(labels.shape[-len(box) :])
+
+    def _place(self, time: int, box: Window, candidates: slice) -> tuple[str, Window]:
+        axes = "TC" + "ZYX"[-len(box) :]
+        index = dict(zip(axes, (slice(time, time + 1), candidates, *box), strict=True))
+        return axes, tuple(index[role] for role in self.stored_axes)
 
 
 @dataclass(frozen=True)
@@ -59,25 +81,30 @@ class Block:
         """Solve and store the block; or return False if that was done before."""
         job, inputs = self.job, self.part.read()
         surveyed = [*survey.costs.values(), *survey.held, *survey.places] if survey else []
-        digest = self._digest(*inputs, *surveyed, job.candidates, job.background)
+        digest = self._digest(*inputs, *surveyed, job.candidates, job.background, job.objects)
         if self.receipt.is_file() and self.receipt.read_text() == digest:
             return False
         self.receipt.unlink(missing_ok=True)
         model, sources = job.model, job.model.sources(*inputs, job.spacing, cancel)
         labels = survey.solve(model, sources) if survey else model.solve(sources, job.candidates)
-        self._store(labels[:, *relative_to(self.core, self.padded)])
+        if job.objects is None:
+            core = labels[:, *relative_to(self.core, self.padded)]
+            job.store(self.part.time, self.core, without_background(core, job.background))
+        else:
+            self._keep(model.separate(sources, labels, job.objects))
         self.receipt.write_text(digest)
         return True
 
-    def _store(self, labels: Array) -> None:
-        job, time, axes = self.job, self.part.time, "TC" + self.part.image.space_axes
-        place = slice(time, time + 1), slice(None), *self.core
-        index = dict(zip(axes, place, strict=True))
-        block = Stack([without_background(labels, job.background)[np.newaxis]], axes)
-        for role in set(axes) - set(job.stored_axes):
-            block = block.take(role, 0)
-        stored = block.transposed(job.stored_axes).pixels.astype(job.array.dtype)
-        job.array[tuple(index[role] for role in job.stored_axes)] = stored
+    def kept_objects(self, row: int) -> tuple[Array, Array]:
+        """One candidate's objects in the padded block, by its own numbers, and their classes."""
+        with np.load(self.receipt.with_suffix(_OBJECTS)) as arrays:
+            return arrays[f"labels{row}"], arrays[f"classes{row}"]
+
+    def _keep(self, found: Separation) -> None:
+        arrays = {f"labels{row}": labels for row, labels in enumerate(found.labels)}
+        arrays |= {f"classes{row}": classes for row, classes in enumerate(found.classes)}
+        with atomic_path(self.receipt.with_suffix(_OBJECTS)) as draft, draft.open("wb") as file:
+            np.savez_compressed(file, allow_pickle=False, **arrays)
 
     def _digest(self, *inputs: Any) -> str:
         job = self.job

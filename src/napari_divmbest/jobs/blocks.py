@@ -19,6 +19,7 @@ from ..cancellation import Cancelled
 from ..errors import settled_by
 from ..io.labels import label_dtype
 from ..memory import usable_memory
+from ..objects.splitter import OUTLINED
 from ..outputs import Record, StrPath, claim
 from ..segmentation.axes import shape_text
 from ..segmentation.fingerprints import fingerprint
@@ -66,6 +67,7 @@ def apply_blockwise(
     scores: Stack | None = None,
     spacing: Sequence[float] | None = None,
     background: int | None = None,
+    objects: bool | None = None,
     block: int | None = None,
     memory: float | None = None,
     overwrite: bool = False,
@@ -90,6 +92,9 @@ def apply_blockwise(
         In the model's unit; by default the image's.
     background
         The class to write as 0.
+    objects
+        Whether to write numbered objects and not classes; by default, if the model was taught
+        with them. They pass its filters, and keep one number across seams and through time.
     block, memory
         The side of a block in pixels, and a limit in bytes.
     overwrite
@@ -103,9 +108,14 @@ def apply_blockwise(
         raise ValueError(f"Blocks are written as OME-Zarr: end {Path(output).name} in .ome.zarr.")
     check_size(image)
     check_background(model.classes, background)
-    chosen = tuple(range(len(model.names))) if candidate is None else (candidate,)
+    objects = model.splitter is not None if objects is None else objects
+    known = model.object_names if objects else model.names
+    chosen = tuple(range(len(known))) if candidate is None else (candidate,)
     for index in chosen:
-        check_candidate(len(model.names), index) if marks else check_transfers(model, index)
+        check_candidate(len(known), index) if marks or objects else check_transfers(model, index)
+    outlines = range(min(len(model.names), OUTLINED))  # the classes that objects are sought in
+    if objects and not marks:
+        model = model.transferable()
     steps = tuple(spacing or image.spacing or (1.0,) * len(image.space_axes))
     with ExitStack() as held:
         connection = held.enter_context(connected(client))
@@ -129,27 +139,32 @@ def apply_blockwise(
         sizes |= {"C": len(chosen)} if candidate is None else {}
         chunks = dict(zip(image.space_axes, layout.side, strict=True))
         dtype = label_dtype(min(0, int(model.classes.min())), int(model.classes.max()))
-        array = unfinished.open(sizes, chunks, dtype)
+        array = unfinished.open(sizes, chunks, np.uint32 if objects else dtype)
         stored_axes = ome_zarr.stored_axes("".join(sizes))
 
         def job_for(frame: Frame) -> BlockJob:
-            candidates = frame.candidates(model, chosen)
-            return BlockJob(model, candidates, steps, background, array, stored_axes)
+            solved = frame.candidates(model, outlines if objects else chosen)
+            shared = steps, background, array, stored_axes, layout.margin
+            return BlockJob(model, solved, *shared, chosen if objects else None)
 
         def blocks(frame: Frame, job: BlockJob) -> Iterator[Block]:
             for number, (core, padded) in enumerate(layout.windows()):
                 receipt = unfinished.receipts / f"{frame.time}-{number}"
                 yield Block(job, core, padded, frame.crop(padded), receipt)
 
-        names = tuple(model.names[index] for index in chosen)
+        names = tuple(known[index] for index in chosen)
         run = _Run(layout, count, connection, at_once, cancel, progress)
-        jobs = ((frame, job_for(frame)) for frame in frames(image, marks, scores, cancel))
+        jobs = [(frame, job_for(frame)) for frame in frames(image, marks, scores, cancel)]
         try:
             if layout.count == 1:
                 run.solve((block for frame, job in jobs for block in blocks(frame, job)), None)
             else:
                 for frame, job in jobs:
                     run.solve(blocks(frame, job), run.survey(blocks(frame, job), job))
+            if objects:
+                from .block_objects import write_objects  # SciPy is slow to import
+
+                write_objects([(frame, [*blocks(frame, job)]) for frame, job in jobs], cancel)
             stored_names = names if candidate is None else ()
             ome_zarr.finish_labels(unfinished.path, image, stored_names, notes, cancel)
         except (Cancelled, KeyboardInterrupt) as stop:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from ..arrays import Array, Window, relative_to
+from ..arrays import Array, Window, placed_in, relative_to
 from . import boundaries
 from .edits import UNTOUCHED, Edit
 from .numbering import numbers_like
@@ -223,7 +223,7 @@ class Editor:
             found = ndimage.find_objects((self.labels[change.box] == number).view(np.uint8))
             if found:
                 self.boxes[number], self.classes[number] = (
-                    _placed(found[0], change.box),
+                    placed_in(found[0], change.box),
                     classes[number],
                 )
             elif self.boxes.pop(number, None):
@@ -254,7 +254,7 @@ class Editor:
         while number:
             box = self._around([tuple(map(slice, pixel, pixel + 1))], reach)
             (found,) = ndimage.find_objects((labels[box] == number).view(np.uint8))
-            found = _placed(found, box)
+            found = placed_in(found, box)
             if self._around([self._around([found], 1), box]) == box:
                 return found, labels[found] == number
             reach = 2 * reach
@@ -298,9 +298,3 @@ class Editor:
         starts = np.min([[side.start for side in box] for box in boxes], axis=0) - margin
         stops = np.max([[side.stop for side in box] for box in boxes], axis=0) + margin
         return tuple(map(slice, starts.clip(0).tolist(), stops.clip(0, self.labels.shape).tolist()))
-
-
-def _placed(part: Window, box: Window) -> Window:
-    """A part of a box, in the whole image's indices."""
-    pairs = zip(part, box, strict=True)
-    return tuple(slice(own.start + side.start, own.stop + side.start) for own, side in pairs)

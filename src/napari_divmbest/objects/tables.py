@@ -5,7 +5,7 @@ from threading import Event
 
 import numpy as np
 
-from ..arrays import Array, Window
+from ..arrays import Array, Window, placed_in
 from .editing import Change
 from .measuring import Table, concatenate, measure
 from .numbering import agreement, enclosers
@@ -54,6 +54,31 @@ def tabulate(
     return table
 
 
+def tabulate_part(
+    part: Array,
+    box: Window,
+    numbers: Sequence[int] | Array,
+    to_world: Array,
+    read: Callable[[Window], Array] | None = None,
+    channels: Sequence[str] = (),
+    *,
+    classes: Array | Mapping[int, int] | None = None,
+) -> Table:
+    """The rows of some objects, from the labels in a box that holds them with a pixel to spare."""
+    moved = to_world.astype(float)
+    moved[:, -1] = to_world @ [*(side.start for side in box), 1]
+
+    def read_part(inner: Window) -> Array:
+        assert read is not None
+        return read(placed_in(inner, box))
+
+    own = np.where(np.isin(part, numbers), part, 0)
+    table = tabulate(own, moved, read and read_part, channels, classes=classes)
+    if classes is not None and len(table["label"]) and part.any(where=own == 0):
+        table["inside"] = enclosers(part, classes)[table["label"]]
+    return table
+
+
 def updated(
     table: Table,
     change: Change,
@@ -69,18 +94,10 @@ def updated(
     The arguments are those that made `table`. A changed object has an agreement of 1, since the
     user has settled it.
     """
-    # One pixel more, so that only objects on the image's own edge touch the box's.
     box = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in change.box)
-    corner, moved = [side.start for side in box], to_world.astype(float)
-    moved[:, -1] = to_world @ [*corner, 1]
-
-    def read_box(part: Window) -> Array:
-        assert read is not None
-        pairs = zip(part, corner, strict=True)
-        return read(tuple(slice(side.start + at, side.stop + at) for side, at in pairs))
-
-    changed = np.where(np.isin(labels[box], change.numbers), labels[box], 0)
-    rows = tabulate(changed, moved, read and read_box, channels, classes=classes)
+    rows = tabulate_part(
+        labels[box], box, change.numbers, to_world, read, channels, classes=classes
+    )
     rows["agreement"] = np.ones(len(rows["label"]))
     kept = ~np.isin(table["label"], change.numbers)
     table = concatenate([{name: column[kept] for name, column in table.items()}, rows])

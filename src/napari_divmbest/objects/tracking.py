@@ -60,22 +60,14 @@ def track(
     steps = np.array(spacing or [1] * (labels.ndim - 1), float)
     table = measure(labels, grid_to_world([1] * len(steps)), cancel=cancel)
     table = {name: table[name] for name in ("label", "time", "size", *"zyx"[-len(steps) :])}
-    times, sizes = table["time"], table["size"] * steps.prod()
     places = np.transpose([table[axis] for axis in "zyx"[-len(steps) :]]) * steps
-    rows = np.split(np.arange(len(times)), np.searchsorted(times, np.arange(1, len(labels))))
-    before = np.full(len(times), -1)
-    if len(np.unique(times)) > 1:
-        diameter = float(np.median(2 * len(steps) * sizes / np.pi) ** (1 / len(steps)))
-        reach = reach or max(_REACH * diameter, _usual_distance(places, rows) / 2)
-        points = _without_drift(places / reach, rows)
-        if classes is not None:
-            kinds = [one[table["label"][at]] for one, at in zip(classes, rows, strict=True)]
-            apart = 10 * np.unique(np.concatenate(kinds), return_inverse=True)[1]
-            points = np.column_stack([points, apart])
-        before = _link(np.column_stack([points, np.log(sizes) * diameter / reach / 2]), rows)
-        check_cancelled(cancel)
-        _add_divisions(before, points, sizes, rows)
-    tracks, parents = _number(before)
+    rows, kinds = _by_time(table["time"], len(labels)), None
+    if classes is not None:
+        pairs = zip(classes, rows, strict=True)
+        kinds = np.concatenate([known[table["label"][at]] for known, at in pairs])
+    tracks, parents = link(
+        table["time"], places, table["size"] * steps.prod(), kinds, reach, cancel
+    )
     numbered = np.empty(labels.shape, np.int32)
     for frame, own, at in zip(numbered, labels, rows, strict=True):
         numbers = np.zeros(int(own.max(initial=0)) + 1, np.int32)
@@ -83,6 +75,33 @@ def track(
         frame[...] = numbers[own]
     mothers = np.array([parents.get(one, 0) for one in tracks.tolist()], np.int64)
     return Tracks(numbered, table | {"track": tracks, "parent": mothers}, parents)
+
+
+def link(
+    times: Array,
+    places: Array,
+    sizes: Array,
+    classes: Array | None = None,
+    reach: float | None = None,
+    cancel: Event | None = None,
+) -> tuple[Array, dict[int, int]]:
+    """The track of each of some objects, given in order of time, and each daughter's parent."""
+    if len(np.unique(times)) < 2:
+        return 1 + np.arange(len(times)), {}
+    rows, ndim = _by_time(times - times[0], times[-1] - times[0] + 1), places.shape[1]
+    diameter = float(np.median(2 * ndim * sizes / np.pi) ** (1 / ndim))
+    reach = reach or max(_REACH * diameter, _usual_distance(places, rows) / 2)
+    points = _without_drift(places / reach, rows)
+    if classes is not None:
+        points = np.column_stack([points, 10 * np.unique(classes, return_inverse=True)[1]])
+    before = _predecessors(np.column_stack([points, np.log(sizes) * diameter / reach / 2]), rows)
+    check_cancelled(cancel)
+    _add_divisions(before, points, sizes, rows)
+    return _number(before)
+
+
+def _by_time(times: Array, count: int) -> list[Array]:
+    return np.split(np.arange(len(times)), np.searchsorted(times, np.arange(1, count)))
 
 
 def _usual_distance(places: Array, rows: Sequence[Array]) -> float:
@@ -107,7 +126,7 @@ def _without_drift(points: Array, rows: Sequence[Array]) -> Array:
     return points
 
 
-def _link(points: Array, rows: Sequence[Array]) -> Array:
+def _predecessors(points: Array, rows: Sequence[Array]) -> Array:
     """For each row, the earlier row of the same object, or -1. Points are in reaches."""
     from laptrack import LapTrack
 

@@ -61,6 +61,16 @@ class Model:
         return [candidate.name for candidate in self.candidates]
 
     @property
+    def object_names(self) -> list[str]:
+        return self._taught_splitter.names
+
+    @property
+    def _taught_splitter(self) -> Splitter:
+        if self.splitter is None:
+            raise ValueError("the model was taught without objects: teach it again with them")
+        return self.splitter
+
+    @property
     def transfers(self) -> list[bool]:
         """For each candidate, whether it works on an image that has no strokes."""
         return [candidate.recipe.transfers for candidate in self.candidates]
@@ -147,14 +157,13 @@ class Model:
         from ..objects.splitting import split_objects  # SciPy is slow to import
         from .objects import LOOKS, classified
 
-        if self.splitter is None:
-            raise ValueError("the model was taught without objects: teach it again with them")
+        splitter = self._taught_splitter
         if labels is None:
             is_placed = len(np.unique(sources.strokes[sources.strokes != 0])) == len(self.classes)
             model = self if is_placed else self.transferable()
             labels = model.solve(sources, model.candidates[:OUTLINED])
         image = classified(gather(sources, LOOKS), self.classes, self.settings.border, labels)
-        return split_objects(image, self.splitter, indices, sources.cancel)
+        return split_objects(image, splitter, indices, sources.cancel)
 
     def with_filters(self, filters: Iterable[Filter], channels: Sequence[str] = ()) -> "Model":
         """The same model, keeping only the objects that pass. Sizes are in its spacing's unit.
