@@ -46,7 +46,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
-      - run: scripts/install cluster --group test PySide6
+      - run: scripts/install cluster,formats --group test PySide6
       - run: xvfb-run -a -s "-screen 0 1366x768x24" .venv/bin/python -m pytest tests/gui
 
   core:
@@ -62,7 +62,8 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
-      - run: python -m pip install ".[cluster]" pytest
+      - run: python -m pip install "pip>=25.1"
+      - run: python -m pip install ".[cluster,formats]" --group test PyQt6
       - run: python -m pytest --ignore tests/gui
 
   sanitizers:

@@ -1,6 +1,7 @@
 """Image, scribble and label files. Each format's library is imported on first use."""
 
 from .images import is_image, list_images, read_image
-from .labels import write_labels
+from .labels import LABEL_FORMATS, write_labels
+from .legend import Legend
 
-__all__ = ["is_image", "list_images", "read_image", "write_labels"]
+__all__ = ["LABEL_FORMATS", "Legend", "is_image", "list_images", "read_image", "write_labels"]

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ import numpy as np
 from ..outputs import StrPath
 from ..segmentation.axes import MICROMETERS
 from ..segmentation.stack import Stack
-from .stored import StoredImage
+from .stored import StoredImage, format_module, is_dicom
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8", ".lsm", ".stk", ".svs", ".ndpi", ".qptiff")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".jp2", ".pgm", ".ppm")
@@ -24,6 +23,13 @@ _READERS = {
     "pictures": PICTURE_SUFFIXES,
     "ome_zarr": (".zarr",),
     "formats.npy": (".npy",),
+    "formats.czi": (".czi",),
+    "formats.nd2": (".nd2",),
+    "formats.lif": (".lif",),
+    "formats.mrc": (".mrc", ".map", ".rec", ".mrcs", ".st", ".ali", ".mrc.gz", ".map.gz"),
+    "formats.nifti": (".nii", ".nii.gz"),
+    "formats.dicom": (".dcm", ".dicom", ".ima"),
+    "formats.hdf5": (".h5", ".hdf5", ".hdf"),
 }
 SUFFIXES = tuple(suffix for suffixes in _READERS.values() for suffix in suffixes)
 _MOST_NAMES_SHOWN = 6
@@ -45,9 +51,17 @@ def is_zarr(path: Path) -> bool:
 
 
 def is_image(path: StrPath) -> bool:
-    """Whether `read_image` knows this kind of file, judging by its name or folder."""
-    path = Path(path)
-    return is_zarr(path) if path.is_dir() else path.name.lower().endswith(SUFFIXES)
+    """Whether `read_image` knows this kind of file or folder."""
+    return _reader_of(Path(path)) is not None
+
+
+def _reader_of(path: Path) -> str | None:
+    if path.is_dir() and is_zarr(path):
+        return "ome_zarr"
+    if path.is_dir():
+        return "formats.dicom" if any(map(is_dicom, path.iterdir())) else None
+    known = (reader for reader, ends in _READERS.items() if path.name.lower().endswith(ends))
+    return next(known, None) or ("formats.dicom" if is_dicom(path) else None)
 
 
 def list_images(path: StrPath) -> list[ImageEntry]:
@@ -100,10 +114,7 @@ def read_stored(path: StrPath, image: str | int | None = None) -> Stack:
 
 @contextmanager
 def _images_of(path: Path) -> Iterator[list[StoredImage]]:
-    name = path.name.lower()
-    known = (reader for reader, suffixes in _READERS.items() if name.endswith(suffixes))
-    reader = "ome_zarr" if path.is_dir() else next(known, "pictures")
-    with import_module(f".{reader}", __package__).open_images(path) as found:
+    with format_module(_reader_of(path) or "pictures").open_images(path) as found:
         if not found:
             raise ValueError("it holds no images")
         yield found
@@ -113,22 +124,25 @@ def _images_of(path: Path) -> Iterator[list[StoredImage]]:
 def _named_errors(path: Path) -> Iterator[None]:
     if not path.exists():
         raise FileNotFoundError(f"{path} does not exist.")
-    if path.is_dir() and not is_zarr(path):
+    if path.is_dir() and not is_image(path):
         raise ValueError(f"{path} is a folder, not an image.")
     try:
         yield
     except (MemoryError, PermissionError):
         raise
+    except ImportError as error:
+        raise ImportError(f"Cannot read {path}. {error}") from error
     except Exception as error:  # Each library has its own exceptions for a damaged file.
+        reason = " ".join(str(error).split()).rstrip(".") or "it is damaged"
         advice = "" if is_image(path) else " Convert it to TIFF, PNG or OME-Zarr."
-        raise ValueError(f"Cannot read {path}: {str(error).rstrip('.')}.{advice}") from error
+        raise ValueError(f"Cannot read {path}: {reason}.{advice}") from error
 
 
 def _names_of(images: Sequence[StoredImage]) -> list[str]:
     """A name for each that no other has, even if case is ignored."""
     if len(images) == 1:
         return [""]
-    names = [image.name.strip() for image in images]
+    names = [" ".join(image.name.split()) for image in images]
     if all(names) and max(Counter(map(str.lower, names)).values()) == 1:
         return names
     return [f"{name or 'image'} {number}" for number, name in enumerate(names, 1)]
@@ -175,7 +189,13 @@ def upright(stored: Stack) -> Stack:
     columns = -1 if stored.orientation in (2, 3, 6, 7) else 1
     image = stored.transposed("XY" + stored.axes[2:]) if stored.orientation >= 5 else stored
     levels: list[Any] = [np.ascontiguousarray(level[::rows, ::columns]) for level in image.levels]
-    return replace(image, levels=levels, axes=stored.axes, orientation=1)
+    note = (
+        f"{stored.name} was turned upright by its EXIF orientation, and so are its labels. "
+        "ImageJ and napari's own reader show the photo unturned."
+    )
+    return replace(
+        image, levels=levels, axes=stored.axes, orientation=1, notes=[*image.notes, note]
+    )
 
 
 def _with_slice_spacing(image: Stack) -> Stack:

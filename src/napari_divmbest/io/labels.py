@@ -1,7 +1,8 @@
-"""Writing labels so that they lie on their image."""
+"""Writing labels so that they lie on their image, in this program and in others."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,58 @@ from ..outputs import Output, Record, StrPath, writing
 from ..segmentation.axes import shape_text
 from ..segmentation.fingerprints import fingerprint
 from ..segmentation.stack import Stack, load
+from .legend import Legend
+from .stored import format_module
 
-LABEL_SUFFIXES = (".tif", ".tiff", ".zarr", ".png", ".npy")
+CUTOUT = ".cutout.png"
+
+# By ending: the module whose `write` does it, and a description for users.
+_FORMATS = {
+    ".tif": ("tiff", "TIFF for Fiji"),
+    ".tiff": ("tiff", "TIFF for Fiji"),
+    ".ome.tif": ("tiff", "OME-TIFF"),
+    ".ome.zarr": ("ome_zarr", "OME-Zarr"),
+    ".zarr": ("ome_zarr", "OME-Zarr"),
+    ".zip": ("formats.imagej_rois", "ImageJ RoiSet"),
+    ".geojson": ("formats.geojson", "GeoJSON for QuPath"),
+    ".nii.gz": ("formats.nifti", "NIfTI, compressed"),
+    ".nii": ("formats.nifti", "NIfTI"),
+    ".png": ("pictures", "PNG of class values"),
+    CUTOUT: ("pictures", "PNG cut-out"),
+    ".npy": ("formats.npy", "NumPy array"),
+}
+LABEL_FORMATS = {key: text for key, (_, text) in _FORMATS.items() if key not in (".tiff", ".zarr")}
 
 
-def check_label_path(path: StrPath) -> None:
-    """Refuse a path that `write_labels` would refuse whatever the labels."""
-    path = Path(path)
-    if path.suffix.lower() not in LABEL_SUFFIXES:
-        raise ValueError(f"Cannot write {path}: end the name in .tif, .ome.zarr, .png or .npy.")
+def label_format(path: StrPath) -> str:
+    """The ending that chooses the format. Any other path, or a missing library, is refused."""
+    endings = [ending for ending in _FORMATS if Path(path).name.lower().endswith(ending)]
+    if not endings:
+        *others, last = LABEL_FORMATS
+        raise ValueError(
+            f"Cannot write {Path(path)}: end the name in {', '.join(others)} or {last}."
+        )
+    return max(endings, key=len)
+
+
+def check_label_path(path: StrPath, like: Stack | None = None, candidates: int = 1) -> None:
+    """Refuse, before the work, what `write_labels` would refuse of any labels of that image."""
+    ending = label_format(path)
+    format_module(_FORMATS[ending][0])
+    if like is not None and ending.endswith(".png"):
+        shape = (candidates,) * (candidates > 1) + like.label_shape
+        if prod(shape) != like.length("Y") * like.length("X"):
+            raise ValueError(f"A PNG holds one plane, not {shape_text(shape)}: write a .tif.")
+        if ending == CUTOUT and (
+            like.pixels.dtype.str[1:] not in ("u1", "u2") or (like.length("C") > 2 and not like.rgb)
+        ):
+            raise ValueError(f"A cut-out needs a grey or colour picture, and {like.name} is none.")
+    if candidates > 1 and holds_one_candidate(path):
+        raise ValueError(f"{Path(path)} holds one candidate, not {candidates}: choose one.")
+
+
+def holds_one_candidate(path: StrPath) -> bool:
+    return label_format(path) in (".png", CUTOUT, ".zip", ".geojson")
 
 
 def label_dtype(lowest: int, highest: int) -> np.dtype[Any]:
@@ -35,48 +79,40 @@ def write_labels(
     names: Sequence[str] = (),
     notes: Sequence[str] = (),
     *,
+    legend: Legend | None = None,
     overwrite: bool = False,
     curated: bool = False,
 ) -> None:
     """Write labels with the axes and pixel size of the image `like`, completely or not at all.
 
-    With `names`, the first axis of `labels` holds that many candidates. The suffix chooses the
-    format; PNG and NumPy files cannot hold a pixel size, and only OME-Zarr holds the `notes`.
+    With `names`, the first axis of `labels` holds that many candidates. The path's ending chooses
+    among `LABEL_FORMATS`. `legend` names and colours the values; only OME-Zarr holds the `notes`.
 
     Without `overwrite`, only our own unedited labels of the same image are replaced. `curated`
     labels, which a person has made or checked, are never among those.
     """
-    check_label_path(path)
+    check_label_path(path, like, len(names))
+    ending, legend = label_format(path), legend or Legend()
     pixels = load(labels)
     pixels = pixels.astype(label_dtype(int(pixels.min()), int(pixels.max())), copy=False)
     stack = replace(like.labelled(pixels, names), notes=notes)
-    if Path(path).suffix.lower() == ".png":
-        _check_fits_png(stack)
+    if ending == CUTOUT:
+        stack = _cut_out(like, stack, legend)
     source = path.record.source if isinstance(path, Output) else fingerprint(like.pixels)
     record = Record("curated" if curated else "written", source, {"image": like.name})
-    with writing(path, record, overwrite=overwrite, inputs=like.files) as scratch:
-        match Path(path).suffix.lower():
-            case ".zarr":
-                from .ome_zarr import write_zarr
-
-                write_zarr(scratch, stack)
-            case ".npy":
-                with scratch.open("wb") as file:
-                    np.save(file, pixels)
-            case ".png":
-                from PIL import Image
-
-                Image.fromarray(pixels.reshape(stack.shape[-2:])).save(scratch, "PNG")
-            case _:
-                from .tiff import write_tiff
-
-                write_tiff(scratch, stack)
+    with writing(path, record, overwrite=overwrite, inputs=like.files) as draft:
+        format_module(_FORMATS[ending][0]).write(draft, stack, legend)
 
 
-def _check_fits_png(labels: Stack) -> None:
-    plane = (labels.length("Y"), labels.length("X"))
-    if labels.pixels.size != plane[0] * plane[1] or labels.pixels.itemsize > 2:
-        raise ValueError(
-            f"A PNG holds one plane of labels up to 65535, not {shape_text(labels.shape)} of "
-            f"{labels.pixels.dtype}: write a .tif."
-        )
+def _cut_out(photo: Stack, labels: Stack, legend: Legend) -> Stack:
+    """The photo, transparent where the labels are 0 or, if none is, of the lowest class."""
+    classes = labels.pixels.reshape(labels.length("Y"), labels.length("X"))
+    background = 0 if legend.are_objects else min([int(classes.min()), *legend.names])
+    if classes.min() == classes.max() and not legend.names:
+        background = min(background, 1)
+    pixels = photo.read().reshape(*classes.shape, -1)
+    has_alpha = pixels.shape[-1] in (2, 4)
+    alpha = pixels[..., -1] if has_alpha else np.iinfo(pixels.dtype).max
+    colours = pixels[..., :-1] if has_alpha else pixels
+    cut = np.dstack([colours, np.where(classes > background, alpha, 0)])
+    return Stack([cut.astype(pixels.dtype.str[1:])], "YXC")

@@ -1,4 +1,4 @@
-"""OME-Zarr images and plates, read (0.4 and 0.5) and written (0.4) with zarr."""
+"""OME-Zarr images and plates, read (0.4 and 0.5) and written (0.4) with zarr and yaozarrs."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,8 +15,8 @@ from yaozarrs import DimSpec, v04
 
 from ..cancellation import check_cancelled
 from ..outputs import WRITER
-from ..segmentation.axes import MICROMETERS
 from ..segmentation.stack import Stack, load, sliceable, tiles
+from .legend import Legend
 from .stored import StoredImage
 
 _KINDS = {"T": "time", "C": "channel", "Z": "space", "Y": "space", "X": "space"}
@@ -126,54 +126,73 @@ def finish_labels(
     names: Sequence[str],
     notes: Sequence[str] = (),
     cancel: Event | None = None,
+    legend: Legend | None = None,
 ) -> None:
-    """Add coarser levels to the finest, and the metadata that makes it an image lying on `like`."""
-    group = zarr.open_group(path, mode="r+")
+    """Make the finest level an image that lies on `like`, with a label image for each candidate.
+
+    NGFF wants labels beneath an image. Ours is the labels' own values, as the source may be huge.
+    """
+    root, legend = zarr.open_group(path, mode="r+"), legend or Legend()
     axes = stored_axes(like.label_axes + ("C" if names else ""))
-    spacing = dict(zip(like.axes, like.scale, strict=True)) | {"C": 1.0}
-    origin = dict(zip(like.axes, like.translate, strict=True)) | {"C": 0.0}
-    units = dict(zip(like.axes, like.units, strict=True)) | {"C": None}
-    if len({units[role] for role in like.space_axes}) > 1:  # Viewers do not convert units.
-        for role, size in zip(like.space_axes, like.spacing or (), strict=False):
-            origin[role] *= MICROMETERS.get(units[role] or "", 1.0)
-            spacing[role], units[role] = size, "micrometer"
-    halved = [2 if role in "YX" else 1 for role in axes]
-    level: Any = group["0"]
-    scales = [[spacing[role] for role in axes]]
-    while max(level.shape[-2:]) > _COARSEST_SIDE:
-        finer = level
-        shape = [-(-length // step) for length, step in zip(finer.shape, halved, strict=True)]
-        level = _create_level(group, len(scales), shape, finer.chunks, finer.dtype)
-        for window in tiles(shape, level.chunks):
-            check_cancelled(cancel)
-            pairs = zip(window, halved, strict=True)
-            level[window] = finer[tuple(slice(w.start * n, w.stop * n, n) for w, n in pairs)]
-        scales.append(np.multiply(scales[-1], halved).tolist())
-    translation = {"type": "translation", "translation": [origin[role] for role in axes]}
-    pyramid: Any = {
-        "version": "0.4",
-        "name": f"labels of {like.name}",
-        "axes": [
-            {"name": role.lower(), "type": _KINDS[role]}
-            | ({"unit": units[role]} if units[role] else {})
-            for role in axes
-        ],
-        "datasets": [
-            {
-                "path": str(index),
-                "coordinateTransformations": [{"type": "scale", "scale": scale}, translation],
-            }
-            for index, scale in enumerate(scales)
-        ],
-    }
+    levels: list[Any] = [root["0"]]
+    while max(levels[-1].shape[-2:]) > _COARSEST_SIDE:
+        halved = [slice(None, None, 2 if role in "YX" else 1) for role in axes]
+        levels.append(_copy(levels[-1], halved, root, len(levels), cancel)[0])
+    pyramid = _pyramid(like, axes, len(levels))
+    folder = root.create_group("labels", overwrite=True)
+    parts = [f"candidate_{number}" for number in range(1, len(names) + 1)] or ["segmentation"]
+    highest = 1
+    for number, part in enumerate(parts):
+        group = folder.create_group(part)
+        own = [slice(number, number + 1) if role == "C" else slice(None) for role in axes]
+        copies = [_copy(level, own, group, depth, cancel) for depth, level in enumerate(levels)]
+        values = sorted(copies[0][1] - {0})
+        colours = [{"label-value": value, "rgba": [*legend.rgb(value), 255]} for value in values]
+        named = [{"label-value": value, "name": legend.name(value)} for value in values]
+        marks = {"colors": colours, "properties": named} if values else {}
+        label: Any = {"version": "0.4", "source": {"image": "../../"}, **marks}
+        group.attrs.update({"multiscales": [pyramid | {"name": part}], "image-label": label})
+        highest = max([highest, *values])
+    folder.attrs["labels"] = parts
+    window = {"min": 0, "max": highest, "start": 0, "end": highest}
+    shown: Any = [
+        {"label": name, "color": "FFFFFF", "window": window, "active": not number}
+        for number, name in enumerate(names or ["labels"])
+    ]
     ours: Any = {"version": _FORMAT_VERSION, "candidates": list(names), "notes": list(notes)}
-    group.attrs.update({"multiscales": [pyramid], "image-label": {"version": "0.4"}, WRITER: ours})
+    root.attrs.update({"multiscales": [pyramid], "omero": {"channels": shown}, WRITER: ours})
 
 
-def write_zarr(path: Path, labels: Stack) -> None:
+def _copy(
+    array: Any, part: Sequence[slice], group: Any, level: int, cancel: Event | None
+) -> tuple[Any, set[int]]:
+    """Part of an array as a level of `group`, chunk by chunk, and the values in it."""
+    ranges = [range(length)[side] for length, side in zip(array.shape, part, strict=True)]
+    copy = _create_level(group, level, [*map(len, ranges)], array.chunks, array.dtype)
+    values: set[int] = set()
+    for window in tiles(copy.shape, copy.chunks):
+        check_cancelled(cancel)
+        wanted = (whole[side] for whole, side in zip(ranges, window, strict=True))
+        copy[window] = chunk = array[tuple(slice(r.start, r.stop, r.step) for r in wanted)]
+        flat = chunk.ravel()
+        values.update(np.unique(flat[np.r_[True, flat[1:] != flat[:-1]]]).tolist())
+    return copy, values
+
+
+def _pyramid(like: Stack, axes: str, levels: int) -> Any:
+    like = like.in_one_unit().with_axis("C").transposed(axes + "C" * ("C" not in axes))
+    dimensions = [
+        DimSpec(name=r.lower(), scale=s, unit=u, translation=t, scale_factor=1 + (r in "YX"))
+        for r, s, u, t in zip(axes, like.scale, like.units, like.translate, strict=False)
+    ]
+    pyramid = v04.Multiscale.from_dims(dimensions, f"labels of {like.name}", levels)
+    return pyramid.model_dump(exclude_none=True)
+
+
+def write(path: Path, labels: Stack, legend: Legend) -> None:
     labels = labels.transposed(stored_axes(labels.axes))
     sizes = dict(zip(labels.axes, labels.shape, strict=True))
     side = 256 if "Z" in sizes else 1024
     array, _ = open_labels(path, sizes, {"Z": 32, "Y": side, "X": side}, labels.pixels.dtype)
     array[...] = load(labels.pixels)
-    finish_labels(path, labels, labels.channel_names, labels.notes)
+    finish_labels(path, labels, labels.channel_names, labels.notes, legend=legend)

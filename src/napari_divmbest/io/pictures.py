@@ -1,4 +1,4 @@
-"""PNG, JPEG and the other formats of cameras and paint programs, read with Pillow."""
+"""PNG, JPEG and the other formats of cameras and paint programs, through Pillow."""
 
 import warnings
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageSequence
 
 from ..segmentation.stack import Stack
+from .legend import Legend
 from .stored import StoredImage
 
 # Pillow knows more, and hands some of those to other programs.
@@ -56,3 +57,13 @@ def _palette(picture: Image.Image) -> NDArray[np.uint8]:
     picture.apply_transparency()
     colours = np.array(picture.getpalette("RGBA"), np.uint8).reshape(-1, 4)
     return np.pad(colours, ((0, 256 - len(colours)), (0, 0)))
+
+
+def write(path: Path, labels: Stack, legend: Legend) -> None:
+    """A PNG of one plane. It has no palette, which most readers would take for its pixels."""
+    import imagecodecs
+
+    if labels.pixels.itemsize > 2:
+        raise ValueError("A PNG holds labels up to 65535: write a .tif.")
+    plane = labels.read().reshape(labels.length("Y"), labels.length("X"), -1)
+    path.write_bytes(imagecodecs.png_encode(np.ascontiguousarray(plane)))

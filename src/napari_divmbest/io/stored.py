@@ -1,11 +1,14 @@
-"""What the readers of all formats hand over.
+"""What the modules of all formats share.
 
 A reader is a module with one function, the context manager `open_images(path)`, which gives a
-`StoredImage` for each image in the file. Their `read` is called before it exits.
+`StoredImage` for each image in the file. Their `read` is called before it exits. A format that
+holds labels also has `write(path, labels, legend)`.
 """
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from itertools import product
 from math import isfinite
 from pathlib import Path
@@ -13,8 +16,10 @@ from typing import Any
 
 import numpy as np
 
-from ..segmentation.axes import ROLES
+from ..segmentation.axes import ROLES, guess_axes
 from ..segmentation.stack import Stack
+
+CUT_SHORT = "some of its planes are missing, as after an unfinished copy"
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,38 @@ class Description:
     channel_names: Sequence[str] = ()
     origins: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+
+def format_module(name: str) -> Any:
+    """The module of a format, such as "tiff" or "formats.czi", with its library."""
+    try:
+        return import_module(f".{name}", __package__)
+    except ModuleNotFoundError as error:
+        raise ImportError(
+            f'This format needs {error.name}, from the formats extra: pip install ".[formats]" '
+            "in the checkout."
+        ) from error
+
+
+def is_dicom(path: Path) -> bool:
+    """Scanners give their files any name, or none but a number."""
+    if path.name.startswith(".") or not (path.is_file() and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM" or path.suffix.lower() == ".dcm"
+
+
+def placed(affine: Any, unit: str, slices: int) -> tuple[Description, Any]:
+    """The sizes and origins in a scanner's matrix from (x, y, z), and the turn that is left."""
+    sizes = np.linalg.norm(affine[:3, :3], axis=0)
+    sizes[np.diag(affine)[:3] < -sizes / 2] *= -1
+    own = np.diag([*sizes, 1])
+    own[:3, 3] = np.linalg.solve(affine[:3, :3] / sizes, affine[:3, 3])
+    if slices == 1:  # That axis is dropped, so the turn keeps what it said.
+        own[2] = 0, 0, 1, 0
+    stated = Description({role: (own[i, i], unit) for i, role in enumerate("XYZ")})
+    stated.origins = dict(zip("XYZ", own[:3, 3], strict=True))
+    return stated, affine @ np.linalg.inv(own)
 
 
 def positions(
@@ -61,8 +98,10 @@ def stack_of(levels: Sequence[Any], letters: str, stated: Description, rgb: bool
         letters = letters.replace("C", "").replace("S", "") + "S"
     rgb = rgb and "S" in letters and levels[0].shape[letters.index("S")] in (3, 4)
     axes = "".join(role if role in ROLES else "?" for role in letters.replace("S", "C"))
-    # The first axis without a name is most often depth.
-    sized = axes if "Z" in axes else axes.replace("?", "Z", 1)
+    # Of the axes without a name, the first that is neither Y nor X is most often depth.
+    guess = guess_axes(levels[0].shape, axes)[0]
+    sized = "".join(role if role in "YX" else own for role, own in zip(guess, axes, strict=True))
+    sized = sized if "Z" in sized else sized.replace("?", "Z", 1)
     sizes = {
         role: (float(size), unit)
         for role, (size, unit) in stated.sizes.items()

@@ -1,5 +1,6 @@
 """TIFF files, plain, ImageJ's and OME's, read and written with tifffile."""
 
+import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,16 +14,14 @@ import tifffile
 from tifffile import PHOTOMETRIC
 
 from ..outputs import WRITER
-from ..segmentation.axes import MICROMETERS, SECONDS
-from ..segmentation.stack import Stack, load
-from .lazy import on_disk
-from .stored import StoredImage, positions, stack_of
-from .tiff_tags import description_of, ome_images
+from ..segmentation.stack import Stack
+from .lazy import LAZY_BYTES, on_disk
+from .legend import Legend
+from .stored import CUT_SHORT, StoredImage, positions, stack_of
+from .tiff_tags import description_of, imagej_text, ome_images, ome_text
 
-LAZY_BYTES = 256 * 2**20
-
+_DESCRIPTION = 270
 _PREVIEWS = ("thumbnail", "label", "macro", "overview", "map", "label image", "macro image")
-_CUT_SHORT = "some of its planes are missing, as after an unfinished copy"
 
 # Without a handler, Python prints tifffile's remarks on harmless oddities.
 tifffile.logger().addHandler(logging.NullHandler())
@@ -52,7 +51,7 @@ def _open(path: Path) -> tifffile.TiffFile:
     with tifffile.TiffFile(path) as file:
         file.filehandle.seek(file.pages.next_page_offset or 0)
         if file.filehandle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize):
-            raise ValueError(_CUT_SHORT)  # The last page points to one more.
+            raise ValueError(CUT_SHORT)  # The last page points to one more.
         first, xml = file.pages.first, file.ome_metadata or ""
         if "BinaryOnly" in xml and not file.is_mmstack:  # Another file describes this one.
             other = path.with_name(tifffile.xml2dict(xml)["OME"]["BinaryOnly"]["MetadataFile"])
@@ -91,7 +90,7 @@ def _read(
     page = series.keyframe
     is_fallback = file.is_imagej and series.kind == "generic"
     if lacks or (is_fallback and (file.imagej_metadata or {}).get("images", 1) > len(file.pages)):
-        raise ValueError(_CUT_SHORT)
+        raise ValueError(CUT_SHORT)
     if series.nbytes > LAZY_BYTES:
         level = partial(_level, Path(file.filehandle.path), number)
         levels = [on_disk(partial(level, depth))[index] for depth in range(len(series.levels))]
@@ -144,73 +143,55 @@ def _cmyk_as_rgb(inks: Any) -> Any:
     return (light[..., :3] * (light[..., 3:4] / np.iinfo(inks.dtype).max)).astype(inks.dtype)
 
 
-def write_tiff(path: Path, labels: Stack) -> None:
-    """Write an ImageJ hyperstack, or OME-TIFF if the name says so or ImageJ cannot hold them."""
+def write(path: Path, labels: Stack, legend: Legend) -> None:
+    """Labels that tifffile, ImageJ and Bio-Formats all open with the right axes.
+
+    ImageJ reads a file's last description, Bio-Formats its first, and tifffile its own if it is
+    among the first two. Only that one keeps axes of length 1.
+    """
     if not labels.axes.endswith("YX"):
         labels = labels.transposed("".join(role for role in "CTZYX" if role in labels.axes))
-    pixels = load(labels.pixels)
-    if pixels.itemsize > 4:
+    if (size := labels.pixels.itemsize) > 4:
         raise ValueError("A TIFF holds labels of up to 32 bits: write .ome.zarr or .npy.")
-    sizes = dict(zip(labels.space_axes, labels.spacing or (), strict=False))
-    is_physical = labels.has_physical_size
-    seconds = None
-    if "T" in labels.axes and (unit := labels.units[labels.axes.index("T")] or "") in SECONDS:
-        seconds = labels.scale[labels.axes.index("T")] * SECONDS[unit]
-    for_imagej = (
-        labels.axes.removeprefix("C") in ("YX", "ZYX", "TYX", "TZYX")
-        and pixels.itemsize <= 2
-        and ".ome." not in path.name.lower()
-    )
-    # ImageJ interleaves channels with slices, so it is told that whole stacks of candidates are
-    # frames. Both formats also lose axes of length 1. A second description, tifffile's own,
-    # then keeps the true shape and axes.
-    are_frames = for_imagej and labels.axes[0] == "C" and labels.axes != "CYX"
-    has_two_descriptions = are_frames or 1 in pixels.shape
-    unit_size, unit_tag = 1.0, "NONE"
+    # ImageJ needs the planes in its own order, which only OME-XML can tell the others of.
+    numbers = np.arange(np.prod(labels.shape[:-2], dtype=int)).reshape(labels.shape[:-2])
+    order = numbers.transpose([labels.axes.index(r) for r in "TZC" if r in labels.axes]).ravel()
+    is_shuffled = (order != numbers.ravel()).any()
+    as_ome = size > 2 or ".ome." in path.name.lower()
+    for_imagej = not as_ome and not (is_shuffled and 1 in labels.shape)
+    order, top = order if for_imagej else numbers.ravel(), max(int(labels.pixels.max()), 255)
+    last = [imagej_text(labels, top)] * for_imagej
+    texts = last if for_imagej and not is_shuffled else [ome_text(labels, order), *last]
+    if 1 in labels.shape:
+        texts = [texts[0], json.dumps({"shape": labels.shape, "axes": labels.axes}), *last]
+    table = np.array([legend.rgb(value) for value in range(256)], np.uint8).T
+    tags = [(_DESCRIPTION + n, "s", 0, text.encode(), True) for n, text in enumerate(texts[1:], 1)]
     if for_imagej:
-        stated: dict[str, Any] = {"spacing": sizes.get("Z"), "finterval": seconds}
-        stated["unit"] = sizes and ("micron" if is_physical else "pixel")
-        stated = {key: value for key, value in stated.items() if value}
-        lengths = {role: labels.length(role) for role in "TZCYX"}
-        if are_frames:
-            lengths |= {"T": lengths["T"] * lengths["C"], "C": 1}
-        description = tifffile.imagej_description(tuple(lengths.values()), "TZCYX", **stated)
-    else:
-        description = _ome_xml(labels, sizes, is_physical, seconds)
-        if is_physical:
-            unit_size, unit_tag = MICROMETERS["centimeter"], "CENTIMETER"
+        shown = {"LUTs": [table] * labels.length("C"), "Ranges": (0, top) * labels.length("C")}
+        tags += tifffile.imagej_metadata_tag(shown, "<")  # type: ignore[arg-type]
+    planes = labels.pixels.reshape(-1, *labels.shape[-2:])
+    down, across = (labels.spacing or (1, 1))[-2:]
     tifffile.imwrite(
         path,
-        pixels,
-        ome=False,
-        software=WRITER,
-        bigtiff=pixels.nbytes > 2**32,
-        photometric="minisblack",
+        (planes[number] for number in order),
+        shape=planes.shape,
+        dtype=planes.dtype,
+        byteorder="<",
+        bigtiff=planes.nbytes > 2**32,
+        photometric="palette" if size == 1 else "minisblack",
+        colormap=table * np.uint16(257) if size == 1 else None,
         compression="zlib",
         compressionargs={"level": 1},
-        resolution=(unit_size / sizes.get("X", 1), unit_size / sizes.get("Y", 1)),
-        resolutionunit=unit_tag,
-        description=description.encode(),
-        metadata={"axes": labels.axes} if has_two_descriptions else None,
+        resolution=(1 / across, 1 / down),
+        resolutionunit="NONE",
+        software=WRITER,
+        description=texts[0].encode(),
+        extratags=tags,
+        metadata=None,
+        ome=False,
     )
-    if has_two_descriptions and for_imagej:  # ImageJ reads the last one.
-        with tifffile.TiffFile(path, mode="r+") as file:
-            first, last = file.pages.first.tags.getall("ImageDescription") or []
-            first.overwrite(last.value)
-            last.overwrite(description)
-
-
-def _ome_xml(labels: Stack, sizes: dict[str, float], physical: bool, seconds: float | None) -> str:
-    metadata: dict[str, Any] = {}
-    for role, size in sizes.items():
-        metadata[f"PhysicalSize{role}"] = size
-        metadata[f"PhysicalSize{role}Unit"] = "µm" if physical else "pixel"
-    if seconds:
-        metadata["TimeIncrement"] = seconds
-    if labels.channel_names:
-        metadata["Channel"] = {"Name": list(labels.channel_names)}
-    *leading, height, width = labels.shape
-    stored = (int(np.prod(leading)), 1, 1, height, width, 1)
-    xml = tifffile.OmeXml()
-    xml.addimage(labels.pixels.dtype, labels.shape, stored, axes=labels.axes, **metadata)
-    return xml.tostring(declaration=True)
+    # tifffile takes one description, so the others went in under the next tags' numbers.
+    with path.open("r+b") as stream, tifffile.TiffFile(stream) as file:
+        for number in range(1, len(texts)):
+            stream.seek(file.pages.first.tags[_DESCRIPTION + number].offset)
+            stream.write(_DESCRIPTION.to_bytes(2, "little"))

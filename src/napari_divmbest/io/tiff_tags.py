@@ -1,16 +1,23 @@
-"""The pixel size and channel names in a TIFF, from what tifffile parses of its makers' tags."""
+"""The pixel size, origin and channel names in a TIFF's tags, as tifffile parses and words them."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 from xml.etree import ElementTree
 
+import numpy as np
 import tifffile
 
-from ..segmentation.axes import MICROMETERS, unit_name
+from ..segmentation.axes import MICROMETERS, SECONDS, unit_name
+from ..segmentation.stack import Stack
 from .stored import Description
 
 _RESOLUTION_UNITS = {2: "inch", 3: "centimeter", 4: "millimeter", 5: "micrometer"}
 _PRINT_DPI = (72, 75, 96, 120, 144, 150, 180, 220, 240, 300, 330, 350, 360, 400, 600, 1200, 2400)
+
+
+def _length(unit: str | None) -> float:
+    return MICROMETERS.get(unit_name(unit) or "", 0)
 
 
 def _square(size: Any, unit: str) -> Description:
@@ -93,7 +100,12 @@ def _ome(image: ElementTree.Element) -> Description:
         return Description()
     keys = {role: (f"PhysicalSize{role}", "um") for role in "ZYX"} | {"T": ("TimeIncrement", "s")}
     sizes = {r: (float(pixels.get(k, 0)), pixels.get(f"{k}Unit", u)) for r, (k, u) in keys.items()}
-    return Description({**sizes}, [one.get("Name", "") for one in pixels.findall("{*}Channel")])
+    stated = Description({**sizes}, [one.get("Name", "") for one in pixels.findall("{*}Channel")])
+    for plane in pixels.findall("{*}Plane")[:1]:
+        for role in "ZYX":
+            factor = _length(plane.get(f"Position{role}Unit")) / (_length(sizes[role][1]) or np.inf)
+            stated.origins[role] = float(plane.get(f"Position{role}", 0)) * factor
+    return stated
 
 
 def description_of(file: Any, page: Any, xml: ElementTree.Element) -> Description:
@@ -113,7 +125,7 @@ def description_of(file: Any, page: Any, xml: ElementTree.Element) -> Descriptio
         whole.origins |= part.origins
         whole.channel_names = part.channel_names or whole.channel_names
     size, stated_unit = whole.sizes.get("X", (0, None))
-    if micrometers := abs(size) * MICROMETERS.get(unit_name(stated_unit) or "", 0):
+    if micrometers := abs(size) * _length(stated_unit):
         # Whole dots a centimetre miss by up to 1.3 dpi. Converters pass the exact number on.
         dpi, is_plain = 25400 / micrometers, whole.sizes["X"] is plain
         is_usual = min(abs(dpi - usual) for usual in _PRINT_DPI) < (1.3 if is_plain else 0.03)
@@ -122,3 +134,48 @@ def description_of(file: Any, page: Any, xml: ElementTree.Element) -> Descriptio
             if round(dpi) > 96:
                 whole.notes.append(f"Its {dpi:.0f} dpi is a print resolution, not a pixel size.")
     return whole
+
+
+def _calibration(labels: Stack) -> tuple[dict[str, tuple[float, float]], float | None]:
+    """The known sizes and origins, in the unit of `spacing`, and the seconds between frames."""
+    known = {}
+    for role, size in zip(labels.space_axes, labels.spacing or (), strict=False):
+        axis = labels.axes.index(role)
+        is_assumed = role == "Z" and not labels.units[axis] and labels.has_physical_size
+        if not (is_assumed and size == labels.spacing[-1]):  # type: ignore[index]
+            # A TIFF cannot say that an axis runs backwards, and its origin would then mislead.
+            known[role] = size, labels.translate[axis] * max(size / labels.scale[axis], 0)
+    time = labels.axes.find("T")
+    return known, labels.scale[time] * SECONDS.get(labels.units[time] or "", 0) or None
+
+
+def imagej_text(labels: Stack, highest: int) -> str:
+    known, seconds = _calibration(labels)
+    stated: dict[str, Any] = {f"{r.lower()}origin": -at / size for r, (size, at) in known.items()}
+    stated["unit"] = known and ("micron" if labels.has_physical_size else "pixel")
+    if "Z" in labels.axes and known:
+        stated |= {"spacing": known["Z"][0]} if "Z" in known else {"zunit": "pixel"}
+    stated = {key: value for key, value in (stated | {"finterval": seconds}).items() if value}
+    shape = tuple(map(labels.length, "TZCYX"))
+    return tifffile.imagej_description(shape, "TZCYX", mode="color", min=0, max=highest, **stated)
+
+
+def ome_text(labels: Stack, order: Any) -> str:
+    """OME-XML for a file that holds the labels' planes in that `order`."""
+    known, seconds = _calibration(labels)
+    unit = "µm" if labels.has_physical_size else "pixel"
+    stated: dict[str, Any] = {"TimeIncrement": seconds} if seconds else {}
+    for role, (size, at) in known.items():
+        stated |= {f"PhysicalSize{role}": size, f"PhysicalSize{role}Unit": unit}
+        place = {f"Position{role}": [at] * len(order), f"Position{role}Unit": [unit] * len(order)}
+        stated |= {"Plane": stated.get("Plane", {}) | place} if at else {}
+    if labels.channel_names:
+        stated["Channel"] = {"Name": list(labels.channel_names)}
+    xml, stored = tifffile.OmeXml(), (len(order), 1, 1, labels.shape[-2], labels.shape[-1], 1)
+    xml.addimage(labels.pixels.dtype, labels.shape, stored, axes=labels.axes, **stated)
+    firsts = (
+        " ".join(f'First{role}="{at}"' for role, at in zip(labels.axes, index, strict=False))
+        for index in np.array([*np.ndindex(labels.shape[:-2])])[order]
+    )
+    planes = (f'<TiffData {first} IFD="{n}" PlaneCount="1"/>' for n, first in enumerate(firsts))
+    return re.sub("<TiffData [^>]*>", "".join(planes), xml.tostring(declaration=True))

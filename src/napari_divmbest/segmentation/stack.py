@@ -1,7 +1,7 @@
 """Pixels, in memory or not, together with what their axes mean."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -27,8 +27,9 @@ class Stack:
     and `files` are all those that it was read from.
 
     A pixel lies at `index * scale + translate`, so a negative scale is an axis that runs
-    backwards. For medical images, the matrix `to_patient` turns that position (x, y, z) into
-    NIfTI's coordinates. `level_grids` place the levels, if the file does.
+    backwards. For medical images, the homogeneous matrix `to_patient` turns that position
+    (x, y, z) into the scanner's, whose `patient_axes` are "RAS" or "LPS". `level_grids` place the
+    levels, if the file does, and `file_grid` places a crop or a level within the whole image.
 
     `palette`, `has_alpha` and `orientation` describe a picture as it is stored: the RGBA rows that
     its pixels index, whether its last channel is opacity, and its EXIF orientation.
@@ -47,7 +48,9 @@ class Stack:
     files: Sequence[Path] = ()
     guessed: str = ""
     level_grids: Sequence[LevelGrid] = ()
+    file_grid: LevelGrid = field(default_factory=dict)
     to_patient: NDArray[np.float64] | None = None
+    patient_axes: str = ""
     palette: NDArray[np.uint8] | None = None
     has_alpha: bool = False
     orientation: int = 1
@@ -55,18 +58,18 @@ class Stack:
     def __post_init__(self) -> None:
         ndim = len(self.shape)
         if "?" in self.axes:
-            for field, guess in _guess(self.shape, self.axes).items():
-                object.__setattr__(self, field, guess)
+            for name, guess in _guess(self.shape, self.axes).items():
+                object.__setattr__(self, name, guess)
         tidy: dict[str, Sequence[Any]] = {
             "axes": check_axes(self.axes, self.shape),
             "scale": tuple(map(float, self.scale)) or (1.0,) * ndim,
             "units": tuple(map(unit_name, self.units)) or (None,) * ndim,
             "translate": tuple(map(float, self.translate)) or (0.0,) * ndim,
         }
-        for field, value in tidy.items():
+        for name, value in tidy.items():
             if len(value) != ndim:
-                raise ValueError(f"{field} needs a value for each of the axes {self.axes}.")
-            object.__setattr__(self, field, value)
+                raise ValueError(f"{name} needs a value for each of the axes {self.axes}.")
+            object.__setattr__(self, name, value)
 
     @property
     def pixels(self) -> Any:
@@ -121,6 +124,38 @@ class Stack:
     def has_physical_size(self) -> bool:
         """Whether `spacing` is in micrometres."""
         return any(unit in MICROMETERS for unit in self.units)
+
+    def in_one_unit(self) -> "Stack":
+        """The same image with all its lengths in the unit of X, as viewers convert none."""
+        unit = self.units[self.axes.index("X")]
+        if unit not in MICROMETERS:
+            return self
+        factors = [MICROMETERS.get(own or "", MICROMETERS[unit]) for own in self.units]
+        ratios = np.divide(factors, MICROMETERS[unit])
+        return replace(
+            self,
+            scale=(self.scale * ratios).tolist(),
+            translate=(self.translate * ratios).tolist(),
+            units=[unit if own in MICROMETERS else own for own in self.units],
+        )
+
+    def to_world(self, axes: str | None = None) -> NDArray[np.float64]:
+        """The homogeneous matrix from indices along `axes`, by default `space_axes`, to the world.
+
+        It is in the unit of X. A single slice stays in the world of its own plane.
+        """
+        matrix, image = np.eye(4), self.in_one_unit()
+        for row, role in enumerate("XYZ"):
+            if (axis := self.axes.find(role)) >= 0:
+                matrix[row, [row, 3]] = image.scale[axis], image.translate[axis]
+        kept = [*map("XYZ".index, axes or self.space_axes), 3]
+        if self.to_patient is not None and len(kept) == len(matrix):
+            matrix = self.to_patient @ matrix
+        return matrix[np.ix_(kept, kept)]
+
+    def grid_in_file(self, role: str) -> tuple[float, float]:
+        """A pixel's size and the first one's place, in pixels of the whole image's finest level."""
+        return self.file_grid.get(role, (1, 0))
 
     def with_roles(
         self, axes: str | None = None, scribble_shape: Sequence[int] | None = None
@@ -177,24 +212,24 @@ class Stack:
                 {r: (g[r][0] / step, (g[r][1] - shift) / step) for r, (step, shift) in own.items()}
                 for g in self.level_grids[level:]
             ]
-        return replace(
-            self,
-            levels=self.levels[level:],
-            scale=(self.scale * steps).tolist(),
-            translate=(self.translate + self.scale * shifts).tolist(),
-            level_grids=grids,
-        )
+        return replace(self._resampled(self.levels[level:], steps, shifts), level_grids=grids)
 
     def crop(self, window: Window) -> "Stack":
         """The part in `window`, which has a slice for each of `label_axes`. It stays lazy."""
         index = self._index(dict(zip(self.label_axes, window, strict=True)))
         ranges = [range(length)[part] for length, part in zip(self.shape, index, strict=True)]
         starts, steps = [r.start for r in ranges], [r.step for r in ranges]
+        return self._resampled((sliceable(self.pixels)[index],), steps, starts)
+
+    def _resampled(self, levels: Sequence[Any], steps: Any, shifts: Any) -> "Stack":
+        """`levels`, whose pixels are `steps` of these long and begin at the index `shifts`."""
+        grids = zip(self.axes, map(self.grid_in_file, self.axes), steps, shifts, strict=True)
         return replace(
             self,
-            levels=(sliceable(self.pixels)[index],),
+            levels=levels,
             scale=np.multiply(self.scale, steps).tolist(),
-            translate=np.add(self.translate, np.multiply(self.scale, starts)).tolist(),
+            translate=np.add(self.translate, np.multiply(self.scale, shifts)).tolist(),
+            file_grid={r: (size * step, at + size * shift) for r, (size, at), step, shift in grids},
         )
 
     def take(self, role: str, index: int) -> "Stack":

@@ -1,1 +1,1 @@
-"""Readers of one short file each. `io.stored` says what a reader is."""
+"""A short file for each format. `io.stored` says what it holds."""
