@@ -9,7 +9,9 @@ from threading import Event
 
 import numpy as np
 
-from ..io.images import as_image, read_image, read_stored, upright
+from ..io.drawings import is_drawing, read_drawing
+from ..io.images import as_image, read_stored, upright
+from ..io.legend import Legend
 from ..io.placing import as_painted, image_under, lay_on
 from ..io.scribbles import read_scribbles
 from ..jobs.blocks import check_size
@@ -28,7 +30,7 @@ class Scribbled:
     source: str  # the fingerprint of the whole image
     level: int
     scores: Stack | None
-    colours: dict[int, str]
+    legend: Legend
     notes: list[str]
     scribble_shape: tuple[int, ...]
     scan: Callable[[], Marks]
@@ -53,22 +55,33 @@ def read_scribbled(arguments: Namespace, cancel: Event) -> Scribbled:
     if not arguments.scribbles and not arguments.scores:
         raise ValueError("Give scribbles after the image, or class scores with --scores.")
     stored = read_stored(arguments.image, arguments.position)
-    scribbles = read_scribbles(arguments.scribbles, stored.shape) if arguments.scribbles else None
+    is_drawn = arguments.scribbles and is_drawing(arguments.scribbles)
     given = {"T": arguments.frame, "Z": arguments.slice}
     position = {role: index for role, index in given.items() if index is not None}
-    if scribbles is None:
-        image, drawn_on, shape = as_image(stored, arguments.axes), 0, ()
-    else:
+    scribbles, shape, drawn_on = None, (), 0
+    if arguments.scribbles and not is_drawn:
+        scribbles = read_scribbles(arguments.scribbles, stored.shape)
         shape = scribbles.labels.shape
-        stored = as_painted(stored, scribbles, arguments.painted_on)
+        # Colours come from a paint program, and drawings from ImageJ or QuPath.
+        usual = "upright" if scribbles.colours else None
+        stored = as_painted(stored, shape, arguments.painted_on or usual)
         image, drawn_on = image_under(stored, arguments.axes, shape, "".join(position))
+    else:
+        if is_drawn:
+            stored = as_painted(stored, (), arguments.painted_on or "stored")
+        elif stored.orientation != 1:
+            stored = as_painted(stored, read_stored(arguments.scores).shape, arguments.painted_on)
+        image = as_image(stored, arguments.axes)
     source = fingerprint(image.pixels)
     notes = [*image.notes, *(scribbles.notes if scribbles else ())]
     if image.doubt:
         notes.append(f"{image.doubt} Set them with --axes.")
     if arguments.spacing:
         image = image.with_spacing(arguments.spacing, "micrometer")
-    others = [read_image(path, scribble_shape=image.label_shape) for path in arguments.channel]
+    others = [read_stored(path) for path in arguments.channel]
+    if stored.orientation == 1:  # Photos of one scene are all turned, or none is.
+        others = [replace(other, orientation=1) for other in others]
+    others = [as_image(other, scribble_shape=image.label_shape) for other in others]
     image = join_channels([image, *(_with_roles_of(image, other) for other in others)])
     level = drawn_on if arguments.level is None else arguments.level
     if level != 0 and arguments.level is None:
@@ -86,8 +99,15 @@ def read_scribbled(arguments: Namespace, cancel: Event) -> Scribbled:
     if scribbles:
         labels, start = lay_on(canvas, scribbles.labels, position)
 
+    drawing = read_drawing(arguments.scribbles, whole, position) if is_drawn else None
+    legend = Legend(colours=dict(enumerate(scribbles.colours if scribbles else (), 1)))
+    if drawing:
+        legend = drawing.legend
+        classes = ", ".join(f"{value} is {name}" for value, name in sorted(legend.names.items()))
+        notes += [*drawing.notes, f"Of the classes in {arguments.scribbles.name}, {classes}."]
+
     def scan() -> Marks:
-        marks = Marks.of(labels, canvas.label_shape, start, cancel)
+        marks = drawing.marks if drawing else Marks.of(labels, canvas.label_shape, start, cancel)
         if not region:
             return marks
         inside = marks.within(whole.label_shape, region)
@@ -95,8 +115,7 @@ def read_scribbled(arguments: Namespace, cancel: Event) -> Scribbled:
             raise ValueError("The --region leaves out strokes: it must hold some of two classes.")
         return inside
 
-    colours = dict(enumerate(scribbles.colours if scribbles else (), 1))
-    return Scribbled(part, source, level, scores, colours, notes, shape, scan)
+    return Scribbled(part, source, level, scores, legend, notes, shape, scan)
 
 
 def _with_roles_of(image: Stack, other: Stack) -> Stack:

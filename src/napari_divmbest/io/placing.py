@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from ..errors import settled_by
 from ..segmentation.axes import ROLES, possible_axes, shape_text, without_ones
 from ..segmentation.stack import Stack
 from .images import as_image
-from .scribbles import Scribbles
 
 
 def image_under(
@@ -41,19 +41,19 @@ def image_under(
     return image, 0
 
 
-def as_painted(stored: Stack, scribbles: Scribbles, painted_on: str | None = None) -> Stack:
+def as_painted(stored: Stack, shape: Sequence[int], painted_on: str | None = None) -> Stack:
     """A photo that is to be turned upright only if the scribbles were painted on it upright.
 
     Photo viewers and paint programs obey an EXIF orientation, but napari, ImageJ and QuPath show
-    the pixels as stored. `painted_on` is "upright" or "stored"; it is needed where neither the
-    scribbles' size nor their kind tells.
+    the pixels as stored. `painted_on` is "upright" or "stored"; it is needed unless the
+    `shape` of the scribbles, or of scores, tells.
     """
     if stored.orientation not in range(2, 9):
         return stored
     plane = stored.length("Y"), stored.length("X")
-    if painted_on is None and stored.orientation >= 5 and plane != plane[::-1]:
-        painted_on = "stored" if without_ones(scribbles.labels.shape) == plane else "upright"
-    if painted_on is None and not scribbles.colours:
+    if stored.orientation >= 5 and plane != plane[::-1] and shape:
+        painted_on = "stored" if plane in pairwise(shape) else "upright"
+    if painted_on is None:
         unsure = ValueError(
             f"{stored.name} has the EXIF orientation {stored.orientation}, so programs show it in "
             "two ways. Say whether the scribbles were painted on it as stored (napari's File menu, "
