@@ -91,7 +91,7 @@ def test_only_our_own_labels_are_replaced(tmp_path, model, format):
 
 
 def test_labels_beside_their_images_are_not_taken_for_images(tmp_path, model):
-    (fill(tmp_path, 2) / "x.czi").write_bytes(b"a vendor's format")
+    (fill(tmp_path, 2) / "x.oib").write_bytes(b"a vendor's format")
     for _ in range(2):
         report = apply_batch(model, tmp_path, tmp_path)
         assert [file.status for file in report.files] == ["done", "done", "failed"]

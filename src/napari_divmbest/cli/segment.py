@@ -103,7 +103,7 @@ def _segment(
 
         captions = [f"{one['number']}  {one['name']}" for one in solved.facts]
         labels = replace(solved.labels, channel_names=captions)
-        pens = {value: inputs.colours.get(value) for value in solved.model.classes.tolist()}
+        pens = {value: inputs.legend.colours.get(value) for value in solved.model.classes.tolist()}
         write_contact_sheet(outputs["contact sheet"], inputs.image, labels, pens, inputs.marks)
     console.note(solved.notes)
     _report(console, arguments, inputs, settings, solved, outputs.get("summary"))
@@ -244,8 +244,10 @@ def _report(
     size = " x ".join(f"{step:.4g}" for step in image.spacing or ())
     size = size and f", pixels of {size}{' um' if unit else ''}"
     console.say(f"{image.name}: {image.axes} {shape_text(image.shape)}{size}")
-    if inputs.colours:
-        console.say("classes: " + ", ".join(f"{n} is {pen}" for n, pen in inputs.colours.items()))
+    if inputs.legend.colours:
+        console.say(
+            "classes: " + ", ".join(f"{n} is {pen}" for n, pen in inputs.legend.colours.items())
+        )
     width = max(len(fact["name"]) for fact in solved.facts)
     for fact in solved.facts:
         pixels = fact.get("pixels", {})
@@ -263,7 +265,7 @@ def _report(
             | {"level": inputs.level, "spacing": image.spacing, "unit": unit},
             "output": arguments.output,
             "settings": asdict(settings),
-            "classes": [{"value": c, "colour": inputs.colours.get(c)} for c in classes],
+            "classes": [{"value": c, "colour": inputs.legend.colours.get(c)} for c in classes],
             "background": arguments.background,
             "candidates": solved.facts,
             "next_stroke": place or None,
