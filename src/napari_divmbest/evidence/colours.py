@@ -88,7 +88,7 @@ class ColourSpace:
         return np.clip(rgb, 0, 1, out=rgb)
 
 
-def _has_value(values: Array) -> Array:
+def has_value(values: Array) -> Array:
     """Not NaN, not infinite, and not the largest float32, with which some files fill gaps."""
     valid: Array = np.isfinite(values)
     if values.dtype.kind == "f" and values.itemsize >= 4:
@@ -98,7 +98,7 @@ def _has_value(values: Array) -> Array:
 
 def _padding(sample: Array, channel: Array) -> float:
     """What registration or stitching filled a border with, if it would swamp the real range."""
-    finite = sample[_has_value(sample)]
+    finite = sample[has_value(sample)]
     for value in (finite.min(), finite.max()) if finite.size else ():
         rest = finite[finite != value]
         if 2 * len(rest) > len(finite) and np.abs(rest - value).min() > np.ptp(rest) > 0:
@@ -110,11 +110,11 @@ def _padding(sample: Array, channel: Array) -> float:
 
 def _usual_range(sample: Array, channel: Array) -> tuple[float, float]:
     """Leave out hot pixels, unless they are all that the channel has."""
-    finite = np.sort(sample[_has_value(sample)])
+    finite = np.sort(sample[has_value(sample)])
     tail = len(finite) // 1000
     if len(finite) and finite[tail] < finite[-1 - tail]:
         return finite[tail], finite[-1 - tail]
-    finite = channel[_has_value(channel)]
+    finite = channel[has_value(channel)]
     return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
 
 
@@ -129,5 +129,5 @@ def _levels(values: Array, low: float, span: float, padding: float) -> Floats:
     if not np.isnan(padding):
         levels[values == padding] = -0.25 if padding < low else 1.25
     if values.dtype.kind == "f":
-        levels[~_has_value(values)] = np.nan
+        levels[~has_value(values)] = np.nan
     return levels
