@@ -77,6 +77,12 @@ class Settings:
             "paper": "Cooperative-cuts paper",
         },
     )
+    absolute: bool = _setting(
+        False,
+        "Absolute brightness",
+        "Take other images' and time points' values as they are, without levelling their exposure. "
+        "Tick it if brightness itself defines the classes, as in CT.",
+    )
     features: str = _setting(
         "standard",
         "Features",

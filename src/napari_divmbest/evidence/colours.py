@@ -1,6 +1,7 @@
 """Pixel values freed of their dtype, range and redundant channels."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -50,6 +51,35 @@ class ColourSpace:
         axes = np.linalg.eigh(np.einsum("in,jn", centred, centred))[1].T[::-1][:_MOST_COMPONENTS]
         axes = axes * np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1) / np.sqrt(len(rows))
         return cls(low, span, axes.astype(np.float32), padding)
+
+    def covering(self, image: Array, painted: Sequence[Array]) -> "ColourSpace":
+        """Widened where two classes' `painted` pixels lie beyond the same end of a usual range.
+
+        Objects too rare to count in that range would otherwise be clipped to one value.
+        """
+        low, span = self.low.copy(), self.span.copy()
+        for index in np.flatnonzero(self.span):
+            samples = (image[index][np.unravel_index(at, image.shape[1:])] for at in painted)
+            known = [np.sort(values[has_value(values)]) for values in samples]
+            ends = [one[[len(one) // 20, -1 - len(one) // 20]] for one in known if len(one)]
+            levels = (np.reshape(ends, (-1, 2)) - low[index]) / span[index]
+            # In powers of two, so that a further stroke seldom has the image described again.
+            below, above = (
+                2 ** np.ceil(np.log2(reach.max())) - 1 if np.count_nonzero(reach > 1.5) > 1 else 0
+                for reach in (1 - levels[:, 0], levels[:, 1])
+            )
+            low[index] -= below * span[index]
+            span[index] *= 1 + below + above
+        return self if np.array_equal(span, self.span) else replace(self, low=low, span=span)
+
+    def shifted(self, image: Array, gains: Array, offsets: Array) -> "ColourSpace":
+        """For an image whose values, in each channel that says something, have changed so."""
+        low, span, padding = self.low.copy(), self.span.copy(), self.padding.copy()
+        live = span != 0
+        low[live], span[live] = low[live] * gains + offsets, span[live] * gains
+        if not np.isnan(padding).all():
+            padding = np.where(np.isnan(padding), np.nan, ColourSpace.fit(image).padding)
+        return replace(self, low=low, span=span, padding=padding)
 
     def __call__(self, image: Array) -> tuple[Floats, Array | None]:
         """Colours (components, *shape), and which pixels have no value, if any.

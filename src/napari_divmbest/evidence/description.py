@@ -1,7 +1,7 @@
 """All that is computed once for an image, whatever the strokes."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event
 from typing import Any, TypeVar
 
@@ -79,15 +79,19 @@ class Description:
     """An image, (channels, *shape), ready to be segmented. Each part is made on first use."""
 
     def __init__(
-        self, image: Array, spacing: tuple[float, ...], taught: Calibration | None = None
+        self,
+        image: Array,
+        spacing: tuple[float, ...],
+        taught: Calibration | None = None,
+        widened: ColourSpace | None = None,
     ) -> None:
-        self._taught = taught
-        self._colour_space = taught.colour_space if taught else ColourSpace.fit(image)
+        self._taught, self._is_widened = taught, widened is not None
+        self.colour_space = taught.colour_space if taught else widened or ColourSpace.fit(image)
         self._patch_size = taught.patch_size if taught else patch_size(image.shape[1:], spacing)
         self._ranges = taught.feature_ranges if taught else None
         self._features: Array | None = None
         self._kept: dict[str, tuple[Hashable, Any]] = {}
-        colours, self.missing = self._colour_space(image)
+        colours, self.missing = self.colour_space(image)
         usual = taught.usual_squares if taught else (None, None)
         finest = min(
             (step for step, size in zip(spacing, image.shape[1:], strict=True) if size > 1),
@@ -107,25 +111,28 @@ class Description:
     def calibration(self, groups: int | None) -> Calibration:
         """With the centres of this many edge groups, if any."""
         return Calibration(
-            self._colour_space,
+            self.colour_space,
             np.array([self.fine.usual_squares(), self.coarse.usual_squares()]),
             self._patch_size,
             self._ranges,
             self._edge_centres(groups) if groups else None,
         )
 
-    def of_another(self, image: Array) -> "Description":
-        """Another image of the same spacing, described on this one's scales."""
+    def of_another(
+        self, image: Array, space: ColourSpace, spacing: tuple[float, ...] | None
+    ) -> "Description":
+        """Another image, whose colours in `space` are on this one's scales."""
         if self._ranges is None:
             self.features()
-        return Description(image, self.fine.spacing, self.calibration(None))
+        taught = replace(self.calibration(None), colour_space=space)
+        return Description(image, spacing or self.fine.spacing, taught)
 
     def features(self, cancel: Event | None = None) -> Array:
         """Texture features. Those of a large image are not kept: its cuts need the room."""
         if self._features is not None:
             return self._features
         features, self._ranges = describe(
-            self.fine.colours, self.fine.spacing, self._ranges, cancel
+            self.fine.colours, self.fine.spacing, self._ranges, cancel, extremes=self._is_widened
         )
         if features.nbytes <= _MOST_KEPT_BYTES:
             self._features = features
@@ -133,7 +140,7 @@ class Description:
 
     def patches(self, network: str, cancel: Event | None = None) -> Array:
         def describe() -> Array:
-            rgb = self._colour_space.as_rgb(self.fine.colours)
+            rgb = self.colour_space.as_rgb(self.fine.colours)
             return describe_patches(rgb, self.fine.spacing, self._patch_size, network, cancel)
 
         return self.keep("patches", network, describe)

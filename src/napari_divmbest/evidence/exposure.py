@@ -5,7 +5,7 @@ taught classes' values. The classes' shares are free, so that a field with more 
 none, is not taken for a brighter or a darker one.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -20,20 +20,35 @@ _SAMPLES, _QUANTILES = 6000, 96
 # Densities are kept in bins of levels, in which the taught image's usual range is 0 to 1.
 _LOWEST, _BINS_A_LEVEL, _BINS = -1.5, 100, 501
 _BLUR = np.exp(-0.5 * np.square(np.arange(-6, 7) / 1.5))
-_SAME = 0.02  # Levels that would move by less stay as they are.
-_USUAL_STOPS, _USUAL_OFFSET = 1.1, 0.2  # what an ordinary day does to the gain and the offset
-_MOST_RATIO = 12  # of the gain or the noise, for an image of the same kind
+_SAME = 0.004  # Levels that would move by less stay as they are.
+_USUAL_STOPS, _USUAL_OFFSET = 2, 0.3  # what an ordinary day does to the gain and the offset
+MOST_RATIO = 12  # of the gain or the noise, for an image of the same kind
+_NARROW = 0.06  # of a channel's range
+_MATCH = 0.03  # how closely two sets of quantiles must lie on a line
+_FAINT_SHADING = 0.03
 _CLEARLY_BETTER = 0.02  # nats a pixel, for uneven light to be believed
 
 
 class Penalties(NamedTuple):
-    """Nats a pixel against each way of explaining an image. `training/exposure.py` compares them."""
+    """Nats a pixel against each way of explaining an image. See `training/exposure.py`."""
 
     shares: float = 0.3  # for classes' shares unlike the taught ones
     noise: float = 0.2  # for a gain that the noise does not bear out
-    change: float = 0.1  # for any gain or offset
-    unusual: float = 0.5  # for more of them than is usual
+    alone: float = 0.3  # for a gain unlike that of the other channels
+    unusual: float = 0.5  # for more gain or offset than is usual
     stray: float = 0.005  # a density: that of a value which no class has
+
+
+class _Fit(NamedTuple):
+    gains: Array
+    offsets: Array
+    misfit: float  # of the quantiles, from a line
+    score: float  # infinite if that is a match
+
+    def beats(self, other: "_Fit") -> bool:
+        if other.misfit < _MATCH:
+            return self.misfit < other.misfit / 2
+        return self.score > other.score + _CLEARLY_BETTER
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +60,17 @@ class Levelled:
     strangeness: float  # 0 for the taught image; about 1 for one of another kind
     doubt: str | None  # why it cannot be trusted
 
+    def require_trust(self) -> Self:
+        if self.doubt:
+            raise ValueError(f"the model cannot be trusted on this image: {self.doubt}")
+        return self
+
 
 @dataclass(frozen=True, eq=False)
 class Exposure:
     """How bright the taught image is. Arrays have a row for each channel that says something."""
 
+    space: ColourSpace  # which gives the levels
     densities: Array  # (channels, classes, bins)
     shares: Array  # (classes,)
     quantiles: Array
@@ -59,7 +80,7 @@ class Exposure:
 
     @classmethod
     def of(cls, image: Array, space: ColourSpace, at: Array, classes: Array, count: int) -> Self:
-        """`image` is (channels, *shape). `classes` are those of its pixels at the flat indices `at`."""
+        """Of (channels, *shape), whose pixels at the flat indices `at` are of these `classes`."""
         sizes = np.bincount(classes, minlength=count)
         densities = np.zeros((np.count_nonzero(space.span), count, _BINS), np.float32)
         for rows, squares in zip(densities, _squares(image, space, at), strict=True):
@@ -68,36 +89,39 @@ class Exposure:
             for row, size in zip(rows, np.maximum(sizes, 1), strict=True):
                 row[:] = np.convolve(row, _BLUR, "same") * (_BINS_A_LEVEL / _BLUR.sum() / size)
         quantiles, noise = _summaries(_squares(image, space))
-        return cls(densities, sizes / sizes.sum(), quantiles, noise, fit_shading(image))
+        return cls(space, densities, sizes / sizes.sum(), quantiles, noise, fit_shading(image))
 
-    def level(self, image: Array, space: ColourSpace, *, is_whole: bool = True) -> Levelled:
+    def level(self, image: Array, taught: ColourSpace, *, is_whole: bool = True) -> Levelled:
         """Only a whole image, and not a sample of its parts, shows how evenly it is lit."""
-        squares = _squares(image, space)
-        if np.isnan(squares).any(axis=1).all(axis=1).any() or not len(squares):
-            return Levelled(image, space, 0.0, "it has no values" if len(squares) else None)
+        squares = _squares(image, self.space)
+        if not len(squares) or np.isnan(squares.sum(axis=1)).all(axis=1).any():
+            return Levelled(image, taught, 0.0, "it has no values" if len(squares) else None)
         quantiles, noise = _summaries(squares)
-        fits, zeros = self._fits(quantiles, noise, space), _zeros(space)[:, None, None]
-        shading = fit_shading(image) - self.shading if is_whole else 0 * self.shading
-        light = shading_at(shading, spread_indices(image[0].size, _SAMPLES), image.shape[1:])
-        if np.ptp(light) > _SAME:
-            even = _summaries((squares - zeros) / light + zeros)
-            better = self._fits(*even, space)
-            if (better - fits)[:, 2].mean() > _CLEARLY_BETTER:
-                image, fits, (quantiles, noise) = unshaded(image, shading), better, even
-        own = self._own_fits(space)
-        gains = fits[:, 0] / own[:, 0]
-        offsets = fits[:, 1] - gains * own[:, 1]
+        fit, zeros = self._fit(quantiles, noise), _zeros(self.space)[:, None, None]
+        if is_whole:
+            shading = fit_shading(image) - self.shading
+            light = shading_at(shading, spread_indices(image[0].size, _SAMPLES), image.shape[1:])
+            if np.ptp(light) > _FAINT_SHADING:
+                even = _summaries((squares - zeros) / light + zeros)
+                if (better := self._fit(*even)).beats(fit):
+                    image, fit, (quantiles, noise) = unshaded(image, shading), better, even
+        gains, offsets = fit.gains, fit.offsets
         is_same = np.maximum(abs(offsets), abs(offsets + gains - 1)) < _SAME
         gains[is_same], offsets[is_same] = 1, 0
         levels = (quantiles - offsets[:, None]) / gains[:, None]
-        grain = _stops(noise / gains, self.noise)
+        grain = np.nan_to_num(_stops(noise / gains, self.noise))
         strangeness = np.abs(levels - self.quantiles).mean() * 4 + np.abs(grain).mean() / 3
-        doubt = self._doubt(quantiles, noise, gains)
-        return Levelled(image, space.shifted(image, gains, offsets), float(strangeness), doubt)
+        live = self.space.span != 0
+        moved = self.space.low[live] * (1 - gains) + offsets * self.space.span[live]
+        space = taught if is_same.all() else taught.shifted(image, gains, moved)
+        return Levelled(image, space, float(strangeness), self._doubt(quantiles, noise, gains))
 
     def _doubt(self, quantiles: Array, noise: Array, gains: Array) -> str | None:
-        for stops in np.log2(gains), _stops(noise, self.noise):
-            if abs(worst := stops[np.abs(stops).argmax()]) > np.log2(_MOST_RATIO):
+        # An empty field has little spread too, but it has the usual noise.
+        sizes = _stops(quantiles.std(axis=1), self.quantiles.std(axis=1)), _stops(noise, self.noise)
+        both = np.median(np.nan_to_num([*sizes, 0 * gains]), axis=0)
+        for stops in np.log2(gains), both:
+            if abs(worst := stops[np.abs(stops).argmax()]) > np.log2(MOST_RATIO):
                 return (
                     f"its values vary about {2 ** abs(worst):.0f} times "
                     f"{'more' if worst > 0 else 'less'} than those that the model was taught on: "
@@ -110,48 +134,75 @@ class Exposure:
                 return "it is blank or saturated: nearly all of its pixels have one value"
         return None
 
+    def _fit(self, quantiles: Array, noise: Array) -> _Fit:
+        """A field with the taught one's proportions is matched to it, which is more precise."""
+        pairs = zip(quantiles, self.quantiles, strict=True)
+        gains, offsets, misfits = np.transpose([_line(*pair) for pair in pairs])
+        if misfits.max() < _MATCH:
+            return _Fit(gains, offsets, misfits.max(), np.inf)
+        gains, offsets, scores = self._searches(quantiles, noise)
+        gains /= self._own_searches[0]
+        return _Fit(gains, offsets - gains * self._own_searches[1], misfits.max(), scores.mean())
+
     @cached_property
-    def _kept(self) -> dict[str, Array]:
-        return {}
+    def _own_searches(self) -> Array:
+        """What the taught image itself is given, which only comes near to no change."""
+        return self._searches(self.quantiles, self.noise)
 
-    def _own_fits(self, space: ColourSpace) -> Array:
-        """What the taught image itself is given, which the search only comes close to none."""
-        if "own" not in self._kept:
-            self._kept["own"] = self._fits(self.quantiles, self.noise, space)
-        return self._kept["own"]
+    def _searches(self, quantiles: Array, noise: Array) -> Array:
+        """The gains, the offsets and their scores."""
+        grains, zeros = _stops(noise, self.noise), _zeros(self.space)
+        rows = list(zip(self.densities, quantiles, self.quantiles, grains, zeros, strict=True))
+        found = np.array([self._search(*row) for row in rows])
+        # One exposure usually serves all channels, so one that strays from the rest looks again.
+        usual = np.median(stops := np.log2(found[:, 0]))
+        for index in np.flatnonzero(abs(stops - usual) > 0.25) if len(rows) > 2 else ():
+            found[index] = self._search(*rows[index], usual)
+        return found.T
 
-    def _fits(self, quantiles: Array, noise: Array, space: ColourSpace) -> Array:
-        """For each channel: the gain, the offset and their score."""
-        rows = self.densities, quantiles, _stops(noise, self.noise), _zeros(space)
-        return np.array([self._fit(*row) for row in zip(*rows, strict=True)])
-
-    def _fit(self, densities: Array, values: Array, grain: float, zero: float) -> list[float]:
-        # A value at either end of the range may be clipped, and stands for all beyond it.
-        ends = ((values == values[-1]) + 2 * (values == values[0])) % 3
+    def _search(
+        self,
+        densities: Array,
+        values: Array,
+        taught: Array,
+        grain: float,
+        zero: float,
+        others: float | None = None,
+    ) -> list[float]:
+        ends = _ends(values)  # Such a value stands for all beyond it.
         beyond = np.cumsum(densities[:, ::-1], axis=1)[:, ::-1], np.cumsum(densities, axis=1)
         table = np.hstack([densities, *np.divide(beyond, _BINS_A_LEVEL)]) + self.penalties.stray
         middle = np.median(values[ends == 0] if (ends == 0).any() else values)
-        spread = np.mean(ends == 0) * (values[0] < values[-1])
+        # A peak narrower than the densities' blur says nothing of the gain by its width.
+        widths = np.square(np.gradient(np.convolve(np.pad(values, 4, "edge"), np.ones(9), "valid")))
+        resolved = widths / (widths + (_NARROW * np.ptp(values) * 9 / _QUANTILES) ** 2 + 1e-30)
+        spread = np.mean(resolved * (ends == 0))
 
         def scores(stops: Array, centres: Array) -> Array:
             """Of the gains 2 ** `stops`, with `middle` at the taught levels `centres`."""
             gains, weights = np.exp2(stops), self.penalties
             levels = (values - middle) / gains[:, None] + centres[:, None]
             likelihood, shares = self._mixture(table[:, _bins(levels) + ends * _BINS])
-            taught = self.shares[:, None]
-            surprise = (shares * np.log((shares + 0.01) / (taught + 0.01))).sum(axis=0)
-            # Noise grows with the gain, with its root, or not at all.
-            unexplained = stops - np.clip(stops, min(0, 2 * grain), max(0, 2 * grain))
+            surprise = (shares * np.log((shares + 0.01) / (self.shares[:, None] + 0.01))).sum(
+                axis=0
+            )
+            # Noise need not grow in step with the gain.
+            unexplained = np.clip(abs(stops - grain) - 1, 0, 2) if np.isfinite(grain) else 0
             # The gain may turn about the darkest pixels, or about zero, or anywhere between.
             offsets = middle - centres * gains
             pivots = np.sort([0 * gains, zero * (1 - gains)], axis=0)
             shift = abs(offsets - np.clip(offsets, *pivots)) / np.maximum(gains, 1)
-            unusual = np.maximum(shift - _USUAL_OFFSET, 0) + np.maximum(abs(stops) - _USUAL_STOPS, 0)
+            unusual = np.maximum(shift - _USUAL_OFFSET, 0) + np.maximum(
+                abs(stops) - _USUAL_STOPS, 0
+            )
             total: Array = likelihood - spread * np.log(gains) - weights.shares * surprise
-            total -= weights.noise * unexplained**2 + weights.change * (shift + abs(stops))
+            total -= weights.noise * unexplained**2
+            total -= 0 if others is None else weights.alone * abs(stops - others)
             return total - weights.unusual * unusual
 
-        stops, centres = np.arange(-16, 17) / 4, np.linspace(-0.1, 1.1, 41)
+        # Tried about the image's own spread, so that a rescaled copy gets the same answer.
+        stops = np.nan_to_num(_stops(values.std(), taught.std())) % 0.25 + np.arange(-16, 17) / 4
+        centres = np.linspace(-0.1, 1.1, 41)
         for _ in range(3):
             grid = np.reshape(np.meshgrid(stops, centres), (2, -1))
             found = scores(*grid)
@@ -175,7 +226,10 @@ def _squares(image: Array, space: ColourSpace, at: Array | None = None) -> Array
     """The levels of 2x2 pixels at those flat indices, (channels, 4, places); NaN if missing."""
     at = spread_indices(image[0].size, _SAMPLES) if at is None else at
     *plane, y, x = np.unravel_index(at, image.shape[1:])
-    rows, columns = np.minimum([y, y + 1], image.shape[-2] - 1), np.minimum([x, x + 1], image.shape[-1] - 1)
+    rows, columns = (
+        np.minimum([y, y + 1], image.shape[-2] - 1),
+        np.minimum([x, x + 1], image.shape[-1] - 1),
+    )
     squares = np.empty((np.count_nonzero(space.span), 4, len(at)))
     for out, channel in zip(squares, np.flatnonzero(space.span), strict=True):
         values = image[channel][*plane, rows[[0, 0, 1, 1]], columns[[0, 1, 0, 1]]]
@@ -198,10 +252,26 @@ def _summaries(squares: Array) -> tuple[Array, Array]:
     return quantiles, noise
 
 
-def _stops(noise: Array, taught: Array) -> Array:
-    """The ratio as a power of two, or 0 where either is unknown."""
-    is_known = (noise > 1e-12) & (taught > 1e-12)
-    return np.log2(np.divide(noise, taught, out=np.ones(len(noise)), where=is_known))
+def _ends(quantiles: Array) -> Array:
+    """1 for those at the top and 2 for those at the bottom, where values may be clipped."""
+    return np.asarray(((quantiles == quantiles[-1]) + 2 * (quantiles == quantiles[0])) % 3)
+
+
+def _line(quantiles: Array, taught: Array) -> tuple[float, float, float]:
+    """The gain and offset from the taught quantiles to these, and the misfit for their spread."""
+    free = (_ends(quantiles) == 0) & (_ends(taught) == 0)
+    values, taught = quantiles[free], taught[free]
+    if len(values) < _QUANTILES // 4 or not np.ptp(values) * np.ptp(taught):
+        return 1, 0, np.inf
+    gain = values.std() / taught.std()
+    offset = values.mean() - gain * taught.mean()
+    return gain, offset, (values - gain * taught).std() / values.std()
+
+
+def _stops(size: ArrayLike, taught: ArrayLike) -> Array:
+    """The ratio as a power of two, or NaN where either is nothing."""
+    sizes = np.array([size, taught])
+    return np.asarray(np.subtract(*np.log2(np.where(sizes > 1e-12, sizes, np.nan))))
 
 
 def _zeros(space: ColourSpace) -> Array:

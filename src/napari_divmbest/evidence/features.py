@@ -36,11 +36,16 @@ def fine_features(components: int) -> Array:
 
 
 def describe(
-    colours: Floats, spacing: Sequence[float], ranges: Array | None, cancel: Event | None = None
+    colours: Floats,
+    spacing: Sequence[float],
+    ranges: Array | None,
+    cancel: Event | None = None,
+    *,
+    extremes: bool = False,
 ) -> tuple[Array, Array]:
     """Features (features, pixels), and the ranges (features, 2) that their bytes cover.
 
-    The ranges are fitted to this image if none are given.
+    The ranges are fitted to this image if none are given: to its usual values, or its `extremes`.
     """
     count = feature_count(len(colours))
     features = allocate((count, colours[0].size), np.int8)
@@ -51,6 +56,7 @@ def describe(
         if ranges is None:
             values = np.sort(plane.take(sample))
             low, high = values[len(sample) // 1000], values[-1 - len(sample) // 1000]
+            low, high = (plane.min(), plane.max()) if extremes else (low, high)
             limits[index] = low, max(high, low + 1e-4)
         _apply(partial(quantise, *limits[index]), plane, features[index])
     return features, limits

@@ -34,6 +34,14 @@ class Evidence:
         """Whether it holds the cues that need strokes of every class."""
         return any(self.cues[name].needs_strokes for name in self.costs)
 
+    def likeliest(self, pixels: Array) -> Array:
+        """The class that each of those flat indices looks most like."""
+        total = np.zeros((self.class_count, len(pixels)), np.int32)
+        for name, costs in self.costs.items():
+            if not self.cues[name].needs_strokes:
+                total += costs.reshape(self.class_count, -1).take(pixels, axis=1)
+        return np.asarray(total.argmin(axis=0))
+
     def coarsened(self) -> "Evidence":
         factors = self.image.factors
         costs = {name: block_means(c, factors).astype(np.uint8) for name, c in self.costs.items()}

@@ -12,6 +12,7 @@ import numpy as np
 from ..arrays import Array, Floats
 from ..cancellation import check_cancelled
 
+_REVISIONS = {"facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056"}
 _TILE = 40  # patches along the side of one pass of the network
 _OVERLAP = 4  # patches of a tile that only give its neighbours their context
 _IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -29,15 +30,26 @@ def load_network(name: str) -> Any:
     """From the Hugging Face hub or a folder, on a GPU if there is one."""
     try:
         import torch
-        from transformers import Dinov2Model
+        from transformers import AutoConfig, Dinov2Model
     except ImportError as error:
         raise ValueError(
             "deep features need the extra napari-divmbest[deep]: in the project's folder, run "
             'pip install ".[deep]"'
         ) from error
     try:
-        model: Any = Dinov2Model.from_pretrained(name, use_safetensors=True)
-    except (OSError, ValueError) as error:
+        revision = _REVISIONS.get(name, "main")
+        kind = AutoConfig.from_pretrained(
+            name, revision=revision, trust_remote_code=False
+        ).model_type
+        if kind != "dinov2":
+            raise ValueError(f"it is a {kind} network, and not DINOv2")
+        loaded: Any = Dinov2Model.from_pretrained(
+            name, revision=revision, use_safetensors=True, output_loading_info=True
+        )
+        model, missing = loaded[0], loaded[1]["missing_keys"]
+        if missing:
+            raise ValueError(f"{len(missing)} of its weights are missing")
+    except (OSError, ValueError, RuntimeError) as error:
         raise ValueError(f"cannot load the network {name!r}: {error}") from error
     device = (
         "cuda"

@@ -24,7 +24,7 @@ def fit_shading(image: Array) -> Array:
         sums = np.where(has_value(values), values, np.nan).sum(axis=1, dtype=np.float64)
         ratios = np.log(sums[1] / sums[0])
     is_lit = np.isfinite(ratios) & (sums > 0).all(axis=0)
-    terms = (_terms(*second[-2:], shape) - _terms(*first[-2:], shape))[:, is_lit]
+    terms = (_terms(second[-2], second[-1], shape) - _terms(first[-2], first[-1], shape))[:, is_lit]
     ratios, weights = ratios[is_lit], np.ones(np.count_nonzero(is_lit))
     for _ in range(12):  # towards the least absolute errors, which pairs across an edge do not sway
         weighted = terms * weights
@@ -35,7 +35,8 @@ def fit_shading(image: Array) -> Array:
 
 def shading_at(shading: Array, pixels: Array, shape: Sequence[int]) -> Array:
     """The light at those flat indices, about 1 on average."""
-    return _light(shading, *np.unravel_index(pixels, shape)[-2:], shape)
+    *_, rows, columns = np.unravel_index(pixels, shape)
+    return _light(shading, rows, columns, shape)
 
 
 def unshaded(image: Array, shading: Array) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..arrays import Array, Window, relative_to
 from ..candidates.recipe import Candidate
+from ..evidence.cue import Sources
 from ..objects.splitter import Separation
 from ..outputs import atomic_path
 from ..segmentation.fingerprints import fingerprint
@@ -64,15 +65,16 @@ class Block:
     receipt: Path
 
     def sketch(self, cell: tuple[int, ...], cancel: Event | None) -> Sketch:
-        job, inputs = self.job, self.part.read()
+        inputs = self.part.read()
         digest = self._digest(*inputs, cell)
         kept = self.receipt.with_suffix(".npz")
         if kept.is_file():
             with np.load(kept) as arrays:
                 if arrays["digest"] == digest:
                     return {name: arrays[name] for name in arrays if name != "digest"}
-        sources = job.model.sources(*inputs, job.spacing, cancel)
-        made = sketch(sources, inputs[0], relative_to(self.core, self.padded), cell)
+        made = sketch(
+            self._sources(*inputs, cancel), inputs[0], relative_to(self.core, self.padded), cell
+        )
         with atomic_path(kept) as temporary, temporary.open("wb") as file:
             np.savez(file, allow_pickle=False, digest=digest, **made)
         return made
@@ -85,7 +87,7 @@ class Block:
         if self.receipt.is_file() and self.receipt.read_text() == digest:
             return False
         self.receipt.unlink(missing_ok=True)
-        model, sources = job.model, job.model.sources(*inputs, job.spacing, cancel)
+        model, sources = job.model, self._sources(*inputs, cancel)
         labels = survey.solve(model, sources) if survey else model.solve(sources, job.candidates)
         if job.objects is None:
             core = labels[:, *relative_to(self.core, self.padded)]
@@ -105,6 +107,15 @@ class Block:
         arrays |= {f"classes{row}": classes for row, classes in enumerate(found.classes)}
         with atomic_path(self.receipt.with_suffix(_OBJECTS)) as draft, draft.open("wb") as file:
             np.savez_compressed(file, allow_pickle=False, **arrays)
+
+    def _sources(
+        self, pixels: Array, scribbles: Array | None, scores: Array | None, cancel: Event | None
+    ) -> Sources:
+        model = self.job.model
+        levelled = model.level(pixels)
+        if model.exposure:  # so the block is a whole frame
+            levelled.require_trust()
+        return model.sources(levelled, scribbles, scores, self.job.spacing, cancel)
 
     def _digest(self, *inputs: Any) -> str:
         job = self.job

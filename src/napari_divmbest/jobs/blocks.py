@@ -145,7 +145,13 @@ def apply_blockwise(
         def job_for(frame: Frame) -> BlockJob:
             solved = frame.candidates(model, outlines if objects else chosen)
             shared = steps, background, array, stored_axes, layout.margin
-            return BlockJob(model, solved, *shared, chosen if objects else None)
+            levelled = model
+            if marks and "T" not in image.axes:  # It is the image that was taught on.
+                levelled = model.with_colours(model.calibration.colour_space)
+            elif layout.count > 1 or not model.exposure:
+                sample = model.level(frame.sample(), is_whole=False).require_trust()
+                levelled = model.with_colours(sample.space)
+            return BlockJob(levelled, solved, *shared, chosen if objects else None)
 
         def blocks(frame: Frame, job: BlockJob) -> Iterator[Block]:
             for number, (core, padded) in enumerate(layout.windows()):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from threading import Event
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,14 @@ from ..objects.splitter import Separation
 from .marks import Marks
 from .model import Model
 from .stack import Stack
+
+_SAMPLES, _SAMPLE_SIDES = 48, {2: (128, 128), 3: (8, 64, 64)}
+
+
+class Solved(NamedTuple):
+    labels: Array
+    separation: Separation | None = None  # unfiltered
+    doubt: str | None = None
 
 
 @dataclass(frozen=True)
@@ -49,16 +58,26 @@ class Frame:
             range(len(model.names)) if indices is None else indices, has_every_class
         )
 
-    def solve(self, model: Model, cancel: Event | None = None) -> Array:
+    def solve(self, model: Model, cancel: Event | None = None) -> Solved:
         """All the candidates, in one piece and at the model's own spacing."""
         check_cancelled(cancel)
-        return model.solve(model.sources(*self.read(), None, cancel), self.candidates(model))
-
-    def separate(self, model: Model, cancel: Event | None = None) -> tuple[Array, Separation]:
-        """What `solve` gives, and the unfiltered objects."""
-        sources = model.sources(*self.read(), None, cancel)
+        pixels, scribbles, scores = self.read()
+        levelled = model.level(pixels)
+        sources = model.sources(levelled, scribbles, scores, None, cancel)
         labels = model.solve(sources, self.candidates(model))
-        return labels, model.separate(sources, labels)
+        separation = model.separate(sources, labels) if model.splitter else None
+        return Solved(labels, separation, levelled.doubt)
+
+    def sample(self) -> Array:
+        """Parts of the image, evenly spread and laid side by side, with their channels first."""
+        shape = self.image.space_shape
+        sides = np.minimum(shape, _SAMPLE_SIDES[len(shape)])
+        # Multiples of these fall evenly over a square or a cube.
+        strides = (1.2207 if len(shape) == 3 else 1.3247) ** -np.arange(1.0, len(shape) + 1)
+        places = (0.5 + np.outer(np.arange(_SAMPLES), strides)) % 1
+        corners = np.unique((places * (shape - sides + 1)).astype(int), axis=0)
+        parts = [self.image.crop(tuple(map(slice, at, at + sides))).read() for at in corners]
+        return np.moveaxis(np.concatenate(parts), -1, 0)
 
 
 def frames(

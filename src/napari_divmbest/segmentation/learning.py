@@ -18,8 +18,9 @@ from ..settings import MOST_CLASSES, Settings
 from .footprint import estimate_memory
 from .marks import Marks, whole
 from .result import Segmentation
-from .segmenter import Example, Progress, Segmenter
+from .segmenter import Progress, Segmenter
 from .stack import Stack
+from .teaching import Example
 
 # Fixed, so that the model does not depend on the machine.
 LEARNING_BYTES = 2_000_000_000

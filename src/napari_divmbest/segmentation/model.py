@@ -17,6 +17,7 @@ from ..evidence.colours import ColourSpace
 from ..evidence.cue import Cue, Sources
 from ..evidence.cues.scores import Scores, read_scores
 from ..evidence.description import Calibration, Description
+from ..evidence.exposure import MOST_RATIO, Exposure, Levelled
 from ..evidence.gathering import gather
 from ..memory import require_memory
 from ..objects.filters import Filter, filtered
@@ -27,7 +28,6 @@ from .footprint import estimate_memory
 from .inputs import as_spacing, channels_first, in_units, number_strokes
 from .model_file import pack, unpack
 
-_MOST_RANGE_RATIO = 12
 _LEAST_REACH = 64  # pixels, for the boundaries' prices and for smoothing
 
 
@@ -47,6 +47,7 @@ class Model:
     discounts: dict[str, Array]  # for each cooperative reading, its edge groups' slopes
     candidates: tuple[Candidate, ...]
     source: str  # the fingerprint of what it was taught on
+    exposure: Exposure | None = None  # None takes brightness as it is
     channel_names: tuple[str, ...] = ()  # if its image's file gave them
     splitter: Splitter | None = None  # if it was taught with `objects`
     filters: tuple[Filter, ...] = ()  # on its objects
@@ -106,6 +107,9 @@ class Model:
     ) -> Array:
         """Segment another image. Nothing is learnt or ranked again.
 
+        Its exposure is levelled with the taught image's, unless the setting `absolute` was on. An
+        image that the model cannot be trusted on raises ValueError with the reason.
+
         Parameters
         ----------
         channel_axis, spacing
@@ -125,9 +129,8 @@ class Model:
         indices = range(len(self.names)) if candidates is None else np.ravel(candidates).tolist()
         if not indices:
             raise ValueError("choose at least one candidate")
-        sources = self.sources(pixels, scribbles, scores, spacing, cancel)
-        self._check_range(pixels)
-        is_placed = self.has_every_class(scribbles)
+        levelled, is_placed = self.level(pixels).require_trust(), self.has_every_class(scribbles)
+        sources = self.sources(levelled, scribbles, scores, spacing, cancel)
         for index in indices:
             self._check_candidate(index, is_placed)
         return self.solve(sources, self.chosen(indices, is_placed))
@@ -145,8 +148,8 @@ class Model:
     ) -> Array:
         """Like `apply`, but row k is candidate k of `Segmentation.objects`, after the filters."""
         pixels = self._pixels(image, channel_axis)
-        sources = self.sources(pixels, scribbles, scores, spacing, cancel)
-        self._check_range(pixels)
+        levelled = self.level(pixels).require_trust()
+        sources = self.sources(levelled, scribbles, scores, spacing, cancel)
         indices = None if candidates is None else np.ravel(candidates).tolist()
         return self.filter(self.separate(sources, None, indices), pixels, spacing).labels
 
@@ -209,21 +212,36 @@ class Model:
             for one in map(self.candidates.__getitem__, indices)
         ]
 
+    def level(self, pixels: Array, *, is_whole: bool = True) -> Levelled:
+        """Pixels, with their channels first, on the taught image's scale of brightness."""
+        if (len(pixels), pixels.ndim - 1) != (self.channels, self.ndim):
+            raise ValueError(
+                f"the model was taught on a {self.ndim}D image with {self.channels} channel(s), "
+                f"but this one is {pixels.ndim - 1}D with {len(pixels)}"
+            )
+        space = self.calibration.colour_space
+        if self.exposure:
+            return self.exposure.level(pixels, space, is_whole=is_whole)
+        # Without levelling only another dtype is suspect: an empty field has another range too.
+        span = pixels.dtype.name != self.dtype and ColourSpace.fit(pixels).span.max()
+        doubt = None
+        if span and not 1 / MOST_RATIO < (taught := space.span.max()) / span < MOST_RATIO:
+            doubt = (
+                f"it has {pixels.dtype.name} values that span {span:.3g}, and the model was taught "
+                f"on {self.dtype} values that span {taught:.3g}: rescale it"
+            )
+        return Levelled(pixels, space, 0.0, doubt)
+
     def sources(
         self,
-        pixels: Array,
+        levelled: Levelled,
         scribbles: ArrayLike | None,
         scores: ArrayLike | None,
         spacing: Sequence[float] | None,
         cancel: Event | None,
     ) -> Sources:
-        """What the cues draw on, for pixels that have their channels first."""
-        shape, count = pixels.shape[1:], len(self.classes)
-        if (len(pixels), len(shape)) != (self.channels, self.ndim):
-            raise ValueError(
-                f"the model was taught on a {self.ndim}D image with {self.channels} channel(s), "
-                f"but this one is {len(shape)}D with {len(pixels)}"
-            )
+        """What the cues draw on."""
+        shape, count = levelled.pixels.shape[1:], len(self.classes)
         require_memory(estimate_memory(shape, self.channels, count, self.settings), "this image")
         _, strokes = number_strokes(scribbles, shape, self.classes)
         if scores is None and self.needs_scores:
@@ -232,8 +250,14 @@ class Model:
         if costs is not None and len(costs) != count:
             raise ValueError(f"the scores have {len(costs)} classes and the model {count}")
         cues = self.cues if costs is None else self.cues | {Scores.name: Scores()}
-        image = Description(pixels, self.steps(spacing), self.calibration)
+        calibration = replace(self.calibration, colour_space=levelled.space)
+        image = Description(levelled.pixels, self.steps(spacing), calibration)
         return Sources(image, strokes, count, self.settings, cancel, costs, cues, self.outer)
+
+    def with_colours(self, space: ColourSpace) -> "Model":
+        """The same model, reading every image in that colour space as it is."""
+        calibration = replace(self.calibration, colour_space=space)
+        return replace(self, calibration=calibration, exposure=None)
 
     def pool(self, sources: Sources, candidates: Iterable[Candidate]) -> Pool:
         """With the evidence that those candidates weigh."""
@@ -279,19 +303,6 @@ class Model:
         if channel_axis is None and self.channels > 1 and np.ndim(image) == self.ndim + 1:
             channel_axis = -1
         return channels_first(image, channel_axis)
-
-    def _check_range(self, pixels: Array) -> None:
-        if pixels.dtype.name != self.dtype:
-            # Only then, since an empty field of the same acquisition has another range too.
-            span, taught = (
-                ColourSpace.fit(pixels).span.max(),
-                self.calibration.colour_space.span.max(),
-            )
-            if span and not taught / _MOST_RANGE_RATIO < span < taught * _MOST_RANGE_RATIO:
-                raise ValueError(
-                    f"the model was taught on {self.dtype} values that span {taught:.3g}, but this "
-                    f"image has {pixels.dtype.name} values that span {span:.3g}: rescale it"
-                )
 
     def _check_candidate(self, index: int, is_placed: bool) -> None:
         if not 0 <= index < len(self.candidates):

@@ -130,4 +130,5 @@ def _from_format_2(old: dict[str, Any]) -> dict[str, Any]:
         for one in old["candidates"]
     ]
     source = fingerprint(*old["calibration"]["colour_space"].values())
+    old["settings"]["absolute"] = True
     return old | {"cues": cues, "outer": old["rest"], "candidates": candidates, "source": source}

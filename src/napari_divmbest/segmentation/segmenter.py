@@ -1,7 +1,7 @@
 """From an image and scribbles to ranked candidates."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from threading import Event
 from typing import Any
 
@@ -18,27 +18,18 @@ from ..evidence.cue import Sources
 from ..evidence.cues import CUES
 from ..evidence.cues.scores import read_scores
 from ..evidence.description import Description
-from ..evidence.gathering import learn_evidence, unpainted_classes
 from ..inference import WarmStart
 from ..memory import require_memory
 from ..reuse import reusing_memory
 from ..settings import Settings, with_implied_method
 from .fingerprints import fingerprint
 from .footprint import estimate_memory
-from .inputs import as_spacing, channels_first, in_units, number_strokes
+from .inputs import as_spacing, channels_first, in_units
 from .model import Model
 from .result import Segmentation
+from .teaching import Example, Lesson, classes_and_strokes, teach
 
 Progress = Callable[[float, str], object]
-
-
-@dataclass(frozen=True, eq=False)
-class Example:
-    """A further image whose strokes teach too. Its pixels and scores have their channels first."""
-
-    pixels: Array
-    scribbles: Array
-    scores: Array | None = None
 
 
 class Segmenter:
@@ -68,7 +59,7 @@ class Segmenter:
         self._unit = min(extended or self._spacing)
         self._description: Description | None = None
         self._flows: dict[Hashable, WarmStart] = {}
-        self._previewed: list[tuple[Array, Selection]] = []  # at most one, for `segment`
+        self._previewed: list[tuple[Lesson, Selection]] = []  # at most one, for `segment`
 
     def prepare(self, settings: Settings | None = None, *, cancel: Event | None = None) -> None:
         """Do the work that needs no strokes now, so that the first solve is quick too."""
@@ -99,18 +90,18 @@ class Segmenter:
 
         report(0.0, "Learning from the strokes")
         with reusing_memory():
-            classes, selection = self._taught(scribbles, scores, examples, settings, cancel)
+            lesson, selection = self._taught(scribbles, scores, examples, settings, cancel)
             report(0.3, "Trying readings of the strokes")
             answers = selection.answers(
                 cancel, lambda share: report(0.5 + share / 2, "Solving the candidates")
             )
-        result = self._finish(classes, selection, answers)
+        result = self._finish(lesson, selection, answers)
         if settings.objects:
             from ..objects.splitting import learn_objects  # SciPy is slow to import
             from .objects import classified
 
             report(0.95, "Separating the objects")
-            image = classified(selection.pool.evidence, classes, settings.border, result.labels)
+            image = classified(lesson.evidence, lesson.classes, settings.border, result.labels)
             splitter, separation = learn_objects(image, settings.m, cancel)
             model = replace(result.model, splitter=splitter)
             result = replace(result, model=model, separation=separation)
@@ -126,12 +117,12 @@ class Segmenter:
         cancel: Event | None = None,
     ) -> Array:
         """A quick guess at the first candidate, solved at half the resolution."""
-        classes, selection = self._taught(scribbles, scores, (), settings or Settings(), cancel)
+        lesson, selection = self._taught(scribbles, scores, (), settings or Settings(), cancel)
         (answer,) = selection.pool.coarse.solve([selection.first], cancel)
-        self._previewed = [(classes, selection)] if scores is None else []
+        self._previewed = [(lesson, selection)] if scores is None else []
         evidence = selection.pool.evidence
         labels = evidence.image.enlarged(answer.labels)
-        return classes.take(np.where(evidence.strokes, evidence.strokes - 1, labels))
+        return lesson.classes.take(np.where(evidence.strokes, evidence.strokes - 1, labels))
 
     def _described(self, class_count: int, settings: Settings) -> Description:
         needed = estimate_memory(self.shape, len(self._image), class_count, settings)
@@ -147,28 +138,23 @@ class Segmenter:
         examples: Sequence[Example],
         settings: Settings,
         cancel: Event | None,
-    ) -> tuple[Array, Selection]:
-        """The classes' own values, and what to offer of all the evidence."""
+    ) -> tuple[Lesson, Selection]:
+        """What the strokes teach, and what to offer of it."""
         costs = None if scores is None else read_scores(scores, self.shape)
-        classes, strokes = _classes_and_strokes(scribbles, self.shape, costs, examples)
+        classes, strokes = classes_and_strokes(scribbles, self.shape, costs, examples)
         previewed, self._previewed = self._previewed, []
         for earlier, selection in previewed if scores is None and not examples else ():
             pool = selection.pool
-            is_same = np.array_equal(earlier, classes) and pool.settings == settings
+            is_same = np.array_equal(earlier.classes, classes) and pool.settings == settings
             if is_same and np.array_equal(pool.evidence.strokes, strokes):
-                return classes, selection
+                return earlier, selection
         image = self._described(len(classes), settings)
         sources = Sources(image, strokes, len(classes), settings, cancel, costs)
-        others = [_as_sources(example, classes, sources) for example in examples]
-        if costs is None and (unpainted := unpainted_classes([sources, *others])).size:
-            raise ValueError(
-                f"class {classes[unpainted[0]]} is painted only on pixels that are NaN or "
-                "infinite: paint it where the image has values"
-            )
-        return classes, select(Pool(learn_evidence(sources, others), settings, flows=self._flows))
+        lesson = teach(self._image, classes, sources, examples)
+        return lesson, select(Pool(lesson.evidence, settings, flows=self._flows))
 
-    def _finish(self, classes: Array, selection: Selection, answers: list[Answer]) -> Segmentation:
-        pool = selection.pool
+    def _finish(self, lesson: Lesson, selection: Selection, answers: list[Answer]) -> Segmentation:
+        classes, pool = lesson.classes, selection.pool
         evidence, settings = pool.evidence, pool.settings
         model = Model(
             classes=classes,
@@ -183,6 +169,7 @@ class Segmenter:
             discounts=dict(pool.discounts),
             candidates=named([answer.candidate for answer in answers], classes, evidence.outer),
             source=evidence.image.keep("source", None, lambda: fingerprint(self._image)),
+            exposure=lesson.exposure(),
         )
         labels = as_values(answers, classes)
         disputes = disagreement([answer.labels for answer in answers])
@@ -195,40 +182,6 @@ class Segmenter:
             model,
             DiversitySlider(pool, model.candidates, classes, labels),
         )
-
-
-def _classes_and_strokes(
-    scribbles: ArrayLike | None,
-    shape: tuple[int, ...],
-    scores: Array | None,
-    examples: Sequence[Example],
-) -> tuple[Array, Array]:
-    own, strokes = number_strokes(scribbles, shape)
-    others = [number_strokes(one.scribbles, one.pixels.shape[1:])[0] for one in examples]
-    classes = np.unique(np.concatenate([own, *others]))
-    if scores is not None:
-        if len(classes) != len(scores):
-            classes = np.arange(1, len(scores) + 1, dtype=np.uint8)
-    elif not len(classes):
-        raise ValueError("there are no scribbles: paint on the object and on the background")
-    elif len(classes) == 1 and not strokes.all():
-        raise ValueError(
-            f"only class {classes[0]} is painted: paint a second class, such as the background"
-        )
-    if not np.array_equal(classes, own):
-        _, strokes = number_strokes(scribbles, shape, classes)
-    return classes, strokes
-
-
-def _as_sources(example: Example, classes: Array, like: Sources) -> Sources:
-    shape = example.pixels.shape[1:]
-    return replace(
-        like,
-        image=like.image.of_another(example.pixels),
-        strokes=number_strokes(example.scribbles, shape, classes)[1],
-        scores=None if example.scores is None else read_scores(example.scores, shape),
-        known={},
-    )
 
 
 def segment(

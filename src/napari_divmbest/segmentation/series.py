@@ -14,7 +14,7 @@ from ..settings import Settings, with_implied_method
 from .axes import shape_text
 from .fingerprints import fingerprint
 from .footprint import estimate_memory
-from .frames import frames
+from .frames import Solved, frames
 from .learning import learn
 from .marks import Marks
 from .result import Segmentation
@@ -86,7 +86,7 @@ class SeriesSegmenter:
 
         options: dict[str, Any] = {"cancel": cancel, "progress": report}
         layers = None if scores is None else self.image.labelled(scores, ["scores"])
-        solved, separated = {}, {}
+        solved = {}
         if len(scribbled) < 2:
             time = scribbled[0] if scribbled else 0
             result = self._segmenter(time, settings).segment(
@@ -94,38 +94,40 @@ class SeriesSegmenter:
             )
             if self._time_axis < 0:
                 return result if self._mask is None else self._masked(result)
-            solved[time], separated[time] = result.labels, result.separation
+            solved[time] = Solved(result.labels, result.separation)
         else:
             result = learn(self.image, Marks.of(strokes), settings, scores=layers, **options)
 
         model = replace(result.model, source=fingerprint(self.image.pixels))
         every = list(frames(self.image, Marks.of(strokes), layers, cancel))
         labels = np.empty((len(model.names), *self.shape), result.labels.dtype)
+        doubts: list[str] = []
+        separations: list[Separation] = []
         for frame in every:
             time = frame.time
             if progress:
                 progress(share + (1 - share) * time / count, f"Time point {time + 1} of {count}")
-            if settings.objects and time not in solved:
-                solved[time], separated[time] = frame.separate(model, cancel)
-            found = solved.pop(time) if time in solved else frame.solve(model, cancel=cancel)
-            self._frame(labels, time)[...] = found
+            found = solved.pop(time) if time in solved else frame.solve(model, cancel)
+            self._frame(labels, time)[...] = found.labels
+            separations += [found.separation] if found.separation else []
+            doubts += [f"Do not trust time point {time + 1}: {found.doubt}."] * bool(found.doubt)
         if settings.objects:
             from .objects import through_time  # SciPy is slow to import
 
-            in_turn = [one for _, one in sorted(separated.items()) if one]
             if self._mask is not None:
                 masks = (self._frame(self._mask, time) for time in range(count))
-                in_turn = list(map(Separation.within, in_turn, masks))
-            separation = through_time(in_turn, model.spacing, self._time_axis, cancel)
+                separations = list(map(Separation.within, separations, masks))
+            separation = through_time(separations, model.spacing, self._time_axis, cancel)
             result = replace(result, separation=separation)
         if progress:
             progress(1.0, "Done")
 
         def rescale(diversity: float) -> NDArray[Any]:
-            moved = replace(model, settings=replace(settings, diversity=diversity))
-            return np.stack([frame.solve(moved) for frame in every], self._time_axis + 1)
+            moved = replace(model, settings=replace(settings, diversity=diversity), splitter=None)
+            return np.stack([frame.solve(moved).labels for frame in every], self._time_axis + 1)
 
-        return self._masked(replace(result, labels=labels, model=model, _rescale=rescale))
+        result = replace(result, notes=result.notes + doubts, model=model)
+        return self._masked(replace(result, labels=labels, _rescale=rescale))
 
     def _masked(self, result: Segmentation) -> Segmentation:
         """The result inside the mask, with the disagreement over all of its labels."""
