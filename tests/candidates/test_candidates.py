@@ -212,3 +212,12 @@ def test_a_cancelled_solve_leaves_the_segmenter_usable():
     with pytest.raises(Cancelled):
         segmenter.segment(scribbles, cancel=cancel, progress=lambda done, _: done and cancel.set())
     assert np.array_equal(segmenter.segment(scribbles).labels, segment(image, scribbles).labels)
+
+
+@pytest.mark.parametrize("walls", [False, True])
+def test_more_enlarges_the_object_even_if_that_fills_the_frame(walls):
+    image, scribbles, _ = discs(noise=40, painted=4)
+    scribbles = np.where(scribbles, 3 - scribbles, 0) if walls else scribbles
+    result = segment(image, scribbles, reading="similar")
+    area = dict(zip(result.names, (result.labels == 2).sum(axis=(1, 2)), strict=True))
+    assert area["look-alikes, less"] < area["look-alikes"] < area["look-alikes, more"]

@@ -34,7 +34,7 @@ def test_the_network_runs_once_an_image_and_its_model_transfers():
     assert iou(result.labels[0], truth) > 0.8
     assert not np.array_equal(result.labels, segmenter.segment(scribbles).labels)
     model = Model.from_arrays(result.model.to_arrays())
-    assert iou(model.apply(image.T)[0], truth.T) > 0.8
+    assert iou(model.transferable().apply(image.T)[0], truth.T) > 0.8
 
 
 @needs_extra
@@ -55,4 +55,27 @@ def test_a_volume_with_a_network_from_a_folder(tmp_path):
 @needs_extra
 def test_a_folder_without_a_network_is_named(tmp_path):
     with pytest.raises(ValueError, match="cannot load the network"):
+        segment(*discs()[:2], features="deep", network=tmp_path)
+
+
+@needs_extra
+@pytest.mark.parametrize("kind", ["ViT", "Dinov2WithRegisters"])
+def test_another_kind_of_network_is_refused(tmp_path, kind):
+    import transformers
+
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    config = getattr(transformers, f"{kind}Config")(**sizes)
+    getattr(transformers, f"{kind}Model")(config).save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match="not DINOv2"):
+        segment(*discs()[:2], features="deep", network=tmp_path)
+
+
+@needs_extra
+def test_a_network_with_missing_weights_is_refused(tmp_path):
+    from transformers import Dinov2Config, Dinov2Model
+
+    sizes = {"hidden_size": 8, "num_attention_heads": 1}
+    Dinov2Model(Dinov2Config(num_hidden_layers=1, **sizes)).save_pretrained(tmp_path)
+    Dinov2Config(num_hidden_layers=2, **sizes).save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match="weights are missing"):
         segment(*discs()[:2], features="deep", network=tmp_path)

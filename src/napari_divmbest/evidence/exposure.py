@@ -24,6 +24,8 @@ _SAME = 0.004  # Levels that would move by less stay as they are.
 _USUAL_STOPS, _USUAL_OFFSET = 2, 0.3  # what an ordinary day does to the gain and the offset
 MOST_RATIO = 12  # of the gain or the noise, for an image of the same kind
 _NARROW = 0.06  # of a channel's range
+_BARE = 0.65  # The quantiles of white noise spread 0.49 times its measure in `_summaries`.
+_NOISE_ERROR = 0.1  # stops, in measuring the noise
 _MATCH = 0.03  # how closely two sets of quantiles must lie on a line
 _FAINT_SHADING = 0.03
 _CLEARLY_BETTER = 0.02  # nats a pixel, for uneven light to be believed
@@ -35,7 +37,7 @@ class Penalties(NamedTuple):
     shares: float = 0.3  # for classes' shares unlike the taught ones
     noise: float = 0.2  # for a gain that the noise does not bear out
     alone: float = 0.3  # for a gain unlike that of the other channels
-    unusual: float = 0.5  # for more gain or offset than is usual
+    unusual: float = 1.0  # for more gain or offset than is usual
     stray: float = 0.005  # a density: that of a value which no class has
 
 
@@ -76,6 +78,7 @@ class Exposure:
     quantiles: Array
     noise: Array
     shading: Array
+    kinship: float  # 1 if the channels rise and fall together, as a camera's colours do
     penalties: Penalties = Penalties()  # noqa: RUF009 (immutable)
 
     @classmethod
@@ -88,8 +91,9 @@ class Exposure:
             np.add.at(rows, (classes[known], _bins(levels[known])), 1)
             for row, size in zip(rows, np.maximum(sizes, 1), strict=True):
                 row[:] = np.convolve(row, _BLUR, "same") * (_BINS_A_LEVEL / _BLUR.sum() / size)
-        quantiles, noise = _summaries(_squares(image, space))
-        return cls(space, densities, sizes / sizes.sum(), quantiles, noise, fit_shading(image))
+        squares = _squares(image, space)
+        shares, shading = sizes / sizes.sum(), fit_shading(image)
+        return cls(space, densities, shares, *_summaries(squares), shading, _kinship(squares))
 
     def level(self, image: Array, taught: ColourSpace, *, is_whole: bool = True) -> Levelled:
         """Only a whole image, and not a sample of its parts, shows how evenly it is lit."""
@@ -117,6 +121,11 @@ class Exposure:
         return Levelled(image, space, float(strangeness), self._doubt(quantiles, noise, gains))
 
     def _doubt(self, quantiles: Array, noise: Array, gains: Array) -> str | None:
+        for end in 0, -1:
+            flat, usual = (np.mean(q == q[:, [end]], axis=1) for q in (quantiles, self.quantiles))
+            is_outside = (quantiles[:, end] - self.quantiles[:, end]) * (1 if end else -1) > _SAME
+            if ((flat > 0.9) & (usual < 0.5) & is_outside).any():
+                return "it is blank or saturated: nearly all of its pixels have one value"
         # An empty field has little spread too, but it has the usual noise.
         sizes = _stops(quantiles.std(axis=1), self.quantiles.std(axis=1)), _stops(noise, self.noise)
         both = np.median(np.nan_to_num([*sizes, 0 * gains]), axis=0)
@@ -127,11 +136,6 @@ class Exposure:
                     f"{'more' if worst > 0 else 'less'} than those that the model was taught on: "
                     "rescale it, or teach a model on images like it"
                 )
-        for end in 0, -1:
-            flat, usual = (np.mean(q == q[:, [end]], axis=1) for q in (quantiles, self.quantiles))
-            is_outside = (quantiles[:, end] - self.quantiles[:, end]) * (1 if end else -1) > _SAME
-            if ((flat > 0.9) & (usual < 0.5) & is_outside).any():
-                return "it is blank or saturated: nearly all of its pixels have one value"
         return None
 
     def _fit(self, quantiles: Array, noise: Array) -> _Fit:
@@ -142,7 +146,13 @@ class Exposure:
             return _Fit(gains, offsets, misfits.max(), np.inf)
         gains, offsets, scores = self._searches(quantiles, noise)
         gains /= self._own_searches[0]
-        return _Fit(gains, offsets - gains * self._own_searches[1], misfits.max(), scores.mean())
+        offsets -= gains * self._own_searches[1]
+        # A channel of nothing but noise must not be stretched to fill the classes.
+        grains, middles = _stops(noise, self.noise), np.median(quantiles, axis=1)
+        is_bare = (quantiles.std(axis=1) < _BARE * noise) & np.isfinite(grains)
+        bare = np.where(is_bare, np.exp2(grains * (abs(grains) > _NOISE_ERROR)) / gains, 1)
+        gains, offsets = gains * bare, middles + (offsets - middles) * bare
+        return _Fit(gains, offsets, misfits.max(), scores.mean())
 
     @cached_property
     def _own_searches(self) -> Array:
@@ -158,7 +168,7 @@ class Exposure:
         usual = np.median(stops := np.log2(found[:, 0]))
         for index in np.flatnonzero(abs(stops - usual) > 0.25) if len(rows) > 2 else ():
             found[index] = self._search(*rows[index], usual)
-        return found.T
+        return np.asarray(found.T)
 
     def _search(
         self,
@@ -197,8 +207,9 @@ class Exposure:
             )
             total: Array = likelihood - spread * np.log(gains) - weights.shares * surprise
             total -= weights.noise * unexplained**2
-            total -= 0 if others is None else weights.alone * abs(stops - others)
-            return total - weights.unusual * unusual
+            total -= 0 if others is None else weights.alone * self.kinship * abs(stops - others)
+            total -= weights.unusual * unusual
+            return total
 
         # Tried about the image's own spread, so that a rescaled copy gets the same answer.
         stops = np.nan_to_num(_stops(values.std(), taught.std())) % 0.25 + np.arange(-16, 17) / 4
@@ -250,6 +261,14 @@ def _summaries(squares: Array) -> tuple[Array, Array]:
             twists = np.sort(abs(four[0] - four[1] - four[2] + four[3]))
             noise[index] = twists[: len(twists) * 3 // 4].mean() if len(twists) > 50 else 0
     return quantiles, noise
+
+
+def _kinship(squares: Array) -> float:
+    """The median squared correlation between channels."""
+    levels = np.nan_to_num(squares.mean(axis=1))
+    levels -= levels.mean(axis=1, keepdims=True)
+    levels /= np.linalg.norm(levels, axis=1, keepdims=True) + 1e-12
+    return float(np.median(np.square(levels @ levels.T))) if len(levels) else 0.0
 
 
 def _ends(quantiles: Array) -> Array:
