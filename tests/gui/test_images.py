@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 import numpy as np
 import tifffile
-from gui.scenes import DIM, cells
+from gui.scenes import DIM, block, cells
 from gui.test_project import drop, save
 from gui.user import pause
 from napari.layers import Image
@@ -164,6 +164,42 @@ def test_corrections_are_in_the_whole_image(solved, tmp_path):
     assert (labels[78, 10], labels[20, 20], labels[20, 26]) == (2, 0, 2)
 
 
+def test_corrections_are_in_the_labels_of_their_file_in_a_folder(user, tmp_path):
+    (day := tmp_path / "day").mkdir()
+    for name in "ab":
+        tifffile.imwrite(day / f"{name}.tif", cells()[0])
+    user.open(day / "a.tif")
+    user.viewer.add_labels(cells()[1], name="scribbles")
+    user.segment()
+    user.shown.paint((78, 10), 2)
+    user.wait()
+    applier = user.widget.applier
+    applier.apply_to_folder(applier.need_model().transferable(), day, tmp_path)
+    user.wait()
+    a, b = (tifffile.imread(tmp_path / "day labels" / f"{name}_labels.tif") for name in "ab")
+    assert (a[78, 10], b[78, 10], a[40, 30], a[20, 20]) == (2, 0, 0, 2)
+
+
+def test_another_scene_in_the_same_layer_is_another_image(solved):
+    layer, before = solved.viewer.layers["cells"], solved.labels
+    layer.data = cells()[0][::-1]
+    solved.wait()
+    assert not solved.candidates
+    assert not solved.project.work.strokes
+    solved.widget.classes.image.setCurrentIndex(0)
+    solved.wait()
+    np.testing.assert_array_equal(solved.labels, before)
+    np.testing.assert_array_equal(solved.editor.images.channels[0].data, cells()[0])
+
+
+def test_the_view_fits_the_image_on_show(user):
+    user.viewer.add_image(np.zeros((900, 900)))
+    user.wait()
+    user.viewer.add_image(cells()[0], translate=(10, 0))
+    user.wait()
+    np.testing.assert_allclose(user.viewer.scene.camera.center[-2:], (51.5, 49.5))
+
+
 def test_a_cancelled_folder_goes_on_where_it_stopped(solved, tmp_path):
     from napari_divmbest.cancellation import Cancelled
     from napari_divmbest.jobs import batch
@@ -196,3 +232,39 @@ def test_no_output_replaces_another_image_of_the_project(user, tmp_path):
     with user.saving_to(tmp_path / "a.tif"):
         user.press("Export labels…")
     assert "would change the input" in user.hint
+
+
+def test_a_volume_and_a_plane_take_turns(user):
+    user.widget.settings.controls["m"].value = 1
+    pixels, scribbles, _ = block((8, 32, 32))
+    user.viewer.add_image(pixels, name="volume", scale=(2, 0.5, 0.5))
+    user.viewer.add_labels(scribbles, name="scribbles", scale=(2, 0.5, 0.5))
+    user.segment()
+    before = seen(user)
+    user.viewer.add_image(cells()[0], name="plane")
+    user.paint(2, (20, 15), (20, 25))
+    user.paint(1, (40, 8), (40, 60))
+    assert user.shown.data[20, 20] == 2
+    go_to(user, "volume")
+    assert seen(user) == before
+
+
+def test_the_last_stroke_before_a_switch_stays_and_undo_does_not_cross_over(solved):
+    solved.shown.paint((78, 10), 2)
+    solved.viewer.layers["scribbles"].paint((5, 90), 1)
+    solved.viewer.add_image(cells(1)[0], name="other")
+    solved.paint(2, (20, 15), (20, 25))
+    assert solved.viewer.layers["scribbles"].data[5, 90] == 0
+    go_to(solved, "cells")
+    solved.viewer.layers["scribbles"].undo()
+    solved.wait()
+    assert solved.viewer.layers["scribbles"].data[[5, 20], [90, 20]].tolist() == [1, 2]
+    assert solved.shown.data[78, 10] == 2
+
+
+def test_new_scribbles_keep_the_old_ones(solved):
+    solved.press("New")
+    assert not solved.viewer.layers["scribbles"].data.any()
+    solved.choose(solved.widget.classes.scribbles, "earlier scribbles")
+    np.testing.assert_array_equal(solved.editor.labels.scribbles.data, cells()[1])
+    assert solved.candidates

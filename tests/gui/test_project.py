@@ -195,6 +195,17 @@ def test_the_labels_on_show_come_back_whatever_a_solve_would_give(solved, tmp_pa
     )
 
 
+def test_a_photo_that_napari_did_not_turn_comes_back_under_its_strokes(user, tmp_path):
+    from PIL import Image
+
+    (exif := Image.Exif())[274] = 3
+    Image.fromarray(np.dstack([cells()[0]] * 3)).save(tmp_path / "photo.jpg", exif=exif)
+    (layer,) = user.viewer.open(tmp_path / "photo.jpg")
+    user.paint(2, (20, 15), (20, 25))
+    drop(user, save(user, tmp_path / "work.divmbest"))
+    np.testing.assert_array_equal(user.viewer.layers[0].data, layer.data)
+
+
 def test_a_released_project_opens_whole(user):
     drop(user, RELEASED / "project-1.divmbest")
     expected, layers = np.load(RELEASED / "expected.npz"), user.viewer.layers

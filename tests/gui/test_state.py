@@ -299,6 +299,27 @@ def test_a_class_that_another_image_uses_is_not_removed():
         project.remove_class(3)
 
 
+def test_strokes_are_saved_whatever_the_name_and_though_the_pixels_are_unreadable(tmp_path):
+    import dask.array
+
+    def gone(block):
+        raise OSError("the disk is gone")
+
+    project = Project()
+    add_image(project, dask.array.zeros(SHAPE).map_blocks(gone, meta=blank()))
+    project.update(name="caf\udce9 <b>")
+    paint(project, (1, 2), 2)
+    assert write_project(tmp_path / "work.divmbest", project.snapshot()) == ["image"]
+    (work,) = read_project(tmp_path / "work.divmbest").images
+    assert (work.name, work.strokes) == (project.work.name, project.work.strokes)
+
+
+def test_a_project_never_replaces_a_folder(tmp_path):
+    (tmp_path / "work.divmbest").mkdir()
+    with pytest.raises(ValueError, match="folder"):
+        write_project(tmp_path / "work.divmbest", Project().snapshot())
+
+
 def test_the_state_needs_no_qt_and_no_napari():
     script = (
         "import sys, napari_divmbest.gui.state.recovery;"

@@ -45,13 +45,11 @@ def open_viewer(
     from qtpy.QtCore import QSize
     from qtpy.QtWidgets import QApplication
 
-    from ..io.project.storage import read_project
-
     viewer = napari.Viewer(show=False)
     try:
         widget = show_widget(viewer)
         if image is not None and Path(image).suffix == SUFFIX:
-            widget.open_project(read_project(Path(image)))
+            widget.open_project(Path(image))
         elif image is not None:
             widget.editor.images.open_file(Path(image), axes)
         if sample is not None:

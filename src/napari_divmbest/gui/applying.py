@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from qtpy.QtCore import QObject
 
-from ..io import read_image
+from ..io import read_image, write_labels
 from ..io.project.records import Work
 from ..jobs.tasks import connected
 from ..outputs import atomic_path
-from ..segmentation.stack import Stack, join_channels, numbered_channels
+from ..segmentation.axes import without_ones
+from ..segmentation.stack import Stack, join_channels, load, numbered_channels
 from .editor import Editor, Message
 from .layers import add_layer, class_colormap, labels_layer
 from .opening import corrected_axes, stored_image
@@ -139,6 +140,8 @@ class Applier(QObject):
 
         work, canvas, options = self.project.work, need_canvas(self.editor), self._options()
         output, origin = _folder_for(images, parent), os.fsencode(images.resolve())
+        works, background = self.project.images.values(), self.project.classes.background
+        corrected = {one.files[0]: one for one in works if one.files and (one.mixes or one.edits)}
 
         def solve(run: Run) -> Any:
             output.mkdir(parents=True, exist_ok=True)
@@ -154,6 +157,9 @@ class Applier(QObject):
                 progress=run.progress,
                 **options,
             )
+            for file in report.files if model.splitter is None else ():
+                if file.output and (own := corrected.get(file.input.resolve())):
+                    _correct(file.output, own, background)
             (output / _UNFINISHED).unlink()
             return report
 
@@ -177,6 +183,18 @@ class Applier(QObject):
             "background": self._background(),
             "client": self.cluster.strip() or None,
         }
+
+
+def _correct(path: Path, work: Work, background: int) -> None:
+    """Put an image's strokes and corrections into the labels that a batch gave it."""
+    stored = read_image(path)
+    stack = stored.transposed("".join(role for role in "TZYX" if role in stored.axes))
+    if without_ones(stack.shape) == without_ones(work.shape):  # else they are of another level
+        marks = corrected_strokes(work, background)
+        marks = replace(marks, values=marks.values * (marks.values != background))
+        labels = load(stack.pixels).astype(np.int64)
+        corrected = stack.labelled(marks.write(labels)).transposed(stored.axes).pixels
+        write_labels(path, corrected, replace(stored, files=()), overwrite=True, curated=True)
 
 
 def _folder_for(images: Path, parent: Path) -> Path:

@@ -9,7 +9,7 @@ from napari import Viewer
 from napari.layers import Labels, Layer
 
 from ..arrays import Array
-from ..io.project.records import Grid
+from ..io.project.records import KEPT, Grid
 from .layers import add_layer, class_colormap, forget_history, labels_layer, place
 from .state.corrections import Version, with_edits
 from .state.project import Project
@@ -90,7 +90,7 @@ class CandidateLayers:
             on_show = work.id, work.candidates and work.candidates.labels[work.current]
             if work.id != self._image:  # accepted labels are easier to judge by themselves
                 self.is_veiled = any(
-                    result.grid == work.grid and result.kind != "kept" for result in work.results
+                    result.grid == work.grid and result.kind != KEPT for result in work.results
                 )
             elif on_show != self._on_show:
                 self.is_veiled = False
@@ -106,7 +106,7 @@ class CandidateLayers:
         old, dtype = self.grid, self.project.label_dtype
         if grid is None and self.project.shown is not None:
             grid = old  # they wait, hidden, for the first stroke on this image
-        fits = old and grid and (old.layer_shape, old.axes) == (grid.layer_shape, grid.axes)
+        fits = old and old.is_like(grid)
         fits = fits and all(np.can_cast(dtype, slot.data.dtype) for slot in self.slots if slot)
         while len(self.slots) > (most if fits else 0):
             layer = self._release(len(self.slots) - 1)

@@ -35,11 +35,9 @@ def project_reader(path: str | list[str]) -> Callable[[str], list[Any]] | None:
 
 def _read_project(path: str) -> list[Any]:
     """The widget makes a project's layers, so napari gets its sign for "none to add"."""
-    from ..io.project.storage import read_project
     from .app import show_widget
 
-    saved = read_project(Path(path))
     if (viewer := napari.current_viewer()) is None:
         raise ValueError("A project needs a napari window to open in.")
-    show_widget(viewer).open_project(saved)
+    show_widget(viewer).open_project(Path(path))
     return [(None,)]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from napari import Viewer
@@ -14,10 +15,12 @@ from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal
 from ..errors import USER_ERRORS
 from ..io.project.records import Saved, Work
 from .candidate_layers import CandidateLayers
-from .image_layers import ImageLayers, looks_like_scores
+from .image_layers import ImageLayers
 from .label_layers import LabelLayers
 from .layers import GEOMETRY, load_labels
 from .opening import pixels_of
+from .recognising import looks_like_scores
+from .regions import bring_into_view
 from .runner import Runner, as_sentence
 from .source import Canvas, is_too_large
 from .state.project import Project
@@ -58,6 +61,7 @@ class Editor(QObject):
         self.viewer = viewer
         project = self.project = Project()
         self.recovery = Recovery(project)
+        self.project_file: Path | None = None
         self.leftovers: list[Leftover] = []
         self.images = ImageLayers(viewer, project)
         self.labels = LabelLayers(viewer, project, self.sync_soon)
@@ -124,7 +128,7 @@ class Editor(QObject):
                 self.recovery.restore(project)
             else:
                 self.recovery.switch_to(project)
-            self.labels.image = self.stray = None
+            self.labels.image = self.stray = self.project_file = None
             if self.is_open:
                 self.images.read(self.own_layers, follow=False)
             self._show(again=True)
@@ -286,7 +290,7 @@ class Editor(QObject):
                 if image in layers and layers.index(image) > lowest:
                     layers.move(layers.index(image), lowest)
             if (source := self.images.source) and (source.shapes, source.placement) != extent:
-                self.viewer.reset_view()
+                bring_into_view(self.viewer, source.canvas(0))
 
     def _announce(self) -> None:
         work = self.project.work

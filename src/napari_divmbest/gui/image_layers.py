@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
@@ -14,8 +12,9 @@ from ..io.project.pixels import Pixels
 from ..io.project.records import ALL_CLASSES, Grid, Picture, Placement, Work
 from ..segmentation.marks import Marks
 from .calibrating import Calibrator
-from .layers import levels_of, picture_layer, picture_of, place, placement_of
+from .layers import levels_of, picture_layer, picture_of, place
 from .opening import pixels_of, read_layers
+from .recognising import extent_of, is_reopened, shows_same_scene
 from .source import Canvas, Source
 from .state.project import Project, outdated
 
@@ -83,7 +82,7 @@ class ImageLayers:
         """Notice layers that came, went or got other data. With `follow`, show the newest."""
         present, lost = self.viewer.layers, {}
         for layer, pixels in list(self._pixels.items()):
-            if layer not in present or layer.data.shape[: layer.ndim] != pixels.shape[: layer.ndim]:
+            if not self._is_still_there(layer, pixels):
                 lost[pixels] = layer in self._borrowed
                 self._forget(layer)
             elif layer.data is not self._data[layer]:
@@ -123,8 +122,8 @@ class ImageLayers:
 
     def companions(self) -> list[Image]:
         """The layers that could be channels of the image on show."""
-        wanted = [_extent(layer) for layer in self.channels[:1]]
-        return [layer for layer in self.layers if _extent(layer) in wanted]
+        wanted = [extent_of(layer) for layer in self.channels[:1]]
+        return [layer for layer in self.layers if extent_of(layer) in wanted]
 
     def choose_channels(self, layers: Sequence[Image]) -> None:
         work = self.project.work
@@ -185,7 +184,7 @@ class ImageLayers:
             return None
         last = self.layers[place_in_list - 1]
         work = self.work_of(last)
-        is_alike = (_extent(last), last.source.path) == (_extent(layer), layer.source.path)
+        is_alike = (extent_of(last), last.source.path) == (extent_of(layer), layer.source.path)
         if work is None or work.file or not work.is_blank or last.rgb or not is_alike:
             return None
         self.project.put(replace(work, pictures=(*work.pictures, self._picture(layer))))
@@ -215,20 +214,19 @@ class ImageLayers:
         return new.id
 
     def _earlier(self, work: Work, layer: Image) -> Picture | None:
-        """The same pixels from the same file, or from one that has moved, or by the same name."""
-        now = self._pixels[layer]
-        for picture in work.pictures:
-            old = picture.pixels
-            if old.shape != now.shape or self.layer_of(picture) is not None:
-                continue
-            if old.files and now.files:
-                is_same = old.files == now.files or not old.files[0].exists()
-                is_same &= None in (old.channel, now.channel) or old.channel == now.channel
-            else:
-                is_same = picture.name == layer.name
-            if is_same and old.equals(levels_of(layer)[-1]):
-                return picture
-        return None
+        closed = (one for one in work.pictures if self.layer_of(one) is None)
+        return next((one for one in closed if is_reopened(one, layer, self._pixels[layer])), None)
+
+    def _is_still_there(self, layer: Image, pixels: Pixels) -> bool:
+        if layer not in self.viewer.layers:
+            return False
+        if layer.data is self._data[layer]:
+            return True
+        if layer.data.shape[: layer.ndim] != pixels.shape[: layer.ndim]:
+            return False
+        works = (work for work in self.project.images.values() if not work.is_blank)
+        is_worked_on = any(one.pixels is pixels for work in works for one in work.channels)
+        return not is_worked_on or shows_same_scene(layer, pixels)
 
     def _lose(self, work: Work, lost: dict[Pixels, bool]) -> None:
         """An image whose layers were deleted stays in the list, unless nothing was done on it."""
@@ -283,6 +281,7 @@ class ImageLayers:
             if self.layer_of(picture) is None:
                 if not picture.pixels.open():
                     self.changed_files.append(picture.pixels.files[0].name)
+                    self.project.put(outdated(self.project.work), incidental=True)
                 self._add(picture_layer(picture), picture.pixels, borrowed=True)
 
     def _derive(self) -> None:
@@ -359,14 +358,3 @@ class ImageLayers:
         for layer in layers:
             if layer in self._pixels and self.work_of(layer) is None:
                 self._remove(layer)
-
-
-def looks_like_scores(image: Image) -> bool:
-    low, high = image.contrast_limits_range
-    return bool(np.issubdtype(image.dtype, np.floating) and low >= 0 and high <= 1)
-
-
-def _extent(layer: Image) -> tuple[Any, ...]:
-    shapes = [level.shape[: layer.ndim] for level in levels_of(layer)]
-    placement = placement_of(layer)
-    return shapes, placement.scale, placement.translate, placement.rotate, placement.affine

@@ -45,9 +45,6 @@ class _Shown:
     def of(cls, layer: Labels, grid: Grid) -> "_Shown":
         return cls(layer, grid, layer.name, placement_of(layer))
 
-    def fits(self, grid: Grid | None) -> bool:
-        return grid is not None and replace(grid, placement=self.grid.placement) == self.grid
-
     def move_to(self, grid: Grid) -> None:
         if grid != self.grid or placement_of(self.layer) != self.placement:
             place(self.layer, grid.placement)
@@ -123,7 +120,7 @@ class LabelLayers:
             return
         for key, one in list(self._results.items()):
             self._read_result(key, one, thorough or one.is_touched)
-        if (shown := self._scribbles) is None or not shown.fits(self.project.work.grid):
+        if (shown := self._scribbles) is None or not shown.grid.is_like(self.project.work.grid):
             return
         layer, has_shape = shown.layer, shown.layer.data.shape == shown.grid.layer_shape
         if has_shape and (strokes := Marks.of(shown.grid.view(layer.data))) != self._strokes:
@@ -168,7 +165,7 @@ class LabelLayers:
     def _show_scribbles(self, has_switched: bool) -> None:
         project, work, shown = self.project, self.project.work, self._scribbles
         grid = work.grid
-        if shown and (not shown.fits(grid) or (has_switched and self._is_adopted)):
+        if shown and (not shown.grid.is_like(grid) or (has_switched and self._is_adopted)):
             self._drop_scribbles()
         if grid is None or self._scribbles_are_closed:
             return

@@ -1,5 +1,6 @@
 """The part of a large image to work in: the current view, some shapes or a mask."""
 
+from itertools import product
 from math import prod
 
 import numpy as np
@@ -63,6 +64,21 @@ def region_in_mask(whole: Canvas, layer: Labels) -> Region:
         for side, ratio, size in zip(tight, ratios, whole.shape, strict=True)
     )
     return box, whole.source.canvas(whole.level, box).resample(inside, canvas)
+
+
+def bring_into_view(viewer: Viewer, canvas: Canvas) -> None:
+    """Fit the view to one image. napari would fit it to the hidden ones as well."""
+    viewer.reset_view()
+    edges = [(-0.5, size - 0.5) for size in canvas.shape]
+    corners = np.array(list(product(*edges, [1])))
+    points = np.tile(viewer.dims.point, (len(corners), 1)).astype(float)
+    points[:, canvas.world_axes] = (corners @ canvas.to_viewer(viewer).T)[:, :-1]
+    low, high, shown = points.min(axis=0), points.max(axis=0), list(viewer.dims.displayed)
+    is_inside = (low <= viewer.dims.point) & (viewer.dims.point <= high)
+    viewer.dims.point = tuple(np.where(is_inside, viewer.dims.point, (low + high) / 2))
+    if len(shown) == 2 and (high > low)[shown].all():
+        viewer.scene.camera.center = tuple((low + high)[shown] / 2)
+        viewer.scene.camera.zoom = 0.95 * np.min(viewer.canvas.size / (high - low)[shown])
 
 
 def shown_axes(viewer: Viewer, canvas: Canvas) -> list[int]:

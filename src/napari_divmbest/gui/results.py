@@ -8,6 +8,7 @@ from ..io import write_labels
 from ..io.project.records import OBJECTS, Result
 from ..io.table import Cell, write_table
 from ..objects.measuring import heading, measure
+from ..outputs import Record, claim
 from .editor import Editor
 from .runner import Run
 from .saving import check_output
@@ -51,7 +52,8 @@ def tabulate(editor: Editor, result: Result, done: Callable[[Table], object]) ->
 
 def export_table(editor: Editor, result: Result, path: Path) -> None:
     def write(table: Table) -> None:
-        write_table(path, table.header, table.rows)
+        with claim(path, Record("table", result.labels.compressed()[0]), overwrite=True) as output:
+            write_table(output, table.header, table.rows)
         editor.say(f"Wrote {len(table.rows)} rows to {path.name}.")
 
     check_output(editor, path)

@@ -26,11 +26,12 @@ def save_project(editor: Editor, path: Path) -> None:
     saved, revision = project.snapshot(), project.revision
 
     def done(left_out: list[str]) -> None:
+        editor.project_file = path
         project.mark_saved(revision)
         if left_out:
             editor.complain(
                 f'Saved {path.name}, without the pixels of "{left_out[0]}": they are in no file, '
-                "and too many to copy. Open that image beside the project to go on with it."
+                "and could not be copied. Open that image beside the project to go on with it."
             )
         else:
             editor.say(f"Saved {path.name}.")

@@ -1,6 +1,7 @@
 """The Diverse Segmentation dock widget."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from napari import Viewer
@@ -18,7 +19,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from ..io.project.records import Saved
+from ..io.project.storage import read_project
 from .accepting import AcceptAs, accept, undo
 from .applying import Applier
 from .comparing import Comparison
@@ -134,7 +135,7 @@ class DiverseSegmentation(QWidget):
         self.candidates = CandidatesPanel(editor, self.solver, self.comparison)
         self.image = ImagePanel(editor)
         self.results = ResultsPanel(editor, self.applier)
-        self.results.opened.connect(lambda saved: editor.attempt(partial(self.open_project, saved)))
+        self.results.opened.connect(lambda path: editor.attempt(partial(self.open_project, path)))
         solving, accepting = (
             row(self.segment, self.live),
             row(self.accept, self.accept_as, self.undo),
@@ -241,8 +242,9 @@ class DiverseSegmentation(QWidget):
         self.comparison.hide_suggestion()
         self.candidates.show_side_by_side(False)
 
-    def open_project(self, saved: Saved) -> None:
-        self.editor.open_project(saved)
+    def open_project(self, path: Path) -> None:
+        self.editor.open_project(saved := read_project(path))
+        self.editor.project_file = path
         work = self.editor.project.work
         # Opening a file is no request to download the network that it names.
         if work.strokes and work.candidates is None and saved.settings.features != "deep":

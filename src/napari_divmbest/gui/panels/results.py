@@ -10,7 +10,6 @@ from qtpy.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QTableView
 from ...io.finding import without_suffixes
 from ...io.project import SUFFIX
 from ...io.project.records import CLASSES, OBJECTS, Result
-from ...io.project.storage import read_project
 from ..applying import Applier
 from ..editor import Editor
 from ..results import Table, export_labels, export_table, tabulate
@@ -186,13 +185,14 @@ class ResultsPanel(Panel):
 
     def _save(self) -> None:
         pattern = f"DivMBest project (*{SUFFIX})"
-        if path := self.ask_where_to_save("Save the project", self._suggest(SUFFIX), pattern):
+        suggestion = self.editor.project_file or self._suggest(SUFFIX)
+        if path := self.ask_where_to_save("Save the project", suggestion, pattern):
             save_project(self.editor, path)
 
     def _open(self) -> None:
         path, _ = QFileDialog.getOpenFileName(self, "Open a project", "", f"Project (*{SUFFIX})")
         if path:
-            self.opened.emit(read_project(Path(path)))
+            self.opened.emit(Path(path))
 
     def _apply_to_image(self) -> None:
         self.applier.need_model()

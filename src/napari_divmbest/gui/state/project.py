@@ -11,7 +11,17 @@ from psygnal import Signal
 
 from ...arrays import Array, Window
 from ...io.project.packed import Packed
-from ...io.project.records import KEPT, NO_MARKS, SCRIBBLES, Candidates, Grid, Result, Saved, Work
+from ...io.project.records import (
+    CLASSES,
+    KEPT,
+    NO_MARKS,
+    SCRIBBLES,
+    Candidates,
+    Grid,
+    Result,
+    Saved,
+    Work,
+)
 from ...segmentation.marks import Marks
 from ...settings import Settings, with_implied_method
 from .accepting import Accept, with_result
@@ -123,11 +133,8 @@ class Project:
         """Its strokes and corrections on the image on show go with it."""
         classes = self.classes.without(value)
         for other in self.images.values():
-            used = (other.strokes, other.mixes, other.edits)
-            if other.id != self.shown and any(value in marks.values for marks in used):
-                raise ValueError(
-                    f'That class is also used on "{other.name}". Clear it there first.'
-                )
+            if other.id != self.shown and _uses_class(other, value):
+                raise ValueError(f'That class is also used on "{other.name}", so it must stay.')
         self.clear_strokes(value)
         self.put(without_class(self.work, value))
         self.set_classes(classes)
@@ -289,6 +296,14 @@ def outdated(work: Work) -> Work:
     if work.candidates is None or work.candidates.is_stale:
         return work
     return replace(work, candidates=replace(work.candidates, is_stale=True))
+
+
+def _uses_class(work: Work, value: int) -> bool:
+    return (
+        any(value in marks.values for marks in (work.strokes, work.mixes, work.edits))
+        or any(known.value == value for one in work.results for known in one.objects.values())
+        or any(one.kind == CLASSES and value in one.labels.array for one in work.results)
+    )
 
 
 def _checksum(strokes: Marks) -> str:

@@ -131,6 +131,7 @@ class Recovery:
         if saved is not None:
             folder = self._folder()
             worked = [work for work in saved.images if not work.is_blank]
+            (folder / _NAMES).touch(0o600)
             (folder / _NAMES).write_text("\n".join(one.name for one in worked), "utf-8", "replace")
             images = tuple(work for work in saved.images if work.file or not work.is_blank)
             update_folder(folder, replace(saved, images=images))

@@ -79,27 +79,30 @@ class Pixels:
     def store(self, most_lazy_bytes: float, *, recheck: bool = False) -> bool:
         """Say whether the pixels can be had again. Lazy ones are copied up to a size."""
         with _STORING:
-            if (levels := self.levels) is None:
-                return True
-            is_lazy, mark = type(levels[-1]) is not np.ndarray, fingerprint(levels[-1])
-            if self.is_stored and mark == self.fingerprint and not recheck:
-                return True
-            self.is_lazy, self.fingerprint, self.is_stored = is_lazy, mark, False
-            size = sum(prod(level.shape) * level.dtype.itemsize for level in levels)
-            if self._are_in_files():
-                self.copy = ()
-            elif not is_lazy or size <= most_lazy_bytes:
-                require_memory(size * is_lazy, "saving an image that is in no file")
-                self.copy = tuple(Packed(load(sliceable(level))[...]) for level in levels)
-                for level in self.copy:
-                    level.compressed()
-            else:
-                self.copy = ()
-                return False
-            self.is_stored = self.levels is levels
-            if self._is_closed:
-                self.close()
-            return True
+            if (levels := self.levels) is not None:
+                try:
+                    self._store(levels, most_lazy_bytes, recheck)
+                except USER_ERRORS:  # the strokes must be saved even if the pixels cannot be read
+                    self.is_stored = False
+                if self._is_closed:
+                    self.close()
+            return levels is None or self.is_stored
+
+    def _store(self, levels: list[Any], most_lazy_bytes: float, recheck: bool) -> None:
+        is_lazy, mark = type(levels[-1]) is not np.ndarray, fingerprint(levels[-1])
+        if self.is_stored and mark == self.fingerprint and not recheck:
+            return
+        self.is_lazy, self.fingerprint, self.is_stored, self.copy = is_lazy, mark, False, ()
+        if not self._are_in_files():
+            size = sum(prod(level.shape) * level.dtype.itemsize for level in levels) * is_lazy
+            if size > most_lazy_bytes:
+                return
+            require_memory(size, "saving an image that is in no file")
+            copy = tuple(Packed(load(sliceable(level))[...]) for level in levels)
+            for level in copy:
+                level.compressed()
+            self.copy = copy
+        self.is_stored = self.levels is levels
 
     def open(self) -> bool:
         """Fill `levels`, and say whether they are still what was stored."""
@@ -117,7 +120,7 @@ class Pixels:
             is_lazy, mark = self.is_lazy, self.fingerprint
         else:
             is_lazy, mark = type(levels[-1]) is not np.ndarray, fingerprint(levels[-1])
-        if fingerprint(_middle(pixels)) == mark:
+        if fingerprint(middle_block(pixels)) == mark:
             return True
         return not is_lazy and fingerprint(load(sliceable(pixels))) == mark
 
@@ -156,6 +159,8 @@ class Pixels:
                     parts.append([level[(slice(None),) * axis + (index,)] for level in levels])
         if self.files[0].name.lower().endswith(PICTURE_SUFFIXES):  # napari ignores EXIF's turn
             parts += [[np.flip(part[0], axes)] for part in parts for axes in (0, 1, (0, 1))]
+        if levels[1:] and not self.is_lazy:  # of a small pyramid, the widget loads the first level
+            parts += [part[:1] for part in parts]
         ones = tuple(np.newaxis if size == 1 else slice(None) for size in self.shape)
         for part in parts:
             kept = tuple(0 if size == 1 else slice(None) for size in part[0].shape)
@@ -188,11 +193,11 @@ def _read_files(files: Sequence[Path], image: str | None) -> list[Any]:
 def fingerprint(pixels: Any) -> int:
     """A checksum of an array in memory, or of a block in the middle of a lazy one."""
     if type(pixels) is not np.ndarray:
-        pixels = _middle(pixels)
+        pixels = middle_block(pixels)
     return zlib.crc32(np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("<")).data)
 
 
-def _middle(pixels: Any) -> Any:
+def middle_block(pixels: Any) -> Any:
     sides = [2] * (pixels.ndim - 3) + [8, _LAZY_SAMPLE, _LAZY_SAMPLE][-pixels.ndim :]
     starts = [max(size - side, 0) // 2 for size, side in zip(pixels.shape, sides, strict=True)]
     return load(pixels[tuple(slice(a, a + n) for a, n in zip(starts, sides, strict=True))])

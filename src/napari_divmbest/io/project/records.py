@@ -46,7 +46,7 @@ NO_MARKS = Marks.listed(())
 StoredMarks = Annotated[Marks, PlainValidator(_read_marks), PlainSerializer(_write_marks)]
 Box = tuple[tuple[int, int], ...]
 # napari hands a unit to a parser of expressions.
-Unit = Annotated[str, Field(pattern=r"^[\w °%/-]{0,60}$")]
+Unit = Annotated[str, Field(pattern=r"^([\w °%/-]| \* ){0,60}( \*\* -?\d)?$")]
 
 
 def _new_id() -> Any:
@@ -110,6 +110,13 @@ class Grid:
     def shape(self) -> tuple[int, ...]:
         return tuple(self.layer_shape[axis] for axis in self.axes)
 
+    def is_like(self, other: "Grid | None") -> bool:
+        """Whether they differ in their placement at most."""
+        return other is not None and (self.layer_shape, self.axes) == (
+            other.layer_shape,
+            other.axes,
+        )
+
     def view(self, data: Array) -> Array:
         """A layer's data with `shape`, sharing its memory."""
         ordered = np.moveaxis(data, self.axes, range(len(self.axes)))
@@ -142,7 +149,7 @@ class Picture:
 class Candidates:
     """Labels over the image's region, before any mixes and edits.
 
-    `objects`, if any, number the separate objects of each. `rough` is the index of one that a
+    `objects`, if any, number separate objects in several ways. `rough` is the index of one that a
     preview has replaced. `result` is the solve that gave them, while the image is on show.
     """
 
@@ -223,7 +230,6 @@ class Work:
             _require(
                 0 <= self.current < count == len(found.names) == len(found.energies), "candidates"
             )
-            _require(len(found.objects) in (0, count), "candidates")
             inside += [*found.labels, *found.objects]
         size = tuple(side.stop - side.start for side in self.region)
         _require(all(one.shape == size for one in inside if one), "region")

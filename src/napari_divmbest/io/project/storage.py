@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from ...memory import require_memory
-from ...outputs import atomic_path
+from ...outputs import Record, atomic_path, writing
 from .migration import from_version_1
 from .records import Saved
 
@@ -32,7 +32,8 @@ def write_project(path: Path, saved: Saved) -> list[str]:
         if not picture.pixels.store(_MOST_LAZY_BYTES, recheck=True)
     ]
     header, arrays = _encode(saved, path.resolve().parent)
-    with atomic_path(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+    guarded = writing(path, Record("project", ""), overwrite=True)
+    with guarded as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(HEADER, header, zipfile.ZIP_DEFLATED)
         for name, content in arrays.items():
             archive.writestr(f"{_ARRAYS}/{name}", content)
@@ -49,6 +50,7 @@ def update_folder(folder: Path, saved: Saved) -> None:
     new = {f"{_ARRAYS}/{name}": arrays[name] for name in arrays.keys() - present}
     for name, content in (new | {HEADER: header}).items():
         with atomic_path(folder / name) as draft:
+            draft.touch(0o600)
             draft.write_bytes(content)
     for name in present - arrays.keys():
         (folder / _ARRAYS / name).unlink(missing_ok=True)
@@ -77,7 +79,7 @@ def _schema() -> TypeAdapter[Saved]:
 
 def _encode(saved: Saved, folder: Path) -> tuple[bytes, dict[str, bytes]]:
     arrays: dict[str, bytes] = {}
-    fields = _schema().dump_python(saved, mode="json", context={"folder": folder, "arrays": arrays})
+    fields = _schema().dump_python(saved, context={"folder": folder, "arrays": arrays})
     return json.dumps({"version": VERSION} | fields).encode(), arrays
 
 
