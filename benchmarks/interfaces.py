@@ -24,6 +24,7 @@ from PIL import Image
 
 from napari_divmbest import samples, segment
 from napari_divmbest.io import read_image, write_labels
+from napari_divmbest.outputs import Output, Record
 from napari_divmbest.segmentation.stack import Stack
 
 IMAGE, SCRIBBLES = samples.micrograph()
@@ -87,12 +88,17 @@ def file_jobs(count, result):
         "npy": partial(np.save, "bare.npy", labels),
     }
     for suffix, bare in writers.items():
-        ours = partial(write_labels, f"out.{suffix}", labels, stack, result.names)
+        ours = partial(write_labels, f"out.{suffix}", labels, stack, result.names, overwrite=True)
         yield f"write five as .{suffix}", ours, bare
     bare = partial(Image.fromarray(labels[0]).save, "bare.png")
-    yield "write one as .png", partial(write_labels, "out.png", labels[0], stack), bare
+    yield (
+        "write one as .png",
+        partial(write_labels, "out.png", labels[0], stack, overwrite=True),
+        bare,
+    )
     drawn = stack, stack.labelled(labels, result.names), {1: None, 2: None}, Marks.of(scribbles)
-    yield "contact sheet", partial(write_contact_sheet, "sheet.png", *drawn), lambda: None
+    sheet = Output(Path("sheet.png"), Record("contact sheet", ""), overwrite=True)
+    yield "contact sheet", partial(write_contact_sheet, sheet, *drawn), lambda: None
 
 
 def files():
@@ -120,13 +126,13 @@ def commands():
         image, scribbles = tiled(IMAGE, count), tiled(SCRIBBLES, count)
         tifffile.imwrite("image.tif", image)
         tifffile.imwrite("scribbles.tif", scribbles)
-        ways = divmbest("segment", "image.tif", "scribbles.tif", "-o", "out.tif")
+        ways = divmbest("segment", "image.tif", "scribbles.tif", "-o", "out.tif", "--overwrite")
         ways = ways, partial(segment, image, scribbles)
         show(f"segment, side {len(image)}", *(best(way, 3 if count == 1 else 1) for way in ways))
     fill_folder()
     model = segment(IMAGE, SCRIBBLES, reading="similar").model
     model.save("model.npz")
-    ways = divmbest("apply", "model.npz", "folder", "-o", "out")
+    ways = divmbest("apply", "model.npz", "folder", "-o", "out", "--no-tables")
     ways = ways, partial(apply_batch, model, "folder", "out")
     show(f"apply to {FOLDER_SIZE} files", *(best(way, 2) for way in ways))
 

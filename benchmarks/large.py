@@ -50,8 +50,8 @@ def write_case(folder, case, shape, spacing=None, strokes=None):
         tifffile.imwrite(folder / "scribbles.tif", scribbles)
         return folder / "image.tif", folder / "scribbles.tif"
     like = Stack([image], "ZYX", spacing, ["nanometer"] * 3)
-    write_labels(folder / "image.ome.zarr", image, like)
-    write_labels(folder / "scribbles.ome.zarr", scribbles, like)
+    write_labels(folder / "image.ome.zarr", image, like, overwrite=True)
+    write_labels(folder / "scribbles.ome.zarr", scribbles, like, overwrite=True)
     return folder / "image.ome.zarr", folder / "scribbles.ome.zarr"
 
 
@@ -68,6 +68,7 @@ sys.exit(status and 1)
 def run_segment(image, scribbles, output, *options):
     """The command's summary, with its peak memory in GB."""
     command = ["segment", image, scribbles, "-o", output, "--summary", "-", "-q", *options]
+    command.append("--overwrite")
     job = subprocess.run(
         [sys.executable, "-c", LAUNCHER, *map(str, command)], capture_output=True, text=True
     )

@@ -160,6 +160,7 @@ def test_accepted_labels_stand_in_and_outlast_the_next_model(model):
     first = read_results("out")[0]
     assert Path("out", first.image).samefile("in/a.tif")
     assert np.array_equal(tifffile.imread(Path("out", first.objects)), objects)
+    assert np.array_equal(tifffile.imread(Path("out", first.labels)), accepted & 2)
 
 
 def test_an_image_that_fails_does_not_displace_the_one_whose_name_it_has():

@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from threading import Event
 from typing import Literal
@@ -15,6 +16,7 @@ from ..io.images import is_image
 from ..jobs.batch import EXCLUDED, apply_batch
 from ..jobs.patterns import NamePattern
 from ..jobs.tables import write_tables
+from ..objects.filters import Filter
 from ..outputs import Output, Record, claim
 from ..segmentation.fingerprints import fingerprint
 from ..segmentation.model import Model
@@ -42,6 +44,10 @@ def run(arguments: Namespace, cancel: Event) -> int:
 
 def _apply(arguments: Namespace, console: Console, summary: Output | None, cancel: Event) -> int:
     model = Model.load(arguments.model)
+    if arguments.keep:
+        if not model.splitter:
+            raise ValueError("--keep needs a model that was taught with --objects.")
+        model = model.with_filters(starmap(Filter, arguments.keep), model.filter_channels)
     names = class_names(model.classes.tolist(), arguments.class_names)
     if arguments.pattern:
         NamePattern.parse(arguments.pattern)
@@ -57,6 +63,7 @@ def _apply(arguments: Namespace, console: Console, summary: Output | None, cance
             level=arguments.level or 0,
             background=arguments.background,
             format=arguments.format,
+            class_names=names,
             measure=not arguments.no_tables,
             review=None if arguments.exclude is None else partial(_review, arguments.exclude),
             resume=arguments.resume,

@@ -13,7 +13,7 @@ _OVERVIEW = """\
 examples:
   divmbest gui --sample
   divmbest segment cells.tif scribbles.png -o candidates.tif --model cells.npz
-  divmbest apply cells.npz plate1/ -o labels/ --candidate 2
+  divmbest apply cells.npz plate1/ -o results/ --background 1
 
 `divmbest COMMAND --help` lists a command's options."""
 
@@ -111,14 +111,14 @@ def _add_gui(parser: argparse.ArgumentParser) -> None:
 
 def _add_segment(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("image", metavar="IMAGE", type=Path, help="TIFF, OME-TIFF, OME-Zarr, PNG, JPEG or .npy")
+    add("image", metavar="IMAGE", type=Path, help="TIFF, OME-Zarr, PNG, JPEG, NIfTI and others")
     add(
         "scribbles",
         metavar="SCRIBBLES",
         nargs="?",
         type=Path,
-        help="a label image (0 is unmarked), a palette image, or coloured strokes on a blank or "
-        "transparent ground",
+        help="a label image (0 is unmarked), a palette image, coloured strokes on a blank or "
+        "transparent ground, ImageJ's .roi or .zip, or QuPath's .geojson",
     )
     add(
         "-o",
@@ -126,7 +126,8 @@ def _add_segment(parser: argparse.ArgumentParser) -> None:
         metavar="OUT",
         type=Path,
         required=True,
-        help=".tif, .ome.tif, .ome.zarr or .npy; its first axis holds the candidates, best first",
+        help=".tif, .ome.tif, .ome.zarr, .nii.gz or .npy; its first axis holds the candidates, "
+        "best first",
     )
     _add_settings(parser.add_argument_group("candidates"), advanced=False)
 
@@ -147,14 +148,7 @@ def _add_segment(parser: argparse.ArgumentParser) -> None:
         help="a further channel of the image; may be repeated",
     )
     add("--position", metavar="NAME", help="which image, if the file holds several")
-    _add_geometry(group, "the level that has the scribbles' size")
-    add("--frame", metavar="T", type=int, help="the time point that the scribbles show, from 0")
-    add("--slice", metavar="Z", type=int, help="the slice that 2D scribbles show, from 0")
-    add(
-        "--painted-on",
-        choices=("stored", "upright"),
-        help="how a photo with an EXIF orientation was shown while the scribbles were painted",
-    )
+    _add_placing(group)
     add(
         "--region",
         metavar="BOX",
@@ -167,10 +161,13 @@ def _add_segment(parser: argparse.ArgumentParser) -> None:
         "--candidate",
         metavar="N",
         type=_positive,
-        help="write only candidate N (from 1), with no axis of candidates; OUT may then be a .png",
+        help="write only candidate N (from 1), with no axis of candidates; OUT may then be a .png, "
+        ".cutout.png, .zip (ImageJ ROIs) or .geojson",
     )
     add("--model", metavar="FILE", type=Path, help="save what was learnt, for `divmbest apply`")
     add("--contact-sheet", metavar="PNG", type=Path, help="draw the candidates side by side")
+    add("--table", metavar="CSV", type=Path, help="measure the objects of each candidate written")
+    _add_classes(group)
     _add_reporting(group)
     _add_large_images(parser)
     _add_settings(parser.add_argument_group("advanced"), advanced=True)
@@ -178,7 +175,7 @@ def _add_segment(parser: argparse.ArgumentParser) -> None:
 
 def _add_apply(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", type=Path, help="from `divmbest segment --model` or the widget")
+    add("model", metavar="MODEL", type=Path, help="from `train`, `segment --model` or the widget")
     add(
         "inputs",
         metavar="INPUT",
@@ -206,6 +203,14 @@ def _add_apply(parser: argparse.ArgumentParser) -> None:
         help="if that candidate rests on distance from the strokes, use the nearest reading "
         "that does not",
     )
+    add(
+        "--keep",
+        metavar="COLUMN=LOW:HIGH",
+        type=_limits,
+        action="append",
+        help='keep only such objects, as in size=20:500 or "on edge=:0"; may be repeated '
+        "(default: the model's own filters)",
+    )
     _add_geometry(group := parser.add_argument_group("input"), "0")
     group.add_argument(
         "--channels",
@@ -217,16 +222,18 @@ def _add_apply(parser: argparse.ArgumentParser) -> None:
     add = (group := parser.add_argument_group("output")).add_argument
     add(
         "--format",
-        choices=("tif", "ome.tif", "ome.zarr", "png"),
+        metavar="ENDING",
+        type=lambda text: text.lstrip("."),
         default="tif",
-        help="default: tif; an image that needs blocks always goes into ome.zarr",
+        help="tif (the default), ome.tif, ome.zarr, png, nii.gz, zip (ImageJ ROIs), geojson or "
+        "cutout.png; an image that needs blocks always goes into ome.zarr",
     )
     add(
         "--pattern",
         metavar="TEXT",
         help='take columns for the tables from the files\' names, as in "{condition}_{well}_*"',
     )
-    _add_class_names(group)
+    _add_classes(group)
     add(
         "--exclude",
         metavar="NAME",
@@ -261,7 +268,20 @@ def _add_geometry(group: Any, default_level: str) -> None:
     )
 
 
-def _add_class_names(group: Any) -> None:
+def _add_placing(group: Any) -> None:
+    add = group.add_argument
+    _add_geometry(group, "the level that has the scribbles' size")
+    add("--frame", metavar="T", type=int, help="the time point that the scribbles show, from 0")
+    add("--slice", metavar="Z", type=int, help="the slice that 2D scribbles show, from 0")
+    add(
+        "--painted-on",
+        choices=("stored", "upright"),
+        help="how a photo with an EXIF orientation was shown while the scribbles were painted",
+    )
+
+
+def _add_classes(group: Any) -> None:
+    group.add_argument("--background", metavar="CLASS", type=int, help="write this class as 0")
     group.add_argument(
         "--class-names",
         metavar="NAME,...",
@@ -273,7 +293,6 @@ def _add_class_names(group: Any) -> None:
 
 def _add_reporting(group: Any) -> None:
     add = group.add_argument
-    add("--background", metavar="CLASS", type=int, help="write this class as 0")
     add(
         "--overwrite",
         action="store_true",
@@ -345,6 +364,15 @@ def _sizes(text: str) -> tuple[float, ...]:
         return tuple(map(float, re.split(r"[,x ]+", text.strip())))
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text!r} is not like 2,0.3,0.3") from None
+
+
+def _limits(text: str) -> tuple[str, float | None, float | None]:
+    column, _, span = text.rpartition("=")
+    try:
+        low, high = (float(end) if end.strip() else None for end in span.split(":"))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not like size=20:500") from None
+    return re.sub("^(area|volume)$", "size", column.strip()), low, high
 
 
 def _box(text: str) -> dict[str, tuple[float, float]]:

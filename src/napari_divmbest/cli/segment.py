@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from ..io.images import read_image
-from ..io.labels import check_label_path, write_labels
+from ..io.labels import check_label_path, holds_one_candidate, write_labels
+from ..io.legend import Legend
 from ..jobs.blocks import apply_blockwise
 from ..jobs.matching import check_background, check_candidate, describe_model, without_background
 from ..jobs.tasks import connected
@@ -29,7 +30,7 @@ from ..segmentation.stack import Stack
 from ..settings import MOST_CLASSES, Settings
 from .console import Console
 from .inputs import Scribbled, read_scribbled
-from .options import settings_from
+from .options import class_names, settings_from
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class _Solved:
     labels: Stack
     facts: list[dict[str, Any]]
     notes: list[str]
-    next_stroke: tuple[int, ...] | None = None
+    result: Segmentation | None = None
     blocks: dict[str, Any] | None = None
 
 
@@ -50,6 +51,7 @@ def run(arguments: Namespace, cancel: Event) -> int:
         "segmented": arguments.output,
         "model": arguments.model,
         "contact sheet": arguments.contact_sheet,
+        "table": arguments.table,
         "summary": console.summary_file,
     }
     paths = {kind: path for kind, path in wanted.items() if path}
@@ -78,8 +80,7 @@ def _segment(
     cancel: Event,
 ) -> None:
     console.note(inputs.notes)
-    if arguments.output.suffix.lower() == ".png" and len(inputs.image.label_axes) > 2:
-        raise ValueError(f"A PNG holds one plane, not {inputs.image.label_axes}: write a .tif.")
+    check_label_path(arguments.output, inputs.image)
     in_blocks = _needs_blocks(arguments, inputs.image, settings, classes=2)
     classes = np.unique(inputs.marks.values)
     if len(classes) > MOST_CLASSES:
@@ -89,8 +90,11 @@ def _segment(
         )
     if inputs.scores is None and len(classes):
         check_background(classes, arguments.background)
+        class_names(classes.tolist(), arguments.class_names)
     count = max(len(classes), inputs.scores.length("C") if inputs.scores else 0)
     in_blocks = in_blocks or _needs_blocks(arguments, inputs.image, settings, count)
+    if in_blocks and arguments.table:
+        raise ValueError("--table needs labels that fit in memory: choose a --region or a --level.")
     solve = _solve_in_blocks if in_blocks else _solve_whole
     with console.progress() as progress:
         solved = solve(arguments, inputs, settings, outputs["segmented"], cancel, progress)
@@ -104,7 +108,17 @@ def _segment(
         captions = [f"{one['number']}  {one['name']}" for one in solved.facts]
         labels = replace(solved.labels, channel_names=captions)
         pens = {value: inputs.legend.colours.get(value) for value in solved.model.classes.tolist()}
-        write_contact_sheet(outputs["contact sheet"], inputs.image, labels, pens, inputs.marks)
+        shown = inputs.image, labels, pens, inputs.marks
+        write_contact_sheet(outputs["contact sheet"], *shown, are_objects=settings.objects)
+    if arguments.table:
+        from ..jobs.tables import write_candidates_table
+
+        names = _legend(arguments, inputs, solved.model).names
+        numbers = [fact["number"] - 1 for fact in solved.facts]
+        assert solved.result
+        write_candidates_table(
+            outputs["table"], inputs.image, solved.result, numbers, names, arguments.background
+        )
     console.note(solved.notes)
     _report(console, arguments, inputs, settings, solved, outputs.get("summary"))
 
@@ -114,8 +128,10 @@ def _check_outputs(arguments: Namespace, settings: Settings, paths: Collection[P
     check_label_path(arguments.output)
     if arguments.candidate:
         check_candidate(settings.m, arguments.candidate - 1)
-    elif arguments.output.suffix.lower() == ".png" and settings.m > 1:
-        raise ValueError("A PNG holds one candidate: choose it with --candidate, or write a .tif.")
+    elif holds_one_candidate(arguments.output) and settings.m > 1:
+        raise ValueError(
+            f"{arguments.output} holds one candidate: choose it with --candidate, or write a .tif."
+        )
     if arguments.contact_sheet and arguments.contact_sheet.suffix.lower() != ".png":
         raise ValueError(f"The contact sheet is a PNG: end {arguments.contact_sheet} in .png.")
     inputs = [arguments.image, arguments.scribbles, arguments.scores, *arguments.channel]
@@ -161,21 +177,28 @@ def _solve_whole(
     )
     check_background(result.classes, arguments.background)
     facts = _facts(arguments, result)
-    labels = result.labels[facts[0]["number"] - 1 : facts[-1]["number"]]
-    for fact, candidate in zip(facts, labels, strict=True):
-        counts = {int(value): np.count_nonzero(candidate == value) for value in result.classes}
-        fact |= {"pixels": {value: int(count) for value, count in counts.items()}}
-        fact |= {"energy": float(result.energies[fact["number"] - 1])}
-    labels = without_background(labels, arguments.background)
+    chosen = slice(facts[0]["number"] - 1, facts[-1]["number"])
+    if result.objects is None:
+        for fact, candidate in zip(facts, result.labels[chosen], strict=True):
+            counts = {int(value): np.count_nonzero(candidate == value) for value in result.classes}
+            fact |= {"pixels": {value: int(count) for value, count in counts.items()}}
+            fact |= {"energy": float(result.energies[fact["number"] - 1])}
+        labels = without_background(result.labels[chosen], arguments.background)
+    else:
+        labels = result.objects[chosen]
+        for fact, candidate in zip(facts, labels, strict=True):
+            fact |= {"objects": int(np.count_nonzero(np.unique(candidate)))}
     names, like = [fact["name"] for fact in facts], inputs.output_like
     stored = labels.reshape(-1, *like.label_shape)
     output = output.noting(describe_model(result.model))
+    legend = _legend(arguments, inputs, result.model)
+    legend = Legend(are_objects=True) if settings.objects else legend
     if arguments.candidate:
-        write_labels(output, stored[0], like, notes=result.notes)
+        write_labels(output, stored[0], like, notes=result.notes, legend=legend)
     else:
-        write_labels(output, stored, like, names, result.notes)
+        write_labels(output, stored, like, names, result.notes, legend=legend)
     stack = image.labelled(labels, names)
-    return _Solved(result.model, stack, facts, result.notes, result.next_stroke)
+    return _Solved(result.model, stack, facts, result.notes, result)
 
 
 def _solve_in_blocks(
@@ -218,6 +241,11 @@ def _solve_in_blocks(
     return _Solved(model, labels, facts, [*notes, *report.notes], blocks=blocks)
 
 
+def _legend(arguments: Namespace, inputs: Scribbled, model: Model) -> Legend:
+    names = class_names(model.classes.tolist(), arguments.class_names)
+    return replace(inputs.legend, names=names or inputs.legend.names)
+
+
 def _facts(arguments: Namespace, result: Segmentation) -> list[dict[str, Any]]:
     """What is known of each candidate that is to be written."""
     described = zip(result.names, result.readings, result.model.transfers, strict=True)
@@ -225,6 +253,9 @@ def _facts(arguments: Namespace, result: Segmentation) -> list[dict[str, Any]]:
         {"number": number, "name": name, "reading": reading, "transfers": transfers}
         for number, (name, reading, transfers) in enumerate(described, 1)
     ]
+    if result.model.splitter:
+        names = enumerate(result.model.object_names, 1)
+        facts = [{"number": number, "name": name, "transfers": True} for number, name in names]
     if arguments.candidate:
         check_candidate(len(facts), arguments.candidate - 1)
         return [facts[arguments.candidate - 1]]
@@ -253,8 +284,14 @@ def _report(
         pixels = fact.get("pixels", {})
         shares = (f"{value}: {n / sum(pixels.values()):6.1%}" for value, n in pixels.items())
         line = f"candidate {fact['number']}  {fact['name']:{width}}   {'   '.join(shares)}"
-        console.say(line.rstrip())
-    place = dict(zip(image.label_axes.lower(), solved.next_stroke or (), strict=False))
+        console.say(line + f"{fact['objects']} objects" if "objects" in fact else line.rstrip())
+    place = dict(
+        zip(
+            image.label_axes.lower(),
+            (solved.result and solved.result.next_stroke) or (),
+            strict=False,
+        )
+    )
     if place:
         where = ", ".join(f"{role}={index}" for role, index in place.items())
         console.say(f"A further stroke would settle most at {where}.")

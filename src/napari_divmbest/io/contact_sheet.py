@@ -11,11 +11,18 @@ from ..segmentation.stack import Stack
 from .overlays import as_colours, class_colours, fitted, overlaid, resized, rims
 
 _PANEL, _CAPTION, _GAP, _COLUMNS = 400, 28, 8, 3
+_TINTS = 7  # that objects take in turn
 _PAPER, _INK = (38, 41, 48), (240, 241, 242)
 
 
 def write_contact_sheet(
-    output: Output, image: Stack, labels: Stack, classes: Mapping[int, str | None], marks: Marks
+    output: Output,
+    image: Stack,
+    labels: Stack,
+    classes: Mapping[int, str | None],
+    marks: Marks,
+    *,
+    are_objects: bool = False,
 ) -> None:
     """Draw each of the candidates in `labels`, on the plane that has the most scribbles.
 
@@ -40,7 +47,12 @@ def write_contact_sheet(
     panels[title][rims(strokes) & (strokes == 0)] = 0  # A stroke may lie on its own colour.
     candidates = np.moveaxis(resized(labels, size), -1, 0)
     for name, candidate in zip(labels.channel_names, candidates, strict=True):
-        panels[name] = overlaid(backdrop, candidate, colours, 0.35)
+        if are_objects:
+            tints = class_colours(range(1, _TINTS + 1))
+            tinted = (candidate > 0) * (1 + candidate % _TINTS)
+            panels[name] = overlaid(backdrop, tinted, tints, 0.35, candidate)
+        else:
+            panels[name] = overlaid(backdrop, candidate, colours, 0.35)
 
     columns = min(_COLUMNS, len(panels))
     across, down = max(size[1], _PANEL * 2 // 3) + _GAP, size[0] + _CAPTION + _GAP

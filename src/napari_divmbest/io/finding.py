@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..errors import describe
+from ..errors import USER_ERRORS, describe
 from ..outputs.atomic import LONGEST_NAME, short_name
 from ..outputs.records import kind_of
 from .images import SUFFIXES, ImageEntry, is_zarr, list_images
 
-LABELS_ENDING, OBJECTS_ENDING = "_labels", "_objects"
+LABELS_ENDING, CLASSES_ENDING = "_labels", "_classes"
 
 # Any other file may be an image, so it is listed even if it cannot be read.
 _NOT_IMAGES = re.compile(
@@ -24,7 +24,7 @@ _NOT_IMAGES = re.compile(
 )
 # In a name that a file gives to one of its images, as some file system would refuse it.
 _UNSAFE = re.compile(r'[\\:*?"<>|\x00-\x1f]|^\.|[. ]$')
-_LONGEST_STEM = LONGEST_NAME - len(f"{OBJECTS_ENDING}.cutout.png")
+_LONGEST_STEM = LONGEST_NAME - len(f"{CLASSES_ENDING}.cutout.png")
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ class _Search:
             for entry in sorted(path.iterdir()):
                 if not self._is_left_out(entry):
                     yield from self.images_in(entry, file / entry.name)
-        except (OSError, ValueError, MemoryError) as error:
+        except USER_ERRORS as error:
             yield Found(path, file if file.name else Path(real.name), problem=describe(error))
 
     def _images_of_file(self, path: Path, real: Path, file: Path) -> Iterator[Found]:
@@ -139,7 +139,7 @@ class _Search:
         if _NOT_IMAGES.search(entry.name) and not os.path.isdir(entry):  # noqa: PTH112 (no error)
             return True
         kind = kind_of(entry)
-        if not any(f"{ending}." in entry.name for ending in (LABELS_ENDING, OBJECTS_ENDING)):
+        if not any(f"{ending}." in entry.name for ending in (LABELS_ENDING, CLASSES_ENDING)):
             return kind not in (None, "", "written")  # `write_labels` may have saved an image.
         is_among_results = self.results and entry.parent.resolve().is_relative_to(self.results)
         return kind is not None or bool(is_among_results)

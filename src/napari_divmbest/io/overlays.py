@@ -24,15 +24,19 @@ def class_colours(
     return {value: (pens or {}).get(value) or default for value, default in pairs}
 
 
-def thumbnail(image: Stack, labels: Stack, objects: Stack | None, colours: dict[int, str]) -> bytes:
-    """A JPEG of the outlines of the classes that have `colours`, on a frame's middle slice."""
+def thumbnail(
+    image: Stack, labels: Stack | None, objects: Stack | None, colours: dict[int, str]
+) -> bytes:
+    """A JPEG of the outlines of the classes that have `colours`, on a frame's middle slice.
+
+    Objects with no labels have the first colour.
+    """
     middle = image.length("Z") // 2
     size = fitted(image := image.take("Z", middle), _THUMBNAIL)
-    classes, parts = (
-        resized(one.take("Z", middle), size)[..., 0] for one in (labels, objects or labels)
-    )
+    small = [resized(one.take("Z", middle), size)[..., 0] for one in (labels, objects) if one]
+    classes, parts = small[0] if labels else min(colours) * (small[0] > 0), small[-1]
     picture = overlaid(as_colours(resized(image, size)), classes, colours, 0.12, parts)
-    Image.fromarray(picture).save(encoded := BytesIO(), "JPEG", quality=70)
+    Image.fromarray(picture).save(encoded := BytesIO(), "JPEG", quality=65, subsampling=0)
     return encoded.getvalue()
 
 
@@ -50,22 +54,19 @@ def resized(plane: Stack, size: Sequence[int]) -> NDArray[Any]:
     steps = [max(1, length // side) for length, side in zip(plane.label_shape, size, strict=True)]
     pixels = load(plane.crop(tuple(slice(step // 2, None, step) for step in steps)).read())
     rows, columns = (np.arange(n) * pixels.shape[axis] // n for axis, n in enumerate(size))
-    return np.asarray(pixels[rows[:, None], columns])
+    return np.asarray(pixels.take(rows, axis=0).take(columns, axis=1))
 
 
 def as_colours(pixels: NDArray[Any]) -> NDArray[Any]:
     """Three channels from 0 to 255. Two are shown as magenta and green."""
-    shown = pixels[..., {1: [0, 0, 0], 2: [0, 1, 0]}.get(pixels.shape[-1], [0, 1, 2])]
+    shown = pixels[..., :3].astype(np.float32)
     if pixels.dtype == np.uint8 and pixels.shape[-1] in (3, 4):
-        return shown.astype(np.float32)
-    colours = np.zeros(shown.shape, np.float32)
-    for channel in range(3):
-        values = shown[..., channel].astype(float)
-        if (finite := np.isfinite(values)).any():
-            low, high = np.percentile(values[finite], (0.5, 99.5))
-            scaled = (np.where(finite, values, low) - low) / ((high - low) or 1)
-            colours[..., channel] = 255 * scaled.clip(0, 1)
-    return colours
+        return shown
+    for values in np.moveaxis(shown, -1, 0):
+        finite = np.isfinite(values)
+        low, high = np.percentile(values[finite] if finite.any() else 0, (0.5, 99.5))
+        values[...] = 255 * ((np.where(finite, values, low) - low) / ((high - low) or 1)).clip(0, 1)
+    return shown.take({1: [0, 0, 0], 2: [0, 1, 0]}.get(pixels.shape[-1], [0, 1, 2]), axis=-1)
 
 
 def overlaid(
@@ -76,12 +77,13 @@ def overlaid(
     parts: NDArray[Any] | None = None,
 ) -> NDArray[np.uint8]:
     """Each class tinted, with a solid rim around it, or around each of its `parts`."""
-    is_rim, picture = rims(labels if parts is None else parts), backdrop.copy()
-    for value, colour in colours.items():
-        inside = labels == value
-        weight = np.where(is_rim[inside], 1.0, opacity)[:, None]
-        picture[inside] += weight * (np.array(ImageColor.getrgb(colour)) - picture[inside])
-    return picture.astype(np.uint8)
+    pens = np.array([(0, 0, 0), *map(ImageColor.getrgb, colours.values())], np.float32)
+    pen = np.zeros(labels.shape, np.uint8)
+    for index, value in enumerate(colours, 1):
+        pen[labels == value] = index
+    is_rim = rims(labels if parts is None else parts)
+    weight = np.where(is_rim, np.float32(1), np.float32(opacity)) * (pen > 0)
+    return np.asarray(backdrop + weight[..., None] * (pens.take(pen, axis=0) - backdrop), np.uint8)
 
 
 def rims(labels: NDArray[Any]) -> NDArray[np.bool_]:

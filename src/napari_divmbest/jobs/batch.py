@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,6 +14,7 @@ from typing import Any, Final, Literal
 from ..cancellation import check_cancelled
 from ..errors import USER_ERRORS, describe, parameters_of
 from ..io.finding import Found, find_images
+from ..io.labels import check_label_path
 from ..memory import usable_memory
 from ..outputs import StrPath, check_writable
 from ..segmentation.model import Model
@@ -21,7 +22,14 @@ from ..segmentation.segmenter import Progress
 from ..threads import thread_count
 from .figures import Labeling
 from .image_job import FileReport, ImageJob
-from .matching import Corrections, check_background, check_transfers, describe_model
+from .matching import (
+    Corrections,
+    candidate_names,
+    check_background,
+    check_candidate,
+    check_transfers,
+    describe_model,
+)
 from .results import Status, read_results
 from .tasks import connected, outcome_of, run_tasks, task_memory
 
@@ -83,6 +91,7 @@ def apply_batch(
     level: int = 0,
     background: int | None = None,
     format: str = "tif",
+    class_names: Mapping[int, str] | None = None,
     measure: bool = False,
     review: Review | None = None,
     resume: bool = False,
@@ -95,6 +104,8 @@ def apply_batch(
 ) -> BatchReport:
     """Write `NAME_labels.tif` into the folder `output` for each image. A bad file stops nothing.
 
+    If the model separates objects, those are the labels, and `NAME_classes.tif` has their classes.
+
     Parameters
     ----------
     inputs
@@ -106,8 +117,9 @@ def apply_batch(
         Roles and a pixel size in micrometres in place of each file's own, and the pyramid level.
     channels
         Names for each image's channels, in its own order, in place of those in its file.
-    format
-        "tif", "ome.tif", "ome.zarr" or "png". An image that needs blocks goes into "ome.zarr".
+    format, class_names
+        An ending of `io.LABEL_FORMATS` without its dot, and names for the formats that hold them.
+        An image that needs blocks goes into "ome.zarr".
     measure
         Also solve the other candidates, and keep each image's figures, objects and thumbnail for
         `write_tables` and `read_results`.
@@ -123,10 +135,15 @@ def apply_batch(
     """
     if model.needs_scores:
         raise ValueError("This model was made with scores, so it cannot work on an image alone.")
-    if candidate is None:
-        candidate = model.transfers.index(True) if any(model.transfers) else 0
-    check_transfers(model, candidate)
+    if model.splitter:
+        candidate, background = candidate or 0, int(model.classes[0])
+        check_candidate(len(model.object_names), candidate)
+    else:
+        if candidate is None:
+            candidate = model.transfers.index(True) if any(model.transfers) else 0
+        check_transfers(model, candidate)
     check_background(model.classes, background)
+    check_label_path(f"labels.{format}")
     folder = Path(output).resolve()
     if folder.is_file() or folder.suffix.lower() in (".tif", ".tiff", ".png", ".zarr"):
         raise ValueError(f"The output must be a folder for the labels, not {output}.")
@@ -146,6 +163,7 @@ def apply_batch(
         working_folder=Path.cwd(),
         background=background,
         format=format,
+        class_names=class_names or {},
         measure=measure,
         resume=resume,
         overwrite=overwrite,
@@ -157,7 +175,7 @@ def apply_batch(
     with connected(client) as cluster:
         batch.run(cluster, cancel)
     files = [batch.reports[found] for found in images]
-    return BatchReport(candidate, model.names[candidate], Path(output), files)
+    return BatchReport(candidate, candidate_names(model)[candidate], Path(output), files)
 
 
 @dataclass

@@ -2,12 +2,30 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from ..errors import settled_by
+from ..segmentation.stack import Stack, numbered_channels
 
 # What programs call a channel that nobody has named.
 _NAMELESS = re.compile(r"(channel|chan|ch|c|w|unnamed|untitled|red|green|blue|gr[ae]y)?\d*(of\d+)?")
 _SHORTEST_PART = 3
+
+
+def with_named_channels(image: Stack, names: Sequence[str]) -> Stack:
+    """The image with those of its channels that have these names, in this order."""
+    exact, own = image.with_channels(names), image.channel_names
+    if exact is not image or all(map(_is_nameless, names)):
+        return exact
+    if len(own) != image.length("C") or all(map(_is_nameless, own)):
+        note = f"Its channels have no names, and were taken for {', '.join(names)}, in that order."
+        return replace(image, notes=[*image.notes, note]) if len(names) > 1 else image
+    places = match_channels(names, own)
+    if places == list(range(len(own))):
+        return image
+    numbered = numbered_channels(len(own))
+    chosen = replace(image, channel_names=()).with_channels([numbered[place] for place in places])
+    return replace(chosen, channel_names=[own[place] for place in places])
 
 
 def match_channels(wanted: Sequence[str], own: Sequence[str]) -> list[int]:
@@ -28,7 +46,7 @@ def match_channels(wanted: Sequence[str], own: Sequence[str]) -> list[int]:
         if index in places:
             continue
         is_free = len(own) == len(wanted) and index not in places.values()
-        if not (is_free and (is_nameless(name) or is_nameless(own[index]))):
+        if not (is_free and (_is_nameless(name) or _is_nameless(own[index]))):
             message = (
                 f"The model's channels are {', '.join(wanted)}, and this image's are "
                 f"{', '.join(own)}: which is {name}? If it is there, give the image's channels "
@@ -39,7 +57,7 @@ def match_channels(wanted: Sequence[str], own: Sequence[str]) -> list[int]:
     return [places[index] for index in range(len(wanted))]
 
 
-def is_nameless(name: str) -> bool:
+def _is_nameless(name: str) -> bool:
     """Digits alone are a number only if they are too few for a wavelength."""
     return bool(_NAMELESS.fullmatch(_plain(name))) and not re.search(r"\d{3}", name)
 
@@ -67,7 +85,7 @@ def _only_matches(
 
 def _are_same(name: str, other: str) -> bool:
     """Numbers are no names, since some programs count from 0 and others from 1."""
-    return _plain(name) == _plain(other) and not (is_nameless(name) and re.search(r"\d", name))
+    return _plain(name) == _plain(other) and not (_is_nameless(name) and re.search(r"\d", name))
 
 
 def _are_near(name: str, other: str) -> bool:
@@ -75,7 +93,7 @@ def _are_near(name: str, other: str) -> bool:
     short, long = sorted((name, other), key=lambda one: len(_plain(one)))
     numbers = [set(re.findall(r"\d+(?:\.\d+)?", one)) for one in (short, long)]
     is_part = len(_plain(short)) >= _SHORTEST_PART and _plain(short) in _plain(long)
-    return is_part and numbers[0] <= numbers[1] and not is_nameless(short)
+    return is_part and numbers[0] <= numbers[1] and not _is_nameless(short)
 
 
 def _plain(name: str) -> str:

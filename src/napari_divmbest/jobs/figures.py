@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from threading import Event
 
 import numpy as np
+from skimage.measure import label, regionprops
 
 from ..arrays import Array
 from ..objects.measuring import Table, grid_to_world, measure
-from ..segmentation.axes import SECONDS
+from ..objects.tables import tabulate
+from ..segmentation.axes import MICROMETERS, SECONDS
 from ..segmentation.stack import Stack, load, tiles
+from .matching import without_background
 
 FIGURES = ("count", "size", "fraction")
 
@@ -26,6 +29,16 @@ class Labeling:
 
     labels: Array
     objects: Array | None = None
+
+    @classmethod
+    def of_objects(cls, objects: Array, classes: Array, background: int) -> "Labeling":
+        """`classes` has the class of each number."""
+        return cls(np.append(background, classes[1:]).astype(classes.dtype)[objects], objects)
+
+    def at(self, image: Stack, time: int) -> "Labeling":
+        """One time point of a labeling of `image`."""
+        parts = (part for part in (self.labels, self.objects) if part is not None)
+        return Labeling(*(image.labelled(part).take("T", time).pixels for part in parts))
 
 
 def unit_of(image: Stack) -> str:
@@ -45,7 +58,7 @@ def class_figures(
 ) -> Figures:
     """The figures of `chosen`, with their range over it and the `candidates`."""
     labelings = [chosen, *(one for one in candidates if one is not chosen)]
-    counts = np.array([_tally(_objects_of(one, None)[1], classes) for one in labelings])
+    counts = np.array([_tally(objects_of(one, None)[1], classes) for one in labelings])
     pixels = np.array([_tally(one.labels, classes) for one in labelings])
     figures = {"count": counts, **_shares(frame, pixels)}
     return {
@@ -55,46 +68,69 @@ def class_figures(
 
 
 def figures_in_blocks(
-    frame: Stack, labels: Stack, classes: Array, background: int | None
+    frame: Stack, labels: Stack, classes: Array, background: int | None, are_objects: bool
 ) -> Figures:
-    """Sizes and fractions of labels that do not fit in memory, whose `background` is 0."""
-    stored = classes * (classes != background)
-    windows = tiles(labels.shape, [_TILE[len(labels.shape)]] * len(labels.shape))
-    pixels = sum(_tally(load(labels.crop(window).pixels), stored) for window in windows)
-    return {name: rows.T.tolist() for name, rows in _shares(frame, np.array([pixels])).items()}
+    """Sizes and fractions of labels that do not fit in memory, and the count of objects.
+
+    The `background` is stored as 0. Objects do not store their class, so several have no figures.
+    """
+    if are_objects and len(classes) != 2:
+        return {}
+    pixels, numbers = np.zeros((1, len(classes)), np.int64), set()
+    for window in tiles(labels.shape, [_TILE[len(labels.shape)]] * len(labels.shape)):
+        part = load(labels.crop(window).pixels)
+        if are_objects:
+            numbers |= set(np.unique(part).tolist()) - {0}
+            part = classes[1] * (part > 0)
+        pixels += _tally(part, classes * (classes != background))
+    counts = {"count": np.array([[0, len(numbers)]])} if are_objects else {}
+    return {name: rows.T.tolist() for name, rows in (counts | _shares(frame, pixels)).items()}
 
 
 def object_rows(
-    frame: Stack, labeling: Labeling, background: int | None, cancel: Event | None
+    frame: Stack,
+    chosen: Labeling,
+    candidates: Sequence[Labeling],
+    background: int | None,
+    cancel: Event | None,
 ) -> Table:
     """Unless they were told apart, objects are the connected parts of each class."""
-    objects, classes = _objects_of(labeling, background)
-    count = frame.length("C")
-    numbered = [f"channel {number}" for number in range(1, count + 1)]
-    names = frame.channel_names if len(frame.channel_names) == count else numbered
-    names = ["intensity"] if names == ["channel 1"] else names
-    names = ("red", "green", "blue") if frame.rgb and count == 3 else names
-    pixels = frame.read()
-    table = measure(objects, _to_world(frame), pixels.__getitem__, names, cancel=cancel)
+    objects, classes = objects_of(chosen, background)
+    read, to_world, names = frame.read().__getitem__, _to_world(frame), _channel_names(frame)
+    if chosen.objects is None:
+        table = measure(objects, to_world, read, names, cancel=cancel)
+    else:
+        others = [
+            one.objects for one in candidates if one is not chosen and one.objects is not None
+        ]
+        table = tabulate(
+            objects, to_world, read, names, classes=classes, others=others, cancel=cancel
+        )
     return {"label": table["label"], "class": classes[table["label"]].astype(np.int64)} | table
 
 
-def _objects_of(labeling: Labeling, background: int | None) -> tuple[Array, Array]:
-    """Numbered objects, and the class of each number: 0 for those that are not in use."""
-    from skimage.measure import label
+def _channel_names(frame: Stack) -> Sequence[str]:
+    count = frame.length("C")
+    if len(frame.channel_names) == count:
+        return frame.channel_names
+    if frame.rgb and count == 3:
+        return "red", "green", "blue"
+    return [f"channel {number}" for number in range(1, count + 1)] if count > 1 else ["intensity"]
 
+
+def objects_of(labeling: Labeling, background: int | None) -> tuple[Array, Array]:
+    """Numbered objects, and the class of each number: 0 for those that are not in use."""
     labels, objects = labeling.labels, labeling.objects
     if objects is None:
-        objects = label(labels if background is None else labels * (labels != background))
-        classes = np.zeros(int(objects.max()) + 1, labels.dtype)
-        classes[objects] = labels
-        classes[0] = 0
-        return objects, classes
-    inside = objects > 0
-    values, members = np.unique(labels[inside], return_inverse=True)
-    votes = np.zeros((int(objects.max()) + 1, len(values) + 1), np.int64)
-    np.add.at(votes, (objects[inside], members + 1), 1)
-    return objects, np.append(0, values)[votes.argmax(axis=1)]
+        objects = label(without_background(labels, background))
+    classes = np.zeros(int(objects.max()) + 1, labels.dtype)
+    classes[objects] = labels
+    classes[0] = 0
+    if labeling.objects is not None and ((classes[objects] != labels) & (objects > 0)).any():
+        for region in regionprops(objects):  # An object that was drawn by hand may span classes.
+            values, counts = np.unique(labels[region.slice][region.image], return_counts=True)
+            classes[region.label] = values[counts.argmax()]
+    return objects, classes
 
 
 def _tally(values: Array, classes: Array) -> Array:
@@ -102,15 +138,14 @@ def _tally(values: Array, classes: Array) -> Array:
 
 
 def _shares(frame: Stack, pixels: Array) -> dict[str, Array]:
-    size = abs(np.prod(np.diag(_to_world(frame))))
+    size = abs(np.linalg.det(_to_world(frame)))
     return {"size": pixels * size, "fraction": pixels / np.prod(frame.space_shape, dtype=float)}
 
 
 def _to_world(frame: Stack) -> Array:
     """In the unit of `unit_of`."""
-    if not frame.has_physical_size or frame.spacing is None:
+    if not frame.has_physical_size:
         return grid_to_world([1.0] * len(frame.space_axes))
-    axes = [frame.axes.index(role) for role in frame.space_axes]
-    scale, translate = np.take(frame.scale, axes), np.take(frame.translate, axes)
-    factors = np.divide(frame.spacing, abs(scale))
-    return grid_to_world((scale * factors).tolist(), (translate * factors).tolist())
+    matrix = frame.to_world()
+    matrix[:-1] *= MICROMETERS.get(frame.units[frame.axes.index("X")] or "", 1)
+    return matrix

@@ -1,6 +1,6 @@
 """The work on one image of a batch, small enough to send to a worker."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,9 +11,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..io.finding import LABELS_ENDING, OBJECTS_ENDING, Found, place_of
+from ..io.finding import CLASSES_ENDING, LABELS_ENDING, Found, place_of
 from ..io.images import read_image
 from ..io.labels import write_labels
+from ..io.legend import Legend
 from ..memory import usable_memory
 from ..outputs import Output, Record, claim, read_record
 from ..outputs.atomic import locked
@@ -24,11 +25,19 @@ from ..segmentation.series import frame_memory
 from ..segmentation.stack import Stack
 from ..threads import thread_count
 from .blocks import apply_blockwise
-from .figures import Labeling, seconds_of, unit_of
-from .matching import Corrections, spacing_for, without_background
+from .figures import Labeling, figures_in_blocks, seconds_of, unit_of
+from .matching import Corrections, candidate_names, spacing_for, without_background
 from .results import ImageResult, Status, TimePoint
 from .tasks import run_tasks
-from .time_points import Measured, measure_in_blocks, measure_reviewed, picture_of, predict, rows_of
+from .time_points import (
+    Measured,
+    measure_reviewed,
+    measured_classes,
+    picture_of,
+    predict,
+    rows_of,
+    tracked,
+)
 
 _BLOCKS_FORMAT = "ome.zarr"
 _BY_HAND = ("curated", "reviewed")
@@ -72,6 +81,7 @@ class ImageJob:
     working_folder: Path  # which a worker does not share
     background: int | None
     format: str
+    class_names: Mapping[int, str]
     measure: bool
     resume: bool
     overwrite: bool
@@ -79,9 +89,9 @@ class ImageJob:
     memory: float | None
 
     def targets(self, found: Found) -> list[Path]:
-        """Where the labels go in one piece, where in blocks, and where the objects go."""
+        """The paths for labels in one piece, for labels in blocks, and for objects' classes."""
         stem = self.folder / found.name
-        endings = [LABELS_ENDING, LABELS_ENDING, OBJECTS_ENDING]
+        endings = [LABELS_ENDING, LABELS_ENDING, CLASSES_ENDING]
         pairs = zip(endings, (self.format, _BLOCKS_FORMAT, self.format), strict=True)
         return [stem.with_name(f"{stem.name}{ending}.{kind}") for ending, kind in pairs]
 
@@ -128,12 +138,16 @@ class ImageJob:
         options |= {"background": self.background, "block": self.block}
         geometry = image.axes, image.scale, image.units, image.translate, list(image.channel_names)
         job = fingerprint(image.pixels, self.details["model"], options, geometry, whole=True)
-        name = self.model.names[self.candidate]
+        name = candidate_names(self.model)[self.candidate]
         details = {"image": image.name, **self.details, **options, "name": name, "job": job}
         return Record("applied", source, details)
 
     def _memory(self, image: Stack) -> int:
-        labels = 2 * prod(image.label_shape) * self.model.classes.itemsize
+        labels = (
+            (2 + 12 * bool(self.model.splitter))
+            * prod(image.label_shape)
+            * self.model.classes.itemsize
+        )
         return labels + frame_memory(image, len(self.model.classes), self.model.settings)
 
 
@@ -152,7 +166,7 @@ class _Work:
     ) -> None:
         self.job, self.found, self.image, self.record = job, found, image, record
         self.cancel, self.client, self.progress = cancel, client, progress
-        self.whole, self.blocks, self.objects = job.targets(found)
+        self.whole, self.blocks, self.classes = job.targets(found)
         self.spacing, notes = spacing_for(job.model, image)
         self.notes = [*filter(None, [image.doubt]), *image.notes, *notes]
         self.frames: list[Measured] = []
@@ -167,7 +181,7 @@ class _Work:
             if earlier.kind in _BY_HAND and not job.overwrite:
                 self.notes = ["Its labels were made or accepted by hand, and are kept."]
                 if job.measure:
-                    self._measure_reviewed(target)
+                    self._measure_reviewed(target, earlier)
             elif not (job.resume and self._is_done(earlier, target)):
                 continue
             with locked(target.resolve()):  # It tidies up after a killed job.
@@ -175,7 +189,7 @@ class _Work:
         return None
 
     def solve(self, at_once: int) -> FileReport:
-        labeling = self.write(partial(self._predict, at_once), False)
+        labeling = self.write(partial(self._predict, at_once), bool(self.job.model.splitter))
         if labeling.labels.min() == labeling.labels.max():
             self.notes.append("It is all one class.")
         self._remember("predicted", self.whole, *self._stacks(labeling))
@@ -199,24 +213,35 @@ class _Work:
             )
         self.notes += blocks.notes
         if job.measure:
-            self.notes.append("In blocks, objects are not measured, and figures have no range.")
-            labels = self._stored(self.blocks)
-            self.frames = measure_in_blocks(self.image, labels, job.model.classes, job.background)
-            self._remember("predicted", self.blocks, labels, None)
+            self.notes.append(
+                "In blocks, single objects are not measured, and figures have no range."
+            )
+            stored, are_objects = self._stored(self.blocks), bool(job.model.splitter)
+            shared = measured_classes(job.model), job.background, are_objects
+            self.frames = [
+                Measured(figures_in_blocks(self.image, stored.take("T", time), *shared))
+                for time in range(self.image.length("T"))
+            ]
+            stacks = (None, stored) if are_objects else (stored, None)
+            self._remember("predicted", self.blocks, *stacks)
         return self._report(self.blocks, "done", blocks.approximate)
 
     def write(self, make: Callable[[], Labeling], has_objects: bool) -> Labeling:
-        """Claim the outputs before the labels are made. The objects go first, for a resume."""
+        """Claim the outputs before the labels are made. A resume goes by the last one written."""
         with ExitStack() as held:
             outputs: list[Output] = [
                 held.enter_context(claim(path, self.record, overwrite=self.job.overwrite))
-                for path in (self.whole, *[self.objects] * has_objects)
+                for path in (self.whole, *[self.classes] * has_objects)
             ]
             labeling, shape = make(), self.image.label_shape
-            if labeling.objects is not None:
-                write_labels(outputs[1], labeling.objects.reshape(shape), self.image)
-            labels = without_background(labeling.labels, self.job.background)
-            write_labels(outputs[0], labels.reshape(shape), self.image)
+            classes = without_background(labeling.labels, self.job.background)
+            layers = (
+                (classes, Legend(self.job.class_names)),
+                (labeling.objects, Legend(are_objects=True)),
+            )
+            for output, (labels, legend) in zip(outputs[::-1], layers, strict=False):
+                noted = output.noting({"objects": has_objects})
+                write_labels(noted, np.asarray(labels).reshape(shape), self.image, legend=legend)
         return labeling
 
     def _is_done(self, earlier: Record, target: Path) -> bool:
@@ -238,6 +263,7 @@ class _Work:
     def _predict(self, at_once: int) -> Labeling:
         job, image, count = self.job, self.image, self.image.length("T")
         labels = image.labelled(np.empty(image.label_shape, job.model.classes.dtype))
+        objects = job.model.splitter and image.labelled(np.empty(image.label_shape, np.int32))
         frames: dict[int, Measured] = {}
 
         def on_done(time: int, outcome: Any) -> None:
@@ -245,6 +271,8 @@ class _Work:
                 raise outcome
             labeling, frames[time] = outcome
             labels.take("T", time).pixels[...] = labeling.labels
+            if objects:
+                objects.take("T", time).pixels[...] = labeling.objects
             if self.progress and count > 1:
                 text = f"{image.name}: time point {len(frames)} of {count}"
                 self.progress(len(frames) / count, text)
@@ -253,13 +281,17 @@ class _Work:
         tasks = (partial(predict, image.take("T", time), *shared) for time in range(count))
         run_tasks(tasks, on_done, client=self.client, at_once=at_once, cancel=self.cancel)
         self.frames = [frames[time] for time in range(count)]
-        return Labeling(labels.pixels)
+        if objects and count > 1:
+            self.frames = tracked(objects, labels, self.frames, self.cancel)
+        return Labeling(labels.pixels, objects.pixels if objects else None)
 
-    def _measure_reviewed(self, target: Path) -> None:
-        beside = read_record(self.objects)
-        has_objects = beside and beside.kind in _BY_HAND and beside.source == self.record.source
-        stacks = self._stored(target), self._stored(self.objects) if has_objects else None
-        classes, background = self.job.model.classes, self.job.background
+    def _measure_reviewed(self, target: Path, record: Record) -> None:
+        stacks: tuple[Stack | None, Stack | None] = self._stored(target), None
+        if record.details.get("objects", bool(self.job.model.splitter)):
+            beside = read_record(self.classes)
+            is_paired = beside and (beside.kind, beside.source) == (record.kind, record.source)
+            stacks = self._stored(self.classes) if is_paired else None, stacks[0]
+        classes, background = measured_classes(self.job.model), self.job.background
         self.frames = measure_reviewed(self.image, *stacks, classes, background, self.cancel)
         self._remember("reviewed", target, *stacks)
 
@@ -282,19 +314,26 @@ class _Work:
             self.found,
             status,
             labels=target.relative_to(job.folder).as_posix(),
-            made=made | {"candidates": len(job.model.names)} if status == "predicted" else {},
-            classes=job.model.classes.tolist(),
+            made=made | {"candidates": len(candidate_names(job.model))}
+            if status == "predicted"
+            else {},
+            classes=measured_classes(job.model).tolist(),
             background=job.background,
         )
 
-    def _remember(self, status: Status, target: Path, labels: Stack, objects: Stack | None) -> None:
+    def _remember(
+        self, status: Status, target: Path, labels: Stack | None, objects: Stack | None
+    ) -> None:
         job = self.job
         if not job.measure:
             return
         result = replace(
             self._result(status, target),
             notes=self.notes if status == "predicted" else (),
-            objects=self.objects.relative_to(job.folder).as_posix() if objects else None,
+            labels=(self.classes if labels and objects else target)
+            .relative_to(job.folder)
+            .as_posix(),
+            objects=target.relative_to(job.folder).as_posix() if objects else None,
             unit=unit_of(self.image),
             ndim=len(self.image.space_axes),
             times=[
@@ -303,7 +342,7 @@ class _Work:
             ],
         )
         picture = picture_of(
-            self.image, labels, objects, self.frames, job.model.classes, job.background
+            self.image, labels, objects, self.frames, measured_classes(job.model), job.background
         )
         result.save(job.folder, rows_of(self.frames), picture)
 

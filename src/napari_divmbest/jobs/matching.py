@@ -12,8 +12,8 @@ from ..io.images import as_image, read_stored
 from ..segmentation.axes import axes_that_suit, shape_text
 from ..segmentation.fingerprints import fingerprint
 from ..segmentation.model import Model
-from ..segmentation.stack import Stack, numbered_channels
-from .channels import is_nameless, match_channels
+from ..segmentation.stack import Stack
+from .channels import with_named_channels
 
 _NOTABLE_ZOOM, _LARGEST_ZOOM = 1.5, 8
 
@@ -59,6 +59,11 @@ def describe_model(model: Model) -> dict[str, Any]:
     return {"model": fingerprint(*arrays, whole=True), "settings": asdict(model.settings)}
 
 
+def candidate_names(model: Model) -> list[str]:
+    """Of those that a job writes: objects, if the model was taught with them."""
+    return model.object_names if model.splitter else model.names
+
+
 def check_candidate(count: int, candidate: int) -> None:
     if not 0 <= candidate < count:
         raise ValueError(f"There is no candidate {candidate + 1}: there are {count}.")
@@ -91,7 +96,7 @@ def without_background(labels: NDArray[Any], background: int | None) -> NDArray[
 
 def with_channels_of(model: Model, image: Stack) -> Stack:
     """The image with the model's channels: in its order, without opacity, or grey if it was."""
-    image = _with_named_channels(image, model.channel_names)
+    image = with_named_channels(image, model.channel_names)
     pixels = image.pixels
     if image.rgb and image.length("C") > model.channels:
         if model.channels == 3:
@@ -105,21 +110,6 @@ def with_channels_of(model: Model, image: Stack) -> Stack:
         )
         raise settled_by(ValueError(message), "axes")
     return image
-
-
-def _with_named_channels(image: Stack, names: Sequence[str]) -> Stack:
-    exact, own = image.with_channels(names), image.channel_names
-    if exact is not image or all(map(is_nameless, names)):
-        return exact
-    if len(own) != image.length("C") or all(map(is_nameless, own)):
-        note = f"Its channels have no names, and were taken for {', '.join(names)}, in that order."
-        return replace(image, notes=[*image.notes, note]) if len(names) > 1 else image
-    places = match_channels(names, own)
-    if places == list(range(len(own))):
-        return image
-    numbered = numbered_channels(len(own))
-    chosen = replace(image, channel_names=()).with_channels([numbered[place] for place in places])
-    return replace(chosen, channel_names=[own[place] for place in places])
 
 
 def spacing_for(model: Model, image: Stack) -> tuple[tuple[float, ...], list[str]]:

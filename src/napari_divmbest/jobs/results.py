@@ -13,7 +13,6 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from ..io.finding import LABELS_ENDING
 from ..objects.measuring import Table
 from ..outputs import StrPath, atomic_path
 from ..outputs.atomic import locked, short_name
@@ -35,6 +34,8 @@ class TimePoint:
 @dataclass(frozen=True)
 class ImageResult:
     """`image`, `labels` and `objects` are paths from the batch's folder.
+
+    `labels` holds each pixel's class, unless only objects were stored: then it equals `objects`.
 
     `file` is the name for people, and `position` that of the image within its file, if it holds
     several. `made` is the record of the job: the model, candidate, settings and version.
@@ -96,11 +97,7 @@ class ImageResult:
 
     def _path(self, folder: Path) -> Path:
         """An image that fails must not displace another whose labels have the name it wanted."""
-        name = (
-            self.labels.rpartition(f"{LABELS_ENDING}.")[0]
-            if self.labels
-            else f"{self.image}|{self.position}"
-        )
+        name = self.labels.rpartition("_")[0] if self.labels else f"{self.image}|{self.position}"
         return folder / _FOLDER / f"{short_name(name)}.npz"
 
 
@@ -112,7 +109,7 @@ def read_results(folder: StrPath) -> list[ImageResult]:
     found = filter(None, map(_read, Path(folder, _FOLDER).glob("[!.]*.npz")))
     results = {}
     for result in sorted(found, key=lambda one: one.labels is None):
-        if result.labels is None or Path(folder, result.labels).exists():
+        if result.labels is None or Path(folder, result.objects or result.labels).exists():
             results[result.image, result.position] = result
     return sorted(results.values(), key=lambda one: (one.file, one.position, one.image))
 

@@ -6,13 +6,18 @@ from dataclasses import dataclass
 from math import isfinite
 from pathlib import Path
 
+import numpy as np
+
 from ..io.table import Cell, write_table
-from ..objects.measuring import Table, heading
+from ..objects.measuring import Table, concatenate, heading
 from ..outputs import Output, Record, StrPath, claim
+from ..segmentation.result import Segmentation
+from ..segmentation.stack import Stack
 from .experiment import Experiment
-from .figures import FIGURES
+from .figures import FIGURES, Labeling, object_rows, unit_of
 from .report import write_report
 from .results import ImageResult, TimePoint
+from .time_points import Measured, rows_of
 
 Row = dict[str, Cell]
 
@@ -64,7 +69,39 @@ def write_tables(
     return Tables(**paths, notes=experiment.notes)
 
 
-def object_cells(
+def write_candidates_table(
+    output: Output,
+    image: Stack,
+    result: Segmentation,
+    chosen: Sequence[int],
+    class_names: Mapping[int, str],
+    background: int | None,
+) -> None:
+    """A row for each object of those candidates of one image, which count from 0."""
+    found = result.separation
+    if found:
+        pairs = zip(found.labels, found.classes, strict=True)
+        candidates = [Labeling.of_objects(*pair, result.classes[0]) for pair in pairs]
+    else:
+        candidates = [Labeling(labels) for labels in result.labels]
+    measured: dict[int, list[Measured]] = {index: [] for index in chosen}
+    for time in range(image.length("T")):
+        now = [one.at(image, time) for one in candidates]
+        for index, frames in measured.items():
+            rows = object_rows(image.take("T", time), now[index], now, background, None)
+            if found and found.parents:
+                parents = [found.parents[index].get(one, 0) for one in rows["label"].tolist()]
+                rows |= {"track": rows["label"], "parent": np.array(parents, int)}
+            frames.append(Measured(rows=rows))
+    tables = {index: rows_of(frames) for index, frames in measured.items()}
+    table = concatenate(
+        [{"candidate": np.full(len(t["label"]), index + 1)} | t for index, t in tables.items()]
+    )
+    columns = _object_cells(table, unit_of(image), len(image.space_axes), class_names)
+    write_table(output, list(columns), zip(*columns.values(), strict=True))
+
+
+def _object_cells(
     table: Table, unit: str, ndim: int, class_names: Mapping[int, str]
 ) -> dict[str, list[Cell]]:
     """Measurements as the columns of a spreadsheet."""
@@ -117,7 +154,7 @@ def _write_objects(output: Output, experiment: Experiment) -> None:
     def rows() -> Iterator[Sequence[Cell]]:
         for result in measured:
             table = result.rows(experiment.folder)
-            columns = object_cells(table, result.unit, result.ndim, experiment.class_names)
+            columns = _object_cells(table, result.unit, result.ndim, experiment.class_names)
             shared: Row = {**experiment.identity(result), "status": result.status}
             count = len(table["label"])
             yield from zip(

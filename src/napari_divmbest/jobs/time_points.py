@@ -1,7 +1,7 @@
 """Predicting and measuring an image's time points, one at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from threading import Event
 
 import numpy as np
@@ -9,9 +9,11 @@ import numpy as np
 from ..arrays import Array
 from ..io.overlays import class_colours, thumbnail
 from ..objects.measuring import Table, concatenate
+from ..segmentation.inputs import channels_first
 from ..segmentation.model import Model
 from ..segmentation.stack import Stack, load
-from .figures import Figures, Labeling, class_figures, figures_in_blocks, object_rows
+from .figures import Figures, Labeling, class_figures, object_rows, objects_of
+from .matching import candidate_names
 
 
 @dataclass(frozen=True)
@@ -35,49 +37,87 @@ def predict(
     """To measure, every candidate is solved, for the ranges."""
     pixels = frame.read()
     frame = frame.along(frame.space_axes + "C", [pixels])
-    chosen = range(len(model.names)) if measure else [candidate]
-    labels = model.transferable().apply(
-        pixels, channel_axis=-1, spacing=spacing, candidates=chosen, cancel=cancel
-    )
-    candidates = [Labeling(one) for one in labels]
+    chosen = range(len(candidate_names(model))) if measure else [candidate]
+    model, pixels = model.transferable(), np.moveaxis(pixels, -1, 0)
+    levelled = model.level(channels_first(pixels, 0)).require_trust()
+    sources = model.sources(levelled, None, None, spacing, cancel)
+    if model.splitter:
+        found = model.filter(model.separate(sources, None, chosen), pixels, spacing)
+        pairs = zip(found.labels, found.classes, strict=True)
+        candidates = [Labeling.of_objects(*pair, model.classes[0]) for pair in pairs]
+    else:
+        candidates = list(map(Labeling, model.solve(sources, model.chosen(chosen, False))))
     labeling = candidates[chosen.index(candidate)]
     if not measure:
         return labeling, Measured()
-    figures = class_figures(frame, labeling, candidates, model.classes)
-    rows = object_rows(frame, labeling, background, cancel)
-    return labeling, Measured(figures, rows, _disagreement(labeling.labels, labels, model.classes))
+    classes = measured_classes(model)
+    figures = class_figures(frame, labeling, candidates, classes)
+    rows = object_rows(frame, labeling, candidates, background, cancel)
+    disagreement = _disagreement(labeling.labels, [one.labels for one in candidates], classes)
+    doubt = 1 - (1 - disagreement) * (1 - min(levelled.strangeness, 1))
+    return labeling, Measured(figures, rows, doubt)
+
+
+def measured_classes(model: Model) -> Array:
+    """All but the border between objects, which is shared out among them."""
+    return np.asarray(model.classes[model.classes != (model.splitter and model.settings.border)])
 
 
 def measure_reviewed(
     image: Stack,
-    labels: Stack,
+    labels: Stack | None,
     objects: Stack | None,
     classes: Array,
     background: int | None,
     cancel: Event | None,
 ) -> list[Measured]:
-    """In stored labels, 0 is the `background`, or else the lowest class if they lack that."""
+    """In stored labels, 0 is the `background`, or else the lowest class if they lack that.
+
+    Objects need no labels if there is only one class for them.
+    """
     frames = []
     for time in range(image.length("T")):
-        frame, stored = image.take("T", time), load(labels.take("T", time).pixels)
+        frame = image.take("T", time)
+        parts = load(objects.take("T", time).pixels) if objects else None
+        if labels:
+            stored = load(labels.take("T", time).pixels)
+        elif len(classes) == 2:
+            stored = classes[1] * (parts != 0)
+        else:
+            raise ValueError("Its objects are kept, but nothing says which class each is of.")
         present = np.unique(stored)
-        if len(strange := np.setdiff1d(present, [0, *classes])):
+        if len(strange := np.setdiff1d(present, [0, *classes])) and parts is None:
             raise ValueError(f"Its labels are kept, but {strange[0]} is none of the classes.")
-        zero = background or (0 if classes.min() in present else classes.min())
-        parts = None if objects is None else load(objects.take("T", time).pixels)
+        zero = background or (0 if classes[0] in present else classes[0])
         labeling = Labeling(np.where(stored, stored, zero), parts)
         figures = class_figures(frame, labeling, (), classes)
-        frames.append(Measured(figures, object_rows(frame, labeling, background, cancel)))
+        frames.append(Measured(figures, object_rows(frame, labeling, (), background, cancel)))
     return frames
 
 
-def measure_in_blocks(
-    image: Stack, labels: Stack, classes: Array, background: int | None
+def tracked(
+    objects: Stack, labels: Stack, frames: Sequence[Measured], cancel: Event | None
 ) -> list[Measured]:
-    return [
-        Measured(figures_in_blocks(image, labels.take("T", time), classes, background))
-        for time in range(image.length("T"))
-    ]
+    """Number the objects of a series by their tracks: in place, and in the returned rows."""
+    from ..objects.tracking import track
+
+    movie, kinds = (np.moveaxis(one.pixels, one.axes.index("T"), 0) for one in (objects, labels))
+    classes = [objects_of(Labeling(*pair), None)[1] for pair in zip(kinds, movie, strict=True)]
+    tracks = track(movie, objects.spacing, classes=classes, cancel=cancel)
+    movie[...] = tracks.labels
+    renumbered = []
+    for time, frame in enumerate(frames):
+        now = {name: column[tracks.table["time"] == time] for name, column in tracks.table.items()}
+        numbers = np.zeros(len(classes[time]), np.int64)
+        numbers[now["label"]] = now["track"]
+        rows = frame.rows and frame.rows | {
+            "label": now["track"],
+            "inside": numbers[frame.rows["inside"]],
+            "track": now["track"],
+            "parent": now["parent"],
+        }
+        renumbered.append(replace(frame, rows=rows))
+    return renumbered
 
 
 def rows_of(frames: Sequence[Measured]) -> Table:
@@ -94,7 +134,7 @@ def rows_of(frames: Sequence[Measured]) -> Table:
 
 def picture_of(
     image: Stack,
-    labels: Stack,
+    labels: Stack | None,
     objects: Stack | None,
     frames: Sequence[Measured],
     classes: Array,
@@ -104,11 +144,11 @@ def picture_of(
     time = int(np.argmax([frame.doubt or 0 for frame in frames]))
     colours = class_colours(classes.tolist())
     colours.pop(background or 0, None)
-    parts = objects and objects.take("T", time)
-    return thumbnail(image.take("T", time), labels.take("T", time), parts, colours)
+    labels, objects = (one and one.take("T", time) for one in (labels, objects))
+    return thumbnail(image.take("T", time), labels, objects, colours)
 
 
-def _disagreement(chosen: Array, candidates: Array, classes: Array) -> float:
+def _disagreement(chosen: Array, candidates: Sequence[Array], classes: Array) -> float:
     """One less the mean IoU of the classes, between the chosen candidate and all of them."""
     overlaps = [
         np.count_nonzero((chosen == value) & (other == value)) / union

@@ -60,7 +60,9 @@ def seal(finished: Path, record: Record, target: Path) -> None:
         (finished / _ATTRIBUTES).write_text(json.dumps(attributes, indent=2))
         return
     slot = _slot_of(finished)
-    length = finished.stat().st_size - (slot.replaces if slot else 0)
+    if slot and not _tail(finished).endswith(slot.ending):
+        slot = None
+    length = finished.stat().st_size - (len(slot.ending) if slot else 0)
     fields = _fields(record, _checksum(finished, length)) | {"length": length}
     if slot is None:
         # The file that is still in place stays ours, should the job be killed now.
@@ -82,7 +84,7 @@ def read_record(path: StrPath) -> Record | None:
             fields = fields["checksum"] == _folder_checksum(path, attributes) and fields
         else:
             slot = _slot_of(path)
-            fields = _fields_within(path, slot) if slot else _fields_beside(path)
+            fields = (slot and _fields_within(path, slot)) or _fields_beside(path)
         if not fields:
             return None
         return Record(fields["kind"], fields["source"], fields["details"], fields["version"])
@@ -105,9 +107,9 @@ def kind_of(path: Path) -> str | None:
 
 @dataclass(frozen=True)
 class _Slot:
-    """The end of a file: the last `replaces` bytes give way to `wrap(record)`."""
+    """The end of a file: its `ending` gives way to `wrap(record)`."""
 
-    replaces: int
+    ending: bytes
     wrap: Callable[[bytes], bytes]
 
 
@@ -118,11 +120,11 @@ def _png_chunk(kind: bytes, data: bytes) -> bytes:
 _PNG_END = _png_chunk(b"IEND", b"")
 # By a file's first bytes.
 _SLOTS = {
-    (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"\x93NUMPY"): _Slot(0, bytes),
-    (b"\x89PNG",): _Slot(12, lambda text: _png_chunk(b"tEXt", b"Source\0" + text) + _PNG_END),
-    (b"PK\3\4",): _Slot(2, lambda text: struct.pack("<H", len(text)) + text),
-    (b"<!doctype html",): _Slot(0, lambda text: b"<!-- " + text + b" -->\n"),
-    (b'{\n  "',): _Slot(len("\n}\n"), lambda text: b',\n  "record": ' + text + b"\n}\n"),
+    (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"\x93NUMPY"): _Slot(b"", bytes),
+    (b"\x89PNG",): _Slot(_PNG_END, lambda text: _png_chunk(b"tEXt", b"Source\0" + text) + _PNG_END),
+    (b"PK\3\4",): _Slot(b"\0\0", lambda text: struct.pack("<H", len(text)) + text),
+    (b"<!doctype html",): _Slot(b"", lambda text: b"<!-- " + text + b" -->\n"),
+    (b'{\n  "',): _Slot(b"\n}\n", lambda text: b',\n  "record": ' + text + b"\n}\n"),
 }
 
 
@@ -150,11 +152,16 @@ def _text(fields: Mapping[str, Any]) -> bytes:
     return json.dumps(fields).replace(">", "\\u003e").encode()
 
 
-def _fields_within(path: Path, slot: _Slot) -> Any:
-    size = path.stat().st_size
+def _tail(path: Path) -> bytes:
     with path.open("rb") as file:
-        file.seek(max(0, size - _MOST_BYTES))
-        tail = file.read()
+        file.seek(max(0, path.stat().st_size - _MOST_BYTES))
+        return file.read()
+
+
+def _fields_within(path: Path, slot: _Slot) -> Any:
+    size, tail = path.stat().st_size, _tail(path)
+    if _OPENING not in tail:
+        return None
     fields, _ = json.JSONDecoder().raw_decode(tail[tail.rindex(_OPENING) :].decode("latin-1"))
     ending = slot.wrap(_text(fields))
     is_whole = tail.endswith(ending) and size == fields["length"] + len(ending)
