@@ -25,6 +25,13 @@ def channels_first(image: ArrayLike, channel_axis: int | None) -> Array:
     return moved
 
 
+def implied_channel_axis(image: ArrayLike, labels: ArrayLike | None, given: int | None) -> int | None:
+    """A last axis of 3 or 4 that the labels, or a stack of scores, lack is taken for colour."""
+    *space, last = np.shape(image) or (0,)
+    shape = () if labels is None else np.shape(labels)
+    return -1 if given is None and last in (3, 4) and tuple(space) in (shape, shape[1:]) else given
+
+
 def as_spacing(spacing: Sequence[float] | None, ndim: int) -> tuple[float, ...]:
     steps = np.ones(ndim) if spacing is None else np.asarray(spacing, float)
     if steps.shape != (ndim,) or not (np.isfinite(steps) & (steps > 0)).all():

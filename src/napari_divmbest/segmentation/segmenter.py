@@ -24,7 +24,7 @@ from ..reuse import reusing_memory
 from ..settings import Settings, with_implied_method
 from .fingerprints import fingerprint
 from .footprint import estimate_memory
-from .inputs import as_spacing, channels_first, in_units
+from .inputs import as_spacing, channels_first, implied_channel_axis, in_units
 from .model import Model
 from .result import Segmentation
 from .teaching import Example, Lesson, classes_and_strokes, teach
@@ -56,7 +56,7 @@ class Segmenter:
         self.shape: tuple[int, ...] = self._image.shape[1:]
         self._spacing = as_spacing(spacing, len(self.shape))
         extended = [step for step, size in zip(self._spacing, self.shape, strict=True) if size > 1]
-        self._unit = min(extended or self._spacing)
+        self.unit = min(extended or self._spacing)
         self._description: Description | None = None
         self._flows: dict[Hashable, WarmStart] = {}
         self._previewed: list[tuple[Lesson, Selection]] = []  # at most one, for `segment`
@@ -128,7 +128,7 @@ class Segmenter:
         needed = estimate_memory(self.shape, len(self._image), class_count, settings)
         require_memory(needed, "this image")
         if self._description is None:
-            self._description = Description(self._image, in_units(self._spacing, self._unit))
+            self._description = Description(self._image, in_units(self._spacing, self.unit))
         return self._description
 
     def _taught(
@@ -162,7 +162,7 @@ class Segmenter:
             channels=len(self._image),
             dtype=self._image.dtype.name,
             spacing=self._spacing,
-            unit=self._unit,
+            unit=self.unit,
             calibration=evidence.image.calibration(settings.groups if pool.discounts else None),
             cues=dict(evidence.cues),
             outer=evidence.outer,
@@ -214,10 +214,7 @@ def segment(
     >>> segment(image, scribbles).labels.shape
     (5, 512, 512)
     """
-    *space, last = np.shape(image) or (0,)
-    given = np.shape(scores if scribbles is None else scribbles)  # type: ignore[arg-type]
-    if channel_axis is None and last in (3, 4) and tuple(space) in (given, given[1:]):
-        channel_axis = -1
+    channel_axis = implied_channel_axis(image, scores if scribbles is None else scribbles, channel_axis)
     return Segmenter(image, channel_axis, spacing).segment(
         scribbles, scores=scores, m=m, **settings
     )

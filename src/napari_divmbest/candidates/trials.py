@@ -1,0 +1,63 @@
+"""Choosing candidates for images without strokes, by trying them where the answer is known."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from threading import Event
+
+import numpy as np
+
+from ..arrays import Array
+from ..evidence.gathering import Evidence
+from ..settings import Settings
+from .comparing import areas, unlikeness
+from .pool import Pool
+from .readings import recipe_for
+from .recipe import Candidate
+from .selection import named
+
+_READINGS = ("similar", "smooth", "detail")
+_REWARDS = (0.0, 0.5, -0.5)
+_DISTINCT = 0.1  # as 1 - IoU
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """An image's evidence without its strokes, and its classes as far as they are known."""
+
+    evidence: Evidence
+    settings: Settings
+    discounts: dict[str, Array]
+    truth: Array  # numbered like strokes
+
+    def score(self, labels: Array) -> float:
+        """The mean IoU of the classes."""
+        known, count = self.truth != 0, self.evidence.class_count
+        found, truth = labels[known], self.truth[known] - 1
+        both = areas(found[found == truth], count)
+        either = areas(found, count) + areas(truth, count) - both
+        return float(np.mean(both[either > 0] / either[either > 0]))
+
+
+def best_candidates(
+    own: Sequence[Candidate], trials: Sequence[Trial], classes: Array, cancel: Event | None
+) -> tuple[Candidate, ...]:
+    """Up to m: the best, and then the best of those that differ from all before them."""
+    evidence, settings = trials[0].evidence, trials[0].settings
+    tried = [replace(one, name="") for one in own]
+    if not own[0].recipe.exact and not settings.thin:
+        recipes = [own[0].recipe, *(recipe_for(name, evidence.costs) for name in _READINGS)]
+        tried += [Candidate(recipe, reward) for recipe in recipes for reward in _REWARDS]
+    tried = list(dict.fromkeys(tried))
+    pools = (Pool(trial.evidence, trial.settings, trial.discounts) for trial in trials)
+    found = [[answer.labels for answer in pool.solve(tried, cancel)] for pool in pools]
+    scores = np.mean([list(map(t.score, row)) for t, row in zip(trials, found, strict=True)], 0)
+    waiting, chosen = np.argsort(-scores, kind="stable").tolist(), []
+
+    def novelty(index: int) -> float:
+        gaps = [[unlikeness(row[index], row[k], len(classes)) for row in found] for k in chosen]
+        return min(_DISTINCT, *map(np.mean, gaps)) if gaps else _DISTINCT
+
+    while waiting and len(chosen) < settings.m and novelty(best := max(waiting, key=novelty)):
+        waiting.remove(best)
+        chosen.append(best)
+    return named([tried[index] for index in chosen], classes, evidence.outer)
