@@ -5,17 +5,33 @@ from skimage import feature, filters, segmentation, util
 from sklearn.ensemble import RandomForestClassifier
 
 
-def forest(case):
-    """Pixel classification in the manner of ilastik: multi-scale features and 100 trees."""
-    features = feature.multiscale_basic_features(
+def _features(case):
+    return feature.multiscale_basic_features(
         case.image, sigma_min=1, sigma_max=8, channel_axis=case.channel_axis, workers=1
     )
-    marked = case.scribbles > 0
-    trees = RandomForestClassifier(100, random_state=0).fit(
-        features[marked], case.scribbles[marked]
-    )
-    labels = trees.predict(features.reshape(-1, features.shape[-1])).reshape(marked.shape)
-    return np.where(marked, case.scribbles, labels)
+
+
+def _trees(features, scribbles):
+    samples = [one[marks > 0] for one, marks in zip(features, scribbles, strict=True)]
+    classes = [marks[marks > 0] for marks in scribbles]
+    return RandomForestClassifier(100, random_state=0).fit(np.vstack(samples), np.hstack(classes))
+
+
+def _predicted(trees, features):
+    return trees.predict(features.reshape(-1, features.shape[-1])).reshape(features.shape[:-1])
+
+
+def forest(case):
+    """Pixel classification in the manner of ilastik: multi-scale features and 100 trees."""
+    features = _features(case)
+    labels = _predicted(_trees([features], [case.scribbles]), features)
+    return np.where(case.scribbles > 0, case.scribbles, labels)
+
+
+def forest_of(taught):
+    """The same forest, taught on these cases, as a peer for others."""
+    trees = _trees(map(_features, taught), [case.scribbles for case in taught])
+    return lambda case: _predicted(trees, _features(case))
 
 
 def grabcut(case):

@@ -5,5 +5,5 @@ from .inference import minimize as minimize
 from .segmentation import Model as Model
 from .segmentation import Segmenter as Segmenter
 from .segmentation import segment as segment
-from .settings import Settings as Settings
 from .segmentation import train as train
+from .settings import Settings as Settings

@@ -51,11 +51,12 @@ def best_candidates(
     pools = (Pool(trial.evidence, trial.settings, trial.discounts) for trial in trials)
     found = [[answer.labels for answer in pool.solve(tried, cancel)] for pool in pools]
     scores = np.mean([list(map(t.score, row)) for t, row in zip(trials, found, strict=True)], 0)
-    waiting, chosen = np.argsort(-scores, kind="stable").tolist(), []
+    waiting = np.argsort(-scores, kind="stable").tolist()
+    chosen: list[int] = []
 
     def novelty(index: int) -> float:
         gaps = [[unlikeness(row[index], row[k], len(classes)) for row in found] for k in chosen]
-        return min(_DISTINCT, *map(np.mean, gaps)) if gaps else _DISTINCT
+        return min([_DISTINCT, *(float(np.mean(gap)) for gap in gaps)])
 
     while waiting and len(chosen) < settings.m and novelty(best := max(waiting, key=novelty)):
         waiting.remove(best)

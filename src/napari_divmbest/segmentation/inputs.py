@@ -25,7 +25,9 @@ def channels_first(image: ArrayLike, channel_axis: int | None) -> Array:
     return moved
 
 
-def implied_channel_axis(image: ArrayLike, labels: ArrayLike | None, given: int | None) -> int | None:
+def implied_channel_axis(
+    image: ArrayLike, labels: ArrayLike | None, given: int | None
+) -> int | None:
     """A last axis of 3 or 4 that the labels, or a stack of scores, lack is taken for colour."""
     *space, last = np.shape(image) or (0,)
     shape = () if labels is None else np.shape(labels)

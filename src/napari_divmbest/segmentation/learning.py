@@ -39,7 +39,9 @@ def learn(
     for part in excerpts(image, by_time, classes, settings, min(memory, LEARNING_BYTES)):
         check_cancelled(cancel)
         scribbles = part.scribbles(by_time.get(part.time), shape)
-        examples.append(Example(part.pixels(image), scribbles, part.pixels(scores) if scores else None))
+        examples.append(
+            Example(part.pixels(image), scribbles, part.pixels(scores) if scores else None)
+        )
     first, *others = _distinct(examples)
     return Segmenter(first.pixels, 0, image.spacing).segment(
         first.scribbles,

@@ -214,7 +214,9 @@ def segment(
     >>> segment(image, scribbles).labels.shape
     (5, 512, 512)
     """
-    channel_axis = implied_channel_axis(image, scores if scribbles is None else scribbles, channel_axis)
+    channel_axis = implied_channel_axis(
+        image, scores if scribbles is None else scribbles, channel_axis
+    )
     return Segmenter(image, channel_axis, spacing).segment(
         scribbles, scores=scores, m=m, **settings
     )

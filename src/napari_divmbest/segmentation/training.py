@@ -122,10 +122,15 @@ def _read(
     for place in spread_indices(len(marked), _MOST_IMAGES):
         index = marked[place]
         strokes, accepted, steps = (each[index] for each in given)
-        axis = implied_channel_axis(images[index], accepted if strokes is None else strokes, channel_axis)
+        axis = implied_channel_axis(
+            images[index], accepted if strokes is None else strokes, channel_axis
+        )
         try:
             pixels = channels_first(images[index], axis)
-            if taught and (len(pixels), pixels.ndim) != (len(taught[0].pixels), taught[0].pixels.ndim):
+            if taught and (len(pixels), pixels.ndim) != (
+                len(taught[0].pixels),
+                taught[0].pixels.ndim,
+            ):
                 raise ValueError(
                     f"it is {pixels.ndim - 1}D with {len(pixels)} channel(s), but image "
                     f"{marked[0] + 1} is {taught[0].pixels.ndim - 1}D with {len(taught[0].pixels)}"
@@ -198,8 +203,8 @@ def _trial(without: Model, whole: Model, one: _Taught, cancel: Event | None) -> 
 
 
 def _with_objects(model: Model, taught: Sequence[_Taught], cancel: Event | None) -> Model:
-    from .objects import LOOKS, classified
     from ..objects.splitting import learn_objects  # SciPy is slow to import
+    from .objects import LOOKS, classified
 
     first = _leading(taught)
     levelled = model.level(first.pixels)
