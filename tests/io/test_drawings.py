@@ -56,9 +56,9 @@ def test_a_small_shape_on_a_whole_slide_takes_no_more_than_its_pixels():
         rasterise([Shape("polygon", (square - 900_000) * 10**5, 1)], (10**6, 10**6))
 
 
-@pytest.mark.parametrize("far", [1e15, np.nan])
-def test_a_shape_that_is_nowhere_near_is_refused(far):
-    with pytest.raises(ValueError, match="far outside"):
+@pytest.mark.parametrize(("far", "words"), [(1e15, "far outside"), (np.nan, "not a number")])
+def test_a_shape_that_is_nowhere_near_is_refused(far, words):
+    with pytest.raises(ValueError, match=words):
         drawn(Shape("line", [(0, 0), (far, 0)], 1))
 
 

@@ -14,6 +14,7 @@ import numpy as np
 import pydicom
 import pytest
 from pydicom.uid import CTImageStorage, generate_uid
+from pylibCZIrw import czi
 
 from napari_divmbest.io import is_image, lazy, list_images, read_image
 
@@ -68,6 +69,16 @@ def write_slice(path, plane, depth, series="1.2.3", **more):
 
 def write_dicom(path):
     write_slice(path, VOLUME[0], 0)
+
+
+def write_czi(path, colours=1, compression=None):
+    """Two scenes, each a mosaic of two tiles that overlap."""
+    random = np.random.default_rng(0)
+    with czi.create_czi(str(path), compression_options=compression) as file:
+        for scene, depth, tile in np.ndindex(2, 3, 2):
+            pixels = random.integers(0, 2**16, (12, 20, colours), np.uint16)
+            file.write(pixels, (100 * scene + 15 * tile - 9, 4 * tile), {"Z": depth}, scene=scene)
+        file.write_metadata(scale_x=1e-7, scale_y=2e-7, scale_z=5e-7)
 
 
 def write_lif(path):
@@ -155,6 +166,19 @@ def test_hdf5(tmp_path):
     assert (plain.axes, plain.spacing) == ("ZYX", (2, 0.5, 0.25))
 
 
+@pytest.mark.parametrize("colours", [1, 3])
+@pytest.mark.parametrize("compression", [None, "zstd0:", "zstd1:PreProcess=HiLoByteUnpack"])
+def test_a_czi_mosaic_is_as_zeiss_s_own_library_sees_it(tmp_path, colours, compression):
+    write_czi(path := tmp_path / "a.czi", colours, compression)
+    assert [entry.name for entry in list_images(path)] == ["scene 1", "scene 2"]
+    image = read_image(path, image="scene 2")
+    write_czi(tmp_path / "plain.czi", colours)  # It misreads its own colours with low bytes first.
+    with czi.open_czi(str(tmp_path / "plain.czi")) as file:
+        expected = np.stack([file.read(plane={"Z": z}, scene=1)[..., ::-1] for z in range(3)])
+    assert (image.rgb, image.spacing) == (colours == 3, pytest.approx((0.5, 0.2, 0.1)))
+    assert np.array_equal(pixels_of(image), expected.squeeze())
+
+
 def test_lif(tmp_path):
     write_lif(path := tmp_path / "a.lif")
     names = [entry.name for entry in list_images(path)]
@@ -227,6 +251,7 @@ WRITERS = {
     "a.nii.gz": write_nifti,
     "a.h5": write_hdf5,
     "a.lif": write_lif,
+    "a.czi": write_czi,
     "a.dcm": write_dicom,
 }
 

@@ -138,20 +138,20 @@ def finish_labels(
     while max(levels[-1].shape[-2:]) > _COARSEST_SIDE:
         halved = [slice(None, None, 2 if role in "YX" else 1) for role in axes]
         levels.append(_copy(levels[-1], halved, root, len(levels), cancel)[0])
-    pyramid = _pyramid(like, axes, len(levels))
+    pyramid, flat = (_pyramid(like, roles, len(levels)) for roles in (axes, axes.replace("C", "")))
     folder = root.create_group("labels", overwrite=True)
     parts = [f"candidate_{number}" for number in range(1, len(names) + 1)] or ["segmentation"]
     highest = 1
     for number, part in enumerate(parts):
         group = folder.create_group(part)
-        own = [slice(number, number + 1) if role == "C" else slice(None) for role in axes]
+        own = [number if role == "C" else slice(None) for role in axes]
         copies = [_copy(level, own, group, depth, cancel) for depth, level in enumerate(levels)]
         values = sorted(copies[0][1] - {0})
         colours = [{"label-value": value, "rgba": [*legend.rgb(value), 255]} for value in values]
         named = [{"label-value": value, "name": legend.name(value)} for value in values]
         marks = {"colors": colours, "properties": named} if values else {}
         label: Any = {"version": "0.4", "source": {"image": "../../"}, **marks}
-        group.attrs.update({"multiscales": [pyramid | {"name": part}], "image-label": label})
+        group.attrs.update({"multiscales": [flat | {"name": part}], "image-label": label})
         highest = max([highest, *values])
     folder.attrs["labels"] = parts
     window = {"min": 0, "max": highest, "start": 0, "end": highest}
@@ -164,16 +164,20 @@ def finish_labels(
 
 
 def _copy(
-    array: Any, part: Sequence[slice], group: Any, level: int, cancel: Event | None
+    array: Any, part: Sequence[Any], group: Any, level: int, cancel: Event | None
 ) -> tuple[Any, set[int]]:
     """Part of an array as a level of `group`, chunk by chunk, and the values in it."""
     ranges = [range(length)[side] for length, side in zip(array.shape, part, strict=True)]
-    copy = _create_level(group, level, [*map(len, ranges)], array.chunks, array.dtype)
+    kept = [axis for axis, side in enumerate(part) if isinstance(side, slice)]
+    shape, chunks = [len(ranges[axis]) for axis in kept], [array.chunks[axis] for axis in kept]
+    copy, index = _create_level(group, level, shape, chunks, array.dtype), list(part)
     values: set[int] = set()
-    for window in tiles(copy.shape, copy.chunks):
+    for window in tiles(shape, chunks):
         check_cancelled(cancel)
-        wanted = (whole[side] for whole, side in zip(ranges, window, strict=True))
-        copy[window] = chunk = array[tuple(slice(r.start, r.stop, r.step) for r in wanted)]
+        for axis, side in zip(kept, window, strict=True):
+            wanted = ranges[axis][side]
+            index[axis] = slice(wanted.start, wanted.stop, wanted.step)
+        copy[window] = chunk = array[tuple(index)]
         flat = chunk.ravel()
         values.update(np.unique(flat[np.r_[True, flat[1:] != flat[:-1]]]).tolist())
     return copy, values

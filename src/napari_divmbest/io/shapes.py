@@ -74,6 +74,8 @@ def _pixels(one: Shape, shape: Array) -> Iterator[Array]:
             f"A shape is one of {', '.join(_KINDS)}, with {len(shape)} coordinates for an image of "
             f"{shape_text(shape.tolist())}; this {one.kind} has {vertices.shape[1]}."
         )
+    if not np.isfinite(vertices).all():
+        raise ValueError(f"A {one.kind} has a coordinate that is not a number.")
     if not (np.abs(vertices) < _FURTHEST * shape.max() + 1000).all():
         raise ValueError(f"A {one.kind} lies far outside the image ({shape_text(shape.tolist())}).")
     # It was drawn in the plane of the axes along which it extends: by default the last two.

@@ -90,6 +90,9 @@ def positions(
 
 def stack_of(levels: Sequence[Any], letters: str, stated: Description, rgb: bool = True) -> Stack:
     """An image whose axes have these letters: a role, S for a pixel's colours, or any other."""
+    if "S" in letters and levels[0].shape[letters.index("S")] == 1:
+        levels = [level.squeeze(letters.index("S")) for level in levels]
+        letters = letters.replace("S", "")
     if "S" in letters and "C" in letters:  # Each colour of each channel becomes a channel.
         both = letters.index("C"), letters.index("S")
         levels = [np.moveaxis(level, both, (-2, -1)) for level in levels]

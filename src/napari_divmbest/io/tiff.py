@@ -60,8 +60,8 @@ def _open(path: Path) -> tifffile.TiffFile:
             path = other if other.is_file() else path
         elif len(file.pages) > 1 and xml.count("<Image ") < 2 and (file.is_shaped or xml):
             # Planes that were saved one by one are each described as a whole image.
-            pages = file.pages if file.series[0].size == first.size else ()
-            if pages and all(page.shape == first.shape for page in pages):
+            is_plane = file.series[0].size == first.size and (xml or not file.series[0].name)
+            if is_plane and all(page.shape == first.shape for page in file.pages):
                 return tifffile.TiffFile(path, is_shaped=False, is_ome=False)
     return tifffile.TiffFile(path)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+import imagecodecs
 import numpy as np
 from czifile import CziFile
 
@@ -19,6 +20,7 @@ from ..stored import CUT_SHORT, Description, StoredImage, stack_of
 
 _IN_AN_IMAGE = "TZCYX0"  # Scenes, views, phases and the like are separate images.
 _CHUNK_SIDE = 4096
+_LZW, _ZSTD, _ZSTD_WITH_HEADER = 2, 5, 6
 
 # By the plane's time, depth and channel: each tile's number in the file, first pixel and shape.
 Tiles = dict[tuple[int, ...], list[tuple[int, Any, Any]]]
@@ -77,8 +79,22 @@ def _chunk(tiles: Tiles, kept: list[int], dtype: Any, file: Any, window: Window)
     for number, start, size in tiles.get(tuple(first[:-3].tolist()), ()):
         low, high = np.maximum(first, start), np.minimum(stop, start + size)
         if (low < high).all():
-            tile = file.filtered_subblock_directory[number].data_segment().data()
+            tile = _decoded(file.filtered_subblock_directory[number])
             tile = np.moveaxis(tile, kept, range(len(kept))).reshape(size)
             part = tile[tuple(map(slice, low - start, high - start))]
             chunk[tuple(map(slice, low - first, high - first))] = part
     return chunk
+
+
+def _decoded(tile: Any) -> Any:
+    """czifile lacks Zstandard, which newer microscopes use, and its LZW needs an older NumPy."""
+    if tile.compression not in (_LZW, _ZSTD, _ZSTD_WITH_HEADER):
+        return tile.data_segment().data()
+    raw = tile.data_segment().data(raw=True)
+    start = raw[0] if tile.compression == _ZSTD_WITH_HEADER else 0
+    decode = imagecodecs.lzw_decode if tile.compression == _LZW else imagecodecs.zstd_decode
+    data = np.frombuffer(decode(raw[start:]), np.uint8)
+    if start == 3 and raw[2] & 1:  # All the low bytes come first.
+        data = data.reshape(2, -1).T.ravel()
+    pixels = data.view(np.dtype(tile.dtype).base).reshape(tile.shape)
+    return pixels[..., [2, 1, 0, 3][: tile.shape[-1]]] if tile.shape[-1] > 2 else pixels

@@ -27,10 +27,11 @@ Frame = tuple[Path, int]  # a file, and the place of a plane within it
 @contextmanager
 def open_images(path: Path) -> Iterator[list[StoredImage]]:
     path = path.resolve()
-    folder = path if path.is_dir() else path.parent
-    if not path.is_dir() and "Rows" not in _header(path):
+    folder, header = (path, None) if path.is_dir() else (path.parent, _header(path))
+    if header is not None and "Rows" not in header:
         raise ValueError("it holds no pixels, or was cut short")
-    files = [file for file in sorted(folder.iterdir()) if file == path or is_dicom(file)]
+    beside = sorted(folder.iterdir()) if header is None or _is_slice(header) else [path]
+    files = [file for file in beside if file == path or is_dicom(file)]
     series, damaged = _series(tuple((file, file.stat().st_mtime_ns) for file in files))
     yield [
         StoredImage(partial(_read, headers, damaged), _name(headers), tuple(headers))
@@ -43,6 +44,10 @@ def _header(path: Path) -> Any:
     return pydicom.dcmread(path, stop_before_pixels=True)
 
 
+def _is_slice(header: Any) -> bool:
+    return "ImagePositionPatient" in header and int(header.get("NumberOfFrames") or 1) == 1
+
+
 @lru_cache(maxsize=1)  # A batch asks for each file of a folder in turn.
 def _series(files: Sequence[tuple[Path, int]]) -> tuple[list[dict[Path, Any]], list[Path]]:
     series: dict[Any, dict[Path, Any]] = defaultdict(dict)
@@ -51,7 +56,7 @@ def _series(files: Sequence[tuple[Path, int]]) -> tuple[list[dict[Path, Any]], l
         try:
             header = _header(path)
             key: Any = path, header.Rows, header.Columns
-            if "ImagePositionPatient" in header and int(header.get("NumberOfFrames") or 1) == 1:
+            if _is_slice(header):
                 turn = np.round(header.ImageOrientationPatient, _SAME_PLACE) + 0.0
                 key = header.SeriesInstanceUID, header.get("EchoNumbers"), *key[1:], *turn
             series[repr(key)][path] = header
@@ -101,7 +106,7 @@ def _read(headers: dict[Path, Any], damaged: Sequence[Path]) -> Stack:
         stated, to_patient = placed(affine, "millimeter", grid.shape[1])
         if (np.linalg.norm(steps - step, axis=1) > _UNEVEN * np.linalg.norm(step)).any():
             stated.notes.append("Its slices are unevenly spaced. Is a file missing?")
-    if damaged and "ImagePositionPatient" in first:
+    if damaged and _is_slice(first):
         stated.notes.append(f"{damaged[0].name} beside it holds no readable pixels.")
     has_colours = first.SamplesPerPixel > 1 or first.PhotometricInterpretation == "PALETTE COLOR"
     letters += "YX" + "S" * has_colours

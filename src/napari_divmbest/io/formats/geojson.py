@@ -37,7 +37,10 @@ def write(path: Path, labels: Stack, legend: Legend) -> None:
 
 
 def read_figures(path: Path) -> Iterator[Figure]:
-    content = json.loads(path.read_bytes())
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"it is not JSON in Unicode ({error})") from error
     features = content.get("features", [content]) if isinstance(content, dict) else content
     for number, feature in enumerate(features, 1):
         try:
