@@ -17,6 +17,7 @@ from pydicom.uid import CTImageStorage, generate_uid
 from pylibCZIrw import czi
 
 from napari_divmbest.io import is_image, lazy, list_images, read_image
+from napari_divmbest.io.finding import find_images
 
 VOLUME = np.random.default_rng(0).integers(0, 4000, (5, 12, 20), np.int16)
 
@@ -278,6 +279,7 @@ def test_without_the_extra_the_message_says_how_to_install_it(tmp_path, monkeypa
     monkeypatch.setitem(sys.modules, "mrcfile", None)
     with pytest.raises(ImportError, match=r'a\.mrc.*pip install "\.\[formats\]"'):
         read_image(tmp_path / "a.mrc")
+    assert "formats extra" in find_images([tmp_path])[0].problem
 
 
 def test_no_format_s_library_is_loaded_before_it_is_needed():

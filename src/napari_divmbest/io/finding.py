@@ -19,7 +19,7 @@ LABELS_ENDING, CLASSES_ENDING = "_labels", "_classes"
 _NOT_IMAGES = re.compile(
     r"\.(txt|md|rst|log|out|err|csv|tsv|json|xml|ya?ml|toml|ini|cfg|db|html?|pdf|svg|rtf|od[tsp]"
     r"|docx?|xlsx?|pptx?|py|ipynb|ijm|groovy|r|m|sh|bat|lnk|url|zip|roi|geojson|ilp|npz|divmbest"
-    r"|md5|sha\d+|htd|nd|xmp|companion\.ome)$|^(readme|licen[sc]e|makefile)$",
+    r"|md5|sha\d+|htd|nd|xmp|companion\.ome)$|^(readme|licen[sc]e|makefile|dicomdir)$",
     re.IGNORECASE,
 )
 # In a name that a file gives to one of its images, as some file system would refuse it.

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pydicom
+from pydicom.errors import InvalidDicomError
 from pydicom.pixels.processing import apply_color_lut
 from pydicom.pixels.utils import pixel_array
 
@@ -41,7 +42,10 @@ def open_images(path: Path) -> Iterator[list[StoredImage]]:
 
 
 def _header(path: Path) -> Any:
-    return pydicom.dcmread(path, stop_before_pixels=True)
+    try:
+        return pydicom.dcmread(path, stop_before_pixels=True)
+    except InvalidDicomError as error:
+        raise ValueError("it does not begin as a DICOM file does") from error
 
 
 def _is_slice(header: Any) -> bool:

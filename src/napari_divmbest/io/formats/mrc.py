@@ -1,5 +1,6 @@
 """The MRC maps and stacks of electron microscopy, read with mrcfile."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -15,6 +16,9 @@ from ..lazy import in_chunks
 from ..stored import CUT_SHORT, Description, StoredImage, stack_of
 
 _OF_SEPARATE_VIEWS = (".mrcs", ".st", ".ali")  # particles, movies and tilt series
+
+# What matters among its remarks on a header becomes an error here.
+warnings.filterwarnings("ignore", category=RuntimeWarning, module="mrcfile")
 
 
 @contextmanager
