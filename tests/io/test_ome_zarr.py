@@ -42,6 +42,13 @@ def test_a_depth_without_a_unit_is_unknown_and_days_are_kept(tmp_path, root):
     assert "no slice spacing" in image.notes[0]
 
 
+def test_a_plate_s_wells_are_those_that_it_lists_and_has(tmp_path, root):
+    for name in ("B/2/0", "A/1/0", "scratch"):
+        write_image(root.create_group(name), [((9, 9), [1, 1], [0, 0])], dict.fromkeys("yx"))
+    root.attrs["plate"] = {"wells": [{"path": well} for well in ("A/1", "A/2", "B/2")]}
+    assert [entry.name for entry in list_images(tmp_path / "a.zarr")] == ["A/1/0", "B/2/0"]
+
+
 def test_each_field_of_a_plate_is_an_image_and_labels_are_not(tmp_path, root):
     for name in ("B/10/0", "B/2/0", "B/2/0/labels/cells"):
         write_image(root.create_group(name), [((9, 9), [1, 1], [0, 0])], dict.fromkeys("yx"))

@@ -157,6 +157,7 @@ def test_planes_that_were_saved_one_by_one_are_a_stack(tmp_path, compression):
         {"resolution": (300, 300), "resolutionunit": "inch"},
         {"resolution": (254, 254), "resolutionunit": "inch"},
         {"resolution": (28.35, 28.35), "resolutionunit": "centimeter"},
+        {"resolution": (78.74, 78.74), "resolutionunit": "centimeter"},
         {"resolution": (118, 118), "resolutionunit": "centimeter"},
         {"resolution": (300, 300), "imagej": True, "metadata": {"unit": "inch"}},
         {"ome": True, "metadata": {"PhysicalSizeX": 352.7778, "PhysicalSizeY": 352.7778}},

@@ -22,21 +22,23 @@ from .stored import StoredImage
 _KINDS = {"T": "time", "C": "channel", "Z": "space", "Y": "space", "X": "space"}
 _FORMAT_VERSION = 1
 _COARSEST_SIDE = 1024
+_MOST_NAMED = 10_000  # Viewers colour more values than this by themselves.
 
 
 @contextmanager
 def open_images(path: Path) -> Iterator[list[StoredImage]]:
-    found = images_within(path)
+    found = _images_within(path)
     yield [StoredImage(partial(_read, one), one.relative_to(path).as_posix()) for one in found]
 
 
-def images_within(path: Path) -> list[Path]:
+def _images_within(path: Path) -> list[Path]:
     """The image itself, or the fields of a plate or well, or the series of a converted file."""
     node = zarr.open(path.resolve(), mode="r")
     if isinstance(node, zarr.Array) or "multiscales" in _ome_metadata(node):
         return [path]
-    names = sorted(node.group_keys(), key=lambda name: (len(name), name))
-    return [image for name in names for image in images_within(path / name)]
+    wells = [well["path"] for well in _ome_metadata(node).get("plate", {}).get("wells", ())]
+    names = wells or sorted(node.group_keys(), key=lambda name: (len(name), name))
+    return [one for name in names if (path / name).is_dir() for one in _images_within(path / name)]
 
 
 def _ome_metadata(group: zarr.Group) -> Any:
@@ -56,6 +58,7 @@ def _read(path: Path) -> Stack:
     roles = ({"time": "T", "channel": "C"}.get(a.infer_type() or "", a.name.upper()) for a in axes)
     outer_scale, outer_shift = _transform(pyramid, len(axes))
     scales, shifts = np.stack([_transform(level, len(axes)) for level in pyramid["datasets"]], 1)
+    scales[scales == 0] = 1  # Some writers mean "unknown" by it.
     names = [channel.get("label") for channel in metadata.get("omero", {}).get("channels", ())]
     image = Stack(
         [_pixels(node[level["path"]]) for level in pyramid["datasets"]],
@@ -147,12 +150,12 @@ def finish_labels(
         own = [number if role == "C" else slice(None) for role in axes]
         copies = [_copy(level, own, group, depth, cancel) for depth, level in enumerate(levels)]
         values = sorted(copies[0][1] - {0})
+        highest, values = max([highest, *values]), values * (len(values) <= _MOST_NAMED)
         colours = [{"label-value": value, "rgba": [*legend.rgb(value), 255]} for value in values]
         named = [{"label-value": value, "name": legend.name(value)} for value in values]
         marks = {"colors": colours, "properties": named} if values else {}
         label: Any = {"version": "0.4", "source": {"image": "../../"}, **marks}
         group.attrs.update({"multiscales": [flat | {"name": part}], "image-label": label})
-        highest = max([highest, *values])
     folder.attrs["labels"] = parts
     window = {"min": 0, "max": highest, "start": 0, "end": highest}
     shown: Any = [

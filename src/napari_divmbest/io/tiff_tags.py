@@ -13,7 +13,7 @@ from ..segmentation.stack import Stack
 from .stored import Description
 
 _RESOLUTION_UNITS = {2: "inch", 3: "centimeter", 4: "millimeter", 5: "micrometer"}
-_PRINT_DPI = (72, 75, 96, 120, 144, 150, 180, 220, 240, 300, 330, 350, 360, 400, 600, 1200, 2400)
+_PRINT_DPI = (72, 75, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350, 360, 400, 600, 1200, 2400)
 
 
 def _length(unit: str | None) -> float:
@@ -22,10 +22,6 @@ def _length(unit: str | None) -> float:
 
 def _square(size: Any, unit: str) -> Description:
     return Description({"X": (size, unit), "Y": (size, unit)})
-
-
-def _sizes(tags: Any, key: str, unit: str, roles: str = "XY") -> dict[str, Any]:
-    return {role: (tags.get(key.format(role)), unit) for role in roles}
 
 
 def _imagej(file: Any) -> Description:
@@ -41,17 +37,16 @@ def _imagej(file: Any) -> Description:
 
 def _lsm(file: Any) -> Description:
     tags = file.lsm_metadata
-    sizes = _sizes(tags, "VoxelSize{}", "meter", "XYZ")
-    sizes = {role: (size * 1e6, "micrometer") for role, (size, _) in sizes.items()}
+    sizes = {role: (tags[f"VoxelSize{role}"] * 1e6, "um") for role in "XYZ"}
     names = tags.get("ChannelColors", {}).get("ColorNames", ())
     return Description(sizes | {"T": (tags.get("TimeIntervall"), "second")}, names)
 
 
 def _stk(file: Any) -> Description:
     tags = file.stk_metadata
-    unit = tags["CalibrationUnits"] if tags["SpatialCalibration"] else None
-    depth = {"Z": (tags["ZDistance"][0], "micrometer")}
-    return Description(_sizes(tags, "{}Calibration", unit) | depth if unit else {})
+    sizes = {role: (tags[f"{role}Calibration"], tags["CalibrationUnits"]) for role in "XY"}
+    sizes["Z"] = abs(tags["ZDistance"][0]), "um"
+    return Description({**sizes} if tags["SpatialCalibration"] else {})
 
 
 def _metaseries(file: Any) -> Description:
