@@ -63,8 +63,8 @@ jobs:
         with:
           python-version: "3.13"
       - run: python -m pip install "pip>=25.1"
-      - run: python -m pip install ".[cluster,formats]" --group test PyQt6
-      - run: python -m pytest --ignore tests/gui
+      - run: python -m pip install ".[cluster,formats]" --group test
+      - run: python -m pytest --ignore tests/gui -p no:pytest-qt
 
   sanitizers:
     name: Sanitizers and fuzzing
