@@ -9,6 +9,7 @@ import tifffile
 from gui.scenes import BRIGHT, cells, overlap
 
 from napari_divmbest.gui.panels.parts import Panel
+from napari_divmbest.io.images import is_image
 
 
 def lazy_cells(repeats, reads):
@@ -76,7 +77,7 @@ def test_a_region_limits_the_solve_and_the_accept(solved, kind):
 
 def test_awkward_files_open_and_segment(user, data):
     user.widget.settings.controls["m"].value = 1
-    for path in sorted(set((data / "files").iterdir()) - {data / "files" / "README.md"}):
+    for path in sorted(filter(is_image, (data / "files").iterdir())):
         user.viewer.layers.clear()
         user.open(path)
         user.press(user.widget.classes.rows[2].paint)

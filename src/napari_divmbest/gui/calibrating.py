@@ -8,7 +8,7 @@ from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
 from ..io.images import TIFF_SUFFIXES
-from .opening import in_one_unit, stored_image
+from .opening import stored_image
 
 
 class Calibrator:
@@ -47,7 +47,7 @@ def _restate(image: Image) -> bool:
     stack = stored_image(path)
     if stack is None or stack.shape[:ndim] != tuple(image.data.shape[:ndim]):
         return False
-    stack = in_one_unit(stack)
+    stack = stack.in_one_unit()
     if not stack.doubt and all(name.lstrip("-").isdigit() for name in image.axis_labels):
         image.axis_labels = tuple(stack.axes[:ndim].lower())
     if stack.spacing is None:

@@ -11,7 +11,7 @@ from ..io import read_image
 from ..io.project.pixels import MOST_BYTES_LOADED, Pixels
 from ..io.project.records import Work
 from ..segmentation.stack import Stack, load
-from .layers import conversion, levels_of
+from .layers import levels_of
 
 _CHANNEL_COLOURS = ("gray", "magenta", "cyan", "yellow", "red", "blue")
 
@@ -23,7 +23,7 @@ def read_layers(
 
     A few channels become a layer each; many stay one layer, with a slider.
     """
-    stack = in_one_unit(read_image(path, axes, image=image))
+    stack = read_image(path, axes, image=image).in_one_unit()
     stack = stack.transposed(_layer_order(stack))
     if stack.pixels.nbytes <= MOST_BYTES_LOADED:
         stack = replace(stack, levels=[load(stack.pixels)])
@@ -44,18 +44,6 @@ def read_layers(
 def _layer_order(stack: Stack) -> str:
     """With channels first, the layers of labels line up with the image without that axis."""
     return "".join(role for role in ("TZYXC" if stack.rgb else "CTZYX") if role in stack.axes)
-
-
-def in_one_unit(stack: Stack) -> Stack:
-    """napari cannot paint on a layer whose lengths are in several units."""
-    unit = stack.units[stack.axes.index("X")]
-    factors = conversion(stack.units, [unit] * len(stack.axes))
-    return replace(
-        stack,
-        scale=(stack.scale * factors).tolist(),
-        translate=(stack.translate * factors).tolist(),
-        units=[old if f == 1 else unit for old, f in zip(stack.units, factors, strict=True)],
-    )
 
 
 def _layer(stack: Stack, **looks: str) -> Image:

@@ -14,7 +14,7 @@ from filelock import FileLock
 from platformdirs import user_state_path
 from psygnal import Signal
 
-from ...io.project.records import Saved
+from ...io.project.records import Saved, Work
 from ...io.project.storage import HEADER, read_project, update_folder
 from .project import Project
 
@@ -133,7 +133,7 @@ class Recovery:
             worked = [work for work in saved.images if not work.is_blank]
             (folder / _NAMES).touch(0o600)
             (folder / _NAMES).write_text("\n".join(one.name for one in worked), "utf-8", "replace")
-            images = tuple(work for work in saved.images if work.file or not work.is_blank)
+            images = tuple(filter(_is_worth_keeping, saved.images))
             update_folder(folder, replace(saved, images=images))
         elif self._held:
             _delete(self._held[0])
@@ -152,6 +152,11 @@ class Recovery:
         if self._held:
             self._held[1].release()
         self._held = None
+
+
+def _is_worth_keeping(work: Work) -> bool:
+    """An array that was only looked at is not copied to disk unasked."""
+    return bool(work.files or not work.is_blank or any(one.pixels.copy for one in work.pictures))
 
 
 def _lock(folder: Path) -> FileLock:
