@@ -1,4 +1,5 @@
 import os
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,9 +8,10 @@ import pytest
 import tifffile
 from files.scenes import balls, divmbest
 
-from napari_divmbest import segment
+from napari_divmbest import Cancelled, segment
 from napari_divmbest.io import read_image, write_labels
 from napari_divmbest.jobs.batch import apply_batch
+from napari_divmbest.outputs import atomic_path
 
 SHAPE = (48, 56)
 IMAGE, TRUTH, SCRIBBLES = balls(SHAPE)
@@ -83,6 +85,31 @@ def test_a_resume_follows_a_move_and_does_not_trust_a_cut_file(model):
     os.truncate("there/out/b_labels.tif", 200)
     report = apply_batch(model, "there/in", "there/out", resume=True)
     assert statuses(report) == {"a.tif": "skipped", "b.tif": "failed"}
+
+
+def test_a_batch_tidies_up_after_killed_jobs_and_spares_live_ones(model):
+    save("a.tif")
+    cancel = threading.Event()
+    with pytest.raises(Cancelled):
+        apply_batch(
+            model, "a.tif", "out", block=16, cancel=cancel, progress=lambda *_: cancel.set()
+        )
+    assert Path("out/a_labels.ome.zarr.partial").exists()
+    for name in (".unfinished-0.lock", ".unfinished-0-new.tif"):
+        Path("out", name).touch()
+    with atomic_path("out/live.txt") as draft:
+        draft.touch()
+        apply_batch(model, "a.tif", "out")
+    assert sorted(path.name for path in Path("out").iterdir()) == ["a_labels.tif", "live.txt"]
+
+
+def test_an_image_that_the_model_cannot_be_trusted_on_is_named_and_not_done(model):
+    save("a.tif")
+    tifffile.imwrite("b.tif", IMAGE.astype(np.uint16) * 250)
+    report = apply_batch(model, ".", "out")
+    assert statuses(report) == {"a.tif": "done", "b.tif": "failed"}
+    assert "b.tif: the model cannot be trusted" in report.text
+    assert not Path("out/b_labels.tif").exists()
 
 
 def test_whatever_may_be_an_image_is_listed(model, monkeypatch):

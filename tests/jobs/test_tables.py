@@ -15,10 +15,11 @@ from skimage.measure import label
 
 from napari_divmbest import segment
 from napari_divmbest.io import read_image, write_labels
+from napari_divmbest.io.finding import find_images
 from napari_divmbest.jobs.batch import EXCLUDED, apply_batch
 from napari_divmbest.jobs.figures import Labeling
 from napari_divmbest.jobs.patterns import NamePattern
-from napari_divmbest.jobs.results import read_results
+from napari_divmbest.jobs.results import read_job, read_results
 from napari_divmbest.jobs.tables import write_tables
 
 SHAPE = (48, 56)
@@ -161,6 +162,20 @@ def test_accepted_labels_stand_in_and_outlast_the_next_model(model):
     assert Path("out", first.image).samefile("in/a.tif")
     assert np.array_equal(tifffile.imread(Path("out", first.objects)), objects)
     assert np.array_equal(tifffile.imread(Path("out", first.labels)), accepted & 2)
+
+
+def test_a_batch_can_be_followed_and_taken_up_from_its_folder_alone(model):
+    save("in/a.tif")
+    save("in/b.tif", 1)
+    Path("in/c.tif").write_text("no image")
+    assert apply("--candidate", 2, "--spacing", "2,2") == 1
+    stored, options = read_job("out")
+    ended, (_, *later) = {}, find_images([Path("in")])
+    options |= {"measure": True, "resume": True, "finished": ended.__setitem__}
+    report = apply_batch(stored, later, "out", **options)
+    assert [file.status for file in report.files] == ["skipped", "failed"]
+    assert [ended[found] for found in later] == read_results("out")[1:]
+    assert options["class_names"] == {1: "ground", 2: "ball"}
 
 
 def test_an_image_that_fails_does_not_displace_the_one_whose_name_it_has():

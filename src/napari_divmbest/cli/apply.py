@@ -15,7 +15,7 @@ from ..io.finding import place_of, without_suffixes
 from ..io.images import is_image
 from ..jobs.batch import EXCLUDED, apply_batch
 from ..jobs.patterns import NamePattern
-from ..jobs.tables import write_tables
+from ..jobs.tables import TABLE_NAMES, write_tables
 from ..objects.filters import Filter
 from ..outputs import Output, Record, claim
 from ..segmentation.fingerprints import fingerprint
@@ -36,6 +36,9 @@ def run(arguments: Namespace, cancel: Event) -> int:
     places = [place_of(path, summary.parent) for path in arguments.inputs]
     record = Record("batch summary", fingerprint(sorted(places)))
     inputs = [arguments.model, *filter(is_image, arguments.inputs)]
+    tables = {(arguments.output / name).resolve() for name in TABLE_NAMES.values()}
+    if summary.resolve() in tables and not arguments.no_tables:
+        raise ValueError(f"A table would be written over {summary}: name another path.")
     if is_image(summary):  # It may be one of those in a folder.
         raise ValueError(f"The summary is JSON, not an image: name another path than {summary}.")
     with claim(summary, record, overwrite=arguments.overwrite, inputs=inputs) as output:

@@ -13,6 +13,7 @@ _OVERVIEW = """\
 examples:
   divmbest gui --sample
   divmbest segment cells.tif scribbles.png -o candidates.tif --model cells.npz
+  divmbest train a.tif a_strokes.png b.tif b_strokes.png -o cells.npz
   divmbest apply cells.npz plate1/ -o results/ --background 1
 
 `divmbest COMMAND --help` lists a command's options."""
@@ -23,6 +24,13 @@ examples:
   divmbest segment stack.tif strokes.png --slice 12 --spacing 2,0.3,0.3 -o out.tif
   divmbest segment cells.tif --scores probabilities.tif -o out.tif
   divmbest segment brain.ome.zarr scribbles.ome.zarr -o out.ome.zarr
+
+exit status: 0 done, 2 a mistake in the options or files, 130 interrupted."""
+
+_TRAIN_EXAMPLES = """\
+examples:
+  divmbest train a.tif a_strokes.png b.tif b_strokes.png -o cells.npz
+  divmbest train images/ strokes/ -o cells.npz
 
 exit status: 0 done, 2 a mistake in the options or files, 130 interrupted."""
 
@@ -72,6 +80,9 @@ def build_parser() -> argparse.ArgumentParser:
     _add_gui(command("gui", "open napari with the widget", "[IMAGE]"))
     summary = "write several segmentations of an image, from scribbles or class scores"
     _add_segment(command("segment", summary, "IMAGE [SCRIBBLES] -o OUT", _SEGMENT_EXAMPLES))
+    summary = "learn one model from the scribbles on several images"
+    usage = "IMAGE SCRIBBLES [IMAGE SCRIBBLES ...] -o MODEL"
+    _add_train(command("train", summary, usage, _TRAIN_EXAMPLES))
     summary = "segment and measure other images with a saved model, without scribbles"
     _add_apply(command("apply", summary, "MODEL INPUT [INPUT ...] -o FOLDER", _APPLY_EXAMPLES))
     return parser
@@ -170,6 +181,23 @@ def _add_segment(parser: argparse.ArgumentParser) -> None:
     _add_classes(group)
     _add_reporting(group)
     _add_large_images(parser)
+    _add_settings(parser.add_argument_group("advanced"), advanced=True)
+
+
+def _add_train(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "files",
+        metavar="IMAGE SCRIBBLES",
+        nargs="+",
+        type=Path,
+        help="each image and then its scribbles; or a folder of images and then a folder of "
+        "scribbles that have their images' names",
+    )
+    add("-o", "--output", metavar="MODEL", type=Path, required=True, help="for `divmbest apply`")
+    _add_settings(parser.add_argument_group("candidates"), advanced=False)
+    _add_placing(parser.add_argument_group("input"))
+    _add_reporting(parser.add_argument_group("output"))
     _add_settings(parser.add_argument_group("advanced"), advanced=True)
 
 

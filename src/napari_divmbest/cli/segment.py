@@ -18,6 +18,7 @@ from ..io.legend import Legend
 from ..jobs.blocks import apply_blockwise
 from ..jobs.matching import check_background, check_candidate, describe_model, without_background
 from ..jobs.tasks import connected
+from ..jobs.unfinished import Unfinished
 from ..memory import usable_memory
 from ..outputs import Output, Record, check_spares_inputs, claim
 from ..segmentation.axes import shape_text
@@ -99,9 +100,8 @@ def _segment(
     with console.progress() as progress:
         solved = solve(arguments, inputs, settings, outputs["segmented"], cancel, progress)
     if arguments.model:
-        replace(solved.model, channel_names=tuple(inputs.image.channel_names)).save(
-            outputs["model"]
-        )
+        channels = tuple(inputs.image.channel_names)
+        replace(solved.model, channel_names=channels, source=inputs.source).save(outputs["model"])
     if arguments.contact_sheet:
         from ..io.contact_sheet import write_contact_sheet
 
@@ -197,6 +197,7 @@ def _solve_whole(
         write_labels(output, stored[0], like, notes=result.notes, legend=legend)
     else:
         write_labels(output, stored, like, names, result.notes, legend=legend)
+    Unfinished.beside(output).discard()
     stack = image.labelled(labels, names)
     return _Solved(result.model, stack, facts, result.notes, result)
 

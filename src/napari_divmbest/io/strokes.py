@@ -4,6 +4,7 @@ Soft brushes and JPEG blend a pen's colour with the ground, which changes its st
 its hue. So pens are told apart by hue, and by shade only where a stroke has a flat interior.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -202,3 +203,15 @@ def _share_hue(colours: Colours, pens: Colours, angle: float = _SAME_HUE) -> NDA
 def _in_rainbow_order(pens: Colours) -> Colours:
     hues = (_hues(pens) + _SAME_HUE) % (2 * np.pi)  # Crimson is still red, and first.
     return pens[np.lexsort((pens.sum(axis=1), hues))]
+
+
+def shared_pens(colours: Sequence[str]) -> dict[str, int]:
+    """For the colours of several files' strokes, the classes that one file of them all would have.
+
+    >>> shared_pens(["#0000ff", "#ff0000", "#0303fa"])
+    {'#0000ff': 2, '#ff0000': 1, '#0303fa': 2}
+    """
+    used = np.array([list(bytes.fromhex(colour[1:])) for colour in colours], np.int64)
+    is_first = ~np.tril(_distances(used, used) <= _SAME_COLOUR // 2, -1).any(axis=1)
+    nearest = _distances(used, _in_rainbow_order(used[is_first])).argmin(axis=1)
+    return dict(zip(colours, (nearest + 1).tolist(), strict=True))

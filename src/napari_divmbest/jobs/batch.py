@@ -4,7 +4,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from math import inf
 from pathlib import Path
@@ -17,6 +17,7 @@ from ..io.finding import Found, find_images
 from ..io.labels import check_label_path
 from ..memory import usable_memory
 from ..outputs import StrPath, check_writable
+from ..outputs.atomic import sweep
 from ..segmentation.model import Model
 from ..segmentation.segmenter import Progress
 from ..threads import thread_count
@@ -30,13 +31,15 @@ from .matching import (
     check_transfers,
     describe_model,
 )
-from .results import Status, read_results
+from .results import RESULTS_FOLDER, ImageResult, Status, read_results, save_job
 from .tasks import connected, outcome_of, run_tasks, task_memory
 
 EXCLUDED: Final = "excluded"
 
 # For a file and the position of an image in it: the labels that a person accepted, or neither.
 Review = Callable[[Path, str], Labeling | Literal["excluded"] | None]
+# For an image that has ended: what is now stored of it, if the batch measures.
+Finished = Callable[[Found, ImageResult | None], object]
 
 _MOST_NAMED = 20
 
@@ -81,7 +84,7 @@ class BatchReport:
 
 def apply_batch(
     model: Model,
-    inputs: StrPath | Iterable[StrPath],
+    inputs: StrPath | Iterable[StrPath] | Iterable[Found],
     output: StrPath,
     *,
     candidate: int | None = None,
@@ -101,6 +104,7 @@ def apply_batch(
     client: Any = None,
     cancel: Event | None = None,
     progress: Progress | None = None,
+    finished: Finished | None = None,
 ) -> BatchReport:
     """Write `NAME_labels.tif` into the folder `output` for each image. A bad file stops nothing.
 
@@ -110,6 +114,7 @@ def apply_batch(
     ----------
     inputs
         Images, time series, OME-Zarr plates, or folders, whose tree is repeated in `output`.
+        Or what `find_images` has found.
     candidate
         From 0; by default the first that needs no strokes. One that does is refused: see
         `Model.transferable`.
@@ -130,6 +135,8 @@ def apply_batch(
         Keep the labels that this model made from these very pixels, with these options.
     overwrite
         Replace labels even if they were edited, curated, or made from another image.
+    finished
+        Called as each image ends, perhaps on another thread.
     background, block, memory, client
         As for `apply_blockwise`.
     """
@@ -147,10 +154,12 @@ def apply_batch(
     folder = Path(output).resolve()
     if folder.is_file() or folder.suffix.lower() in (".tif", ".tiff", ".png", ".zarr"):
         raise ValueError(f"The output must be a folder for the labels, not {output}.")
-    sources = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
-    if not any(Path(source).exists() for source in sources):
+    given = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    images = [one for one in given if isinstance(one, Found)]
+    sources = [Path(one) for one in given if not isinstance(one, Found)]
+    if not images and not any(source.exists() for source in sources):
         raise FileNotFoundError(f"{', '.join(map(str, sources)) or 'The input'} does not exist.")
-    images = find_images(list(map(Path, sources)), results=folder)
+    images += find_images(sources, results=folder)
     if not images:
         raise ValueError(f"There are no images in {', '.join(map(str, sources))}.")
     check_writable(folder)
@@ -170,8 +179,13 @@ def apply_batch(
         block=block,
         memory=memory,
     )
-    batch = _Batch(job, images, progress)
-    batch.sort_out(review, list(map(Path, sources)), cancel)
+    batch = _Batch(job, images, progress, finished)
+    batch.sort_out(review, sources, cancel)
+    if measure:
+        options = {"candidate": candidate, **asdict(job.corrections), "background": background}
+        options |= {"format": format, "block": block, "class_names": dict(job.class_names)}
+        with suppress(BlockingIOError):  # Jobs that share a folder may start together.
+            save_job(folder, model, options)
     with connected(client) as cluster:
         batch.run(cluster, cancel)
     files = [batch.reports[found] for found in images]
@@ -183,6 +197,7 @@ class _Batch:
     job: ImageJob
     images: Sequence[Found]
     progress: Progress | None
+    finished: Finished | None
     reports: dict[Found, FileReport] = field(default_factory=dict)
     accepted: set[Found] = field(default_factory=set)
 
@@ -197,6 +212,8 @@ class _Batch:
         job = self.job
         inputs = {Path(os.path.realpath(one.path)) for one in self.images if not one.problem}
         excluded = self._excluded_earlier(sources)
+        for folder in {Path(RESULTS_FOLDER), *(found.name.parent for found in self.images)}:
+            sweep(job.folder / folder)
         for found in self.images:
             check_cancelled(cancel)
             try:
@@ -259,19 +276,27 @@ class _Batch:
     def _end(self, found: Found, outcome: Any) -> None:
         if outcome is None:
             return
-        job, is_taken = self.job, isinstance(outcome, BlockingIOError)
+        is_taken = isinstance(outcome, BlockingIOError)  # by a job that will store its result
         if isinstance(outcome, BaseException):
             reason = {"message": describe(outcome), "parameters": parameters_of(outcome)}
             outcome = FileReport.of(found, None, "failed", **reason)
         self.reports[found] = outcome
-        if job.measure and not is_taken:  # The job that holds it will say what became of it.
-            status: Status = "failed" if outcome.status == "failed" else "excluded"
-            result = job.result(
-                found, status, message=self._without_folders(outcome.message, found)
-            )
-            with suppress(BlockingIOError):
-                result.forget(job.folder) if outcome.output else result.save(job.folder)
+        result = self._store(found, outcome) if self.job.measure and not is_taken else None
+        if self.finished:
+            self.finished(found, result)
         self._report(0, f"Image {len(self.reports)} of {len(self.images)}")
+
+    def _store(self, found: Found, report: FileReport) -> ImageResult | None:
+        """Note a failure or an exclusion. A success has stored its result, and ends such a note."""
+        job, message = self.job, self._without_folders(report.message, found)
+        status: Status = "failed" if report.status == "failed" else "excluded"
+        note = job.result(found, status, message=message)
+        with suppress(BlockingIOError):
+            note.forget(job.folder) if report.output else note.save(job.folder)
+        if report.output is None:
+            return note
+        labels = report.output.relative_to(job.folder).as_posix()
+        return replace(note, labels=labels).saved(job.folder)
 
     def _without_folders(self, message: str, found: Found) -> str:
         """Tables are shared, and a whole path names the user."""

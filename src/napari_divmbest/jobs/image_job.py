@@ -1,7 +1,7 @@
 """The work on one image of a batch, small enough to send to a worker."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
@@ -38,6 +38,7 @@ from .time_points import (
     rows_of,
     tracked,
 )
+from .unfinished import Unfinished
 
 _BLOCKS_FORMAT = "ome.zarr"
 _BY_HAND = ("curated", "reviewed")
@@ -190,6 +191,10 @@ class _Work:
 
     def solve(self, at_once: int) -> FileReport:
         labeling = self.write(partial(self._predict, at_once), bool(self.job.model.splitter))
+        unfinished = Unfinished.beside(Output(self.blocks, self.record, overwrite=False))
+        if unfinished.path.exists():
+            with suppress(BlockingIOError), locked(self.blocks):
+                unfinished.discard()
         if labeling.labels.min() == labeling.labels.max():
             self.notes.append("It is all one class.")
         self._remember("predicted", self.whole, *self._stacks(labeling))

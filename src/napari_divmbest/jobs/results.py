@@ -5,7 +5,7 @@ or interruptions it took.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -16,10 +16,13 @@ import numpy as np
 from ..objects.measuring import Table
 from ..outputs import StrPath, atomic_path
 from ..outputs.atomic import locked, short_name
+from ..segmentation.model import Model
 from .figures import Figures
 
-_FOLDER = ".divmbest"
+RESULTS_FOLDER = ".divmbest"
+_JOB = "job"
 _FORMAT = 1
+_DAMAGED = (OSError, ValueError, KeyError, EOFError, BadZipFile)
 
 Status = Literal["predicted", "reviewed", "excluded", "failed"]
 
@@ -46,16 +49,16 @@ class ImageResult:
     position: str
     status: Status
     message: str = ""
-    notes: Sequence[str] = ()
+    notes: Sequence[str] = field(default_factory=list)
     labels: str | None = None
     objects: str | None = None
     made: dict[str, Any] = field(default_factory=dict)
-    classes: Sequence[int] = ()
+    classes: Sequence[int] = field(default_factory=list)
     background: int | None = None
     unit: str = "px"
     ndim: int = 2
-    times: Sequence[TimePoint] = ()
-    columns: Sequence[str] = ()
+    times: Sequence[TimePoint] = field(default_factory=list)
+    columns: Sequence[str] = field(default_factory=list)
 
     @property
     def doubt(self) -> float | None:
@@ -98,7 +101,7 @@ class ImageResult:
     def _path(self, folder: Path) -> Path:
         """An image that fails must not displace another whose labels have the name it wanted."""
         name = self.labels.rpartition("_")[0] if self.labels else f"{self.image}|{self.position}"
-        return folder / _FOLDER / f"{short_name(name)}.npz"
+        return folder / RESULTS_FOLDER / f"{short_name(name)}.npz"
 
 
 def read_results(folder: StrPath) -> list[ImageResult]:
@@ -106,7 +109,7 @@ def read_results(folder: StrPath) -> list[ImageResult]:
 
     Its latest failure or exclusion stands for an image. Labels that were deleted have no result.
     """
-    found = filter(None, map(_read, Path(folder, _FOLDER).glob("[!.]*.npz")))
+    found = filter(None, map(_read, Path(folder, RESULTS_FOLDER).glob("[!.]*.npz")))
     results = {}
     for result in sorted(found, key=lambda one: one.labels is None):
         if result.labels is None or Path(folder, result.objects or result.labels).exists():
@@ -114,11 +117,29 @@ def read_results(folder: StrPath) -> list[ImageResult]:
     return sorted(results.values(), key=lambda one: (one.file, one.position, one.image))
 
 
+def save_job(folder: Path, model: Model, options: Mapping[str, Any]) -> None:
+    text = json.dumps(options, default=lambda value: np.asarray(value).tolist())
+    with atomic_path(folder / RESULTS_FOLDER / _JOB) as draft, draft.open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, options=text, **model.to_arrays())
+
+
+def read_job(folder: StrPath) -> tuple[Model, dict[str, Any]]:
+    """The model and the `apply_batch` options of the latest batch measured into `folder`."""
+    try:
+        with np.load(Path(folder, RESULTS_FOLDER, _JOB)) as stored:
+            arrays = dict(stored)
+        options = json.loads(str(arrays.pop("options")))
+        options["class_names"] = {int(key): name for key, name in options["class_names"].items()}
+    except _DAMAGED as error:
+        raise ValueError(f"{folder} holds no measured batch, or its model is damaged.") from error
+    return Model.from_arrays(arrays), options
+
+
 def _read(path: Path) -> ImageResult | None:
     try:
         with np.load(path) as arrays:
             fields = json.loads(arrays["fields"].tobytes())
-    except (OSError, ValueError, KeyError, EOFError, BadZipFile):
+    except _DAMAGED:
         return None
     if fields.pop("format") != _FORMAT:
         raise ValueError(f"{path.parents[1]} was written by a later release: upgrade to use it.")

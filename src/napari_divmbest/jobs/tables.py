@@ -21,7 +21,7 @@ from .time_points import Measured, rows_of
 
 Row = dict[str, Cell]
 
-_NAMES = {"images": "images.csv", "objects": "objects.csv", "report": "report.html"}
+TABLE_NAMES = {"images": "images.csv", "objects": "objects.csv", "report": "report.html"}
 _WAIT_SECONDS = 600  # for another job that has just finished its share of the folder
 _ENDS = ("", " low", " high")
 
@@ -58,14 +58,14 @@ def write_tables(
                     wait=_WAIT_SECONDS,
                 )
             )
-            for kind, name in _NAMES.items()
+            for kind, name in TABLE_NAMES.items()
         }
         experiment = Experiment.read(folder, pattern, class_names)
         outputs = {kind: one.noting(experiment.details) for kind, one in outputs.items()}
         _write_images(outputs["images"], experiment)
         _write_objects(outputs["objects"], experiment)
         write_report(outputs["report"], experiment)
-    paths = {kind: Path(folder, name) for kind, name in _NAMES.items()}
+    paths = {kind: Path(folder, name) for kind, name in TABLE_NAMES.items()}
     return Tables(**paths, notes=experiment.notes)
 
 

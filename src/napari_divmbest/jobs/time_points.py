@@ -54,7 +54,7 @@ def predict(
     figures = class_figures(frame, labeling, candidates, classes)
     rows = object_rows(frame, labeling, candidates, background, cancel)
     disagreement = _disagreement(labeling.labels, [one.labels for one in candidates], classes)
-    doubt = 1 - (1 - disagreement) * (1 - min(levelled.strangeness, 1))
+    doubt = 1 - (1 - disagreement) / (1 + levelled.strangeness)
     return labeling, Measured(figures, rows, doubt)
 
 

@@ -45,6 +45,11 @@ class Unfinished:
                 remove(receipt)
         return array
 
+    def discard(self) -> None:
+        """For a job that was begun in blocks, and has now been done in one piece."""
+        if self.receipts.is_dir():
+            remove(self.path)
+
     def publish(self) -> None:
         self.output.check()  # While a refusal still costs no finished block.
         for leftover in (self.receipts, *self.path.rglob("*.partial")):  # Zarr's, after a kill

@@ -11,6 +11,7 @@ StrPath = str | os.PathLike[str]
 
 LONGEST_NAME = 255  # bytes, on every common file system
 
+_MARK = ".unfinished-"
 _LOCK_SECONDS = 0.5  # for a writer that is just letting go
 _LONGEST_ENDING = len(".ome.zarr")
 
@@ -61,6 +62,17 @@ def locked(target: Path, wait: float = 0) -> Iterator[None]:
         raise
 
 
+def sweep(folder: Path) -> None:
+    """Remove the locks and drafts that killed writers left here, whatever they were writing."""
+    from filelock import FileLock
+
+    for lock_file in folder.glob(f"{_MARK}*.lock"):
+        with suppress(OSError), FileLock(lock_file, timeout=0):  # A timeout is an OSError.
+            for draft in folder.glob(f"{lock_file.stem}-new*"):
+                remove(draft)
+            lock_file.unlink()
+
+
 def draft_of(target: Path) -> Path:
     """Where the holder of the lock writes. Its name is short, however long the target's is."""
     ending = "".join(target.suffixes[-2:])[-_LONGEST_ENDING:]
@@ -98,4 +110,4 @@ def _tidy(target: Path) -> None:
 
 
 def _beside(target: Path, ending: str) -> Path:
-    return target.with_name(f".unfinished-{short_name(target.name)}{ending}")
+    return target.with_name(f"{_MARK}{short_name(target.name)}{ending}")

@@ -1,0 +1,82 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from files.scenes import balls, divmbest
+from PIL import Image
+
+from napari_divmbest import Model, train
+
+FIRST, SECOND, OTHER = balls((48, 56)), balls((60, 40), 1), balls((48, 56), 2)
+FILES = "in/a.tif", "strokes/a_strokes.png", "in/b.tif", "strokes/b.png"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("in").mkdir()
+    Path("strokes").mkdir()
+    for (image, _, scribbles), names in zip((FIRST, SECOND), (FILES[:2], FILES[2:]), strict=True):
+        tifffile.imwrite(names[0], image)
+        Image.fromarray(scribbles).save(names[1])
+    tifffile.imwrite("in/c.tif", OTHER[0])
+
+
+def overlap(labels, truth):
+    return (labels & truth).sum() / (labels | truth).sum()
+
+
+@pytest.mark.parametrize("files", [FILES, ("in", "strokes")])
+def test_the_command_gives_what_the_function_gives(files):
+    assert divmbest("train", *files[:2], "-o", "m.npz", "-m", 2) == 0
+    assert divmbest("train", *files, "-o", "m.npz", "-m", 2, "--summary", "s.json") == 0
+    expected = train([FIRST[0], SECOND[0]], [FIRST[2], SECOND[2]], m=2).apply(OTHER[0])
+    assert np.array_equal(Model.load("m.npz").apply(OTHER[0]), expected)
+    assert divmbest("apply", "m.npz", "in", "-o", "out") == 0
+    assert overlap(tifffile.imread("out/c_labels.tif") == 2, OTHER[1] == 2) > 0.9
+
+
+def test_a_colour_is_one_class_though_a_file_lacks_another():
+    pens = np.array([(255, 255, 255), (255, 0, 0), (0, 0, 255)], np.uint8)
+    Image.fromarray(pens[FIRST[2] & 1]).save(FILES[1])
+    Image.fromarray(pens[SECOND[2] & 2]).save(FILES[3])
+    assert divmbest("train", *FILES, "-o", "m.npz") == 0
+    assert overlap(Model.load("m.npz").apply(OTHER[0])[0] == 2, OTHER[1] == 2) > 0.8
+
+
+def test_channels_are_matched_by_name_and_a_series_teaches_by_its_frames():
+    def save(name, image, names):
+        planes = {"dapi": image, "gfp": image[::-1, ::-1]}
+        pixels = np.stack([[planes[name.lower()] for name in names]] * 2)
+        tifffile.imwrite(name, pixels, metadata={"axes": "TCYX", "Channel": {"Name": names}})
+
+    save("a.ome.tif", FIRST[0], ["DAPI", "GFP"])
+    models = []
+    for names in (["DAPI", "GFP"], ["gfp", "dapi"]):
+        save("b.ome.tif", SECOND[0], names)
+        files = "a.ome.tif", FILES[1], "b.ome.tif", FILES[3]
+        assert divmbest("train", *files, "--frame", 1, "-o", "m.npz") == 0
+        models.append(Model.load("m.npz"))
+    assert models[1].channel_names == ("DAPI", "GFP")
+    image = np.stack([OTHER[0], OTHER[0][::-1, ::-1]], -1)
+    assert np.array_equal(*(model.apply(image) for model in models))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("in/a.tif -o m.npz", "then its scribbles"),
+        ("in/a.tif strokes/b.png -o m.npz", "in/a.tif with strokes/b.png"),
+        ("in in -o m.npz", "holds the scribbles"),
+        ("in/c.tif strokes -o m.npz", "the name of 0 images"),
+        ("in strokes -o in/c.tif", "--overwrite"),
+        ("in strokes -o in/b.tif --overwrite", "change the input"),
+        ("in strokes -o m.npz --summary m.npz", "m.npz"),
+    ],
+)
+def test_a_mistake_gets_one_line(capsys, arguments, words):
+    assert divmbest("train", *arguments.split()) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert words in line
+    assert not Path("m.npz").exists()
