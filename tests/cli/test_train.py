@@ -47,7 +47,7 @@ def test_a_colour_is_one_class_though_a_file_lacks_another():
 
 def test_channels_are_matched_by_name_and_a_series_teaches_by_its_frames():
     def save(name, image, names):
-        planes = {"dapi": image, "gfp": image[::-1, ::-1]}
+        planes = {"dapi": image, "gfp": 210 - image}
         pixels = np.stack([[planes[name.lower()] for name in names]] * 2)
         tifffile.imwrite(name, pixels, metadata={"axes": "TCYX", "Channel": {"Name": names}})
 
@@ -59,7 +59,7 @@ def test_channels_are_matched_by_name_and_a_series_teaches_by_its_frames():
         assert divmbest("train", *files, "--frame", 1, "-o", "m.npz") == 0
         models.append(Model.load("m.npz"))
     assert models[1].channel_names == ("DAPI", "GFP")
-    image = np.stack([OTHER[0], OTHER[0][::-1, ::-1]], -1)
+    image = np.stack([OTHER[0], 210 - OTHER[0]], -1)
     assert np.array_equal(*(model.apply(image) for model in models))
 
 

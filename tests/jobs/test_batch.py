@@ -241,7 +241,7 @@ def test_a_wrong_address_is_named(tmp_path, model, monkeypatch, address):
 
 def test_named_channels_are_matched_by_name(tmp_path):
     image, _, scribbles = balls(SHAPE)
-    channels = {"DAPI": image, "GFP": image[::-1, ::-1]}
+    channels = {"DAPI": image, "GFP": 210 - image}
     for stem, names in {"taught": ["DAPI", "GFP"], "swapped": ["GFP", "DAPI"]}.items():
         metadata = {"axes": "CYX", "Channel": {"Name": names}}
         pixels = np.stack([channels[name] for name in names])

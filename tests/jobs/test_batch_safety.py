@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from files.scenes import balls, divmbest
+from files.scenes import agreement, balls, divmbest
 
 from napari_divmbest import Cancelled, segment
 from napari_divmbest.io import read_image, write_labels
@@ -162,12 +162,14 @@ def test_an_empty_field_is_done_and_every_such_file_is_named(model):
     assert "a.tif, b.tif, c.tif: It is all one class." in report.text
 
 
-PLANES = np.stack([IMAGE, balls(SHAPE, 1)[0][::-1], balls(SHAPE, 2)[0][:, ::-1], IMAGE * 0])
+# No two are alike where the strokes lie, so any other order gives other labels.
+PLANES = np.stack([IMAGE, 210 - IMAGE, balls(SHAPE, radius=-1)[0], IMAGE * 0])
 
 
 @pytest.fixture(scope="module")
 def named_model():
     model = segment(PLANES[:3], SCRIBBLES, channel_axis=0, m=1, reading="similar").model
+    assert agreement(model.apply(PLANES[:3], channel_axis=0)[0], TRUTH) > 0.9
     return replace(model, channel_names=("Lyso", "Mito", "DAPI"))
 
 
@@ -184,7 +186,7 @@ def with_channels(names, planes):
         ("dapi,mito,lyso", "210"),
         ("DAPI,Mito,Lysosome", "210"),
         ("MitoTracker Red,405 DAPI,GFP,LYSO-1", "1230"),
-        ("Channel 1,DAPI,Mito", "021"),
+        ("DAPI,Channel 2,Lyso", "210"),
         ("Channel 1,Channel 2,Channel 3", "012"),
     ],
 )
