@@ -13,6 +13,9 @@ contributions:
     - id: napari-divmbest.photo
       title: Open a photo with scribbles
       python_name: napari_divmbest.gui.contributions:photo
+    - id: napari-divmbest.nuclei
+      title: Open nuclei to count, with scribbles
+      python_name: napari_divmbest.gui.contributions:nuclei
     - id: napari-divmbest.read_project
       title: Open a DivMBest project
       python_name: napari_divmbest.gui.contributions:project_reader
@@ -26,6 +29,9 @@ contributions:
     - command: napari-divmbest.photo
       key: photo
       display_name: Photo with scribbles
+    - command: napari-divmbest.nuclei
+      key: nuclei
+      display_name: Nuclei to count, with scribbles
   readers:
     - command: napari-divmbest.read_project
       filename_patterns: ["*.divmbest"]

@@ -17,7 +17,8 @@ def test_cells_that_divide_enter_and_leave_are_followed(drift):
     steps, divisions = scores(tracks, truth, parents)
     assert steps > 0.98
     assert divisions > 0.85
-    data, graph = for_napari(tracks.labels, tracks.parents)
+    places = np.transpose([tracks.table[axis] for axis in ("time", "y", "x")])
+    data, graph = for_napari(tracks.table, places)
     assert len(data) == len(tracks.table["track"])
     assert graph == {one: [parent] for one, parent in tracks.parents.items()}
 

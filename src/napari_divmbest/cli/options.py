@@ -114,7 +114,7 @@ def _add_gui(parser: argparse.ArgumentParser) -> None:
         "--sample",
         nargs="?",
         const="micrograph",
-        choices=("micrograph", "photo"),
+        choices=("micrograph", "photo", "nuclei"),
         help="open a sample that already has scribbles (default: micrograph)",
     )
     _add_axes(parser)

@@ -2,6 +2,8 @@
 
 from enum import Enum
 
+import numpy as np
+
 from ..arrays import Array
 from .editor import Editor
 from .state import accepting
@@ -17,7 +19,9 @@ def accept(editor: Editor, how: AcceptAs) -> None:
     """Classes and objects go to two layers, so that one kind never overwrites the other."""
     project, work = editor.project, editor.project.work
     background = project.classes.background
-    classes, solved = accepting.classes_on_show(work, background, project.label_dtype)
+    tally = editor.counter.settled()
+    of_objects = tally.classes()[tally.shown] if tally else None
+    classes, solved = accepting.classes_on_show(work, background, project.label_dtype, of_objects)
     if how is AcceptAs.CLASSES:
         step = accepting.as_classes(work, classes, solved)
         _take(
@@ -29,8 +33,13 @@ def accept(editor: Editor, how: AcceptAs) -> None:
         step = accepting.as_next_object(work, classes)
         number = step.after.labels.array.max()
         _take(editor, step, f"Accepted object {number}. Paint strokes for the next one.")
+    elif tally is None:
+        _split_and_accept(editor, classes, solved)
     else:
-        _accept_instances(editor, classes, solved)
+        objects = np.zeros(work.shape, np.int32)
+        objects[work.region] = tally.shown
+        step, count = accepting.as_instances(work, objects, classes, solved, tally.parents())
+        _take(editor, step, _accepted(count))
 
 
 def undo(editor: Editor) -> None:
@@ -40,7 +49,11 @@ def undo(editor: Editor) -> None:
     editor.say("The last accept was undone.")
 
 
-def _accept_instances(editor: Editor, classes: Array, solved: Array) -> None:
+def _accepted(count: int) -> str:
+    return f"Accepted {count} object{'s' * (count != 1)}. Measure or export them under Results."
+
+
+def _split_and_accept(editor: Editor, classes: Array, solved: Array) -> None:
     from ..objects.instances import split_instances
 
     project, image, canvas = editor.project, editor.project.work.id, editor.canvas
@@ -54,8 +67,7 @@ def _accept_instances(editor: Editor, classes: Array, solved: Array) -> None:
             editor.complain("The image changed while its objects were split. Accept them again.")
             return
         step, count = accepting.as_instances(work, instances, classes, solved)
-        text = f"Accepted {count} object{'s' * (count != 1)}. Measure or export them under Results."
-        _take(editor, step, text, image)
+        _take(editor, step, _accepted(count), image)
 
     editor.chores.start(
         "Splitting objects", lambda run: split_instances(classes, canvas.spacing, run.cancel), done

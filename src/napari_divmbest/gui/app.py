@@ -40,7 +40,7 @@ def show_widget(viewer: Any) -> Any:
 def open_viewer(
     image: Path | None = None, *, sample: str | None = None, axes: str | None = None
 ) -> Any:
-    """`image` is an image file or a project; `sample` is "micrograph" or "photo"."""
+    """`image` is an image file or a project; `sample` is "micrograph", "photo" or "nuclei"."""
     import napari
     from qtpy.QtCore import QSize
     from qtpy.QtWidgets import QApplication

@@ -17,7 +17,7 @@ from ..outputs import atomic_path
 from ..segmentation.axes import without_ones
 from ..segmentation.stack import Stack, join_channels, load, numbered_channels
 from .editor import Editor, Message
-from .layers import add_layer, class_colormap, labels_layer
+from .layers import add_layer, class_colormap, labels_layer, object_colormap
 from .opening import corrected_axes, stored_image
 from .painting import need_canvas
 from .runner import Run
@@ -25,6 +25,7 @@ from .saving import check_output
 from .solving import Solver
 from .source import Canvas
 from .state.corrections import corrected_strokes
+from .state.objects import edits_of
 
 if TYPE_CHECKING:
     from ..segmentation import Model
@@ -52,6 +53,8 @@ class Applier(QObject):
         if candidates is None or candidates.result is None or candidates.is_stale:
             raise ValueError("Press Segment and pick a candidate first.")
         model: Model = candidates.result.model
+        if model.splitter and (scene := self.editor.counter.scene):
+            return model.with_filters(scene.for_model(self.project.filters))
         return model
 
     def save_model(self, path: Path) -> None:
@@ -67,7 +70,7 @@ class Applier(QObject):
             "axes": corrected_axes(work, canvas.source.layers[0], canvas.source.roles),
         }
         flags = "".join(f" --{name} {value}" for name, value in options.items() if value)
-        flags += " --stroke-free" * (not model.transfers[index])
+        flags += " --stroke-free" * (not model.splitter and not model.transfers[index])
         self.editor.say(f"Saved {path.name}. Use it with divmbest apply{flags}.")
 
     def apply_to_image(self, output: Path, *, full_resolution: bool = False) -> None:
@@ -90,6 +93,14 @@ class Applier(QObject):
             else None
         )
         colormap = class_colormap(classes.colours(background=False))
+        if model.splitter:
+            factors, colormap = (
+                source.factors(canvas.level) / source.factors(level),
+                object_colormap(),
+            )
+            options["edits"] = [
+                one.moved(canvas.corner, factors.tolist()) for one in edits_of(work)
+            ]
 
         def solve(run: Run) -> Any:
             with connected(options.pop("client")) as client:
@@ -123,7 +134,7 @@ class Applier(QObject):
     def with_portable_model(self, go_on: Callable[["Model"], object]) -> None:
         """Go on with the model, or first offer a reading that works without strokes."""
         model, index = self.need_model(), self.project.work.current
-        if model.transfers[index]:
+        if model.splitter or model.transfers[index]:
             go_on(model)
             return
         portable = model.transferable()

@@ -1,8 +1,9 @@
 """One Labels layer for each candidate. Layers are slow to make, so they are reused."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from napari import Viewer
@@ -10,23 +11,27 @@ from napari.layers import Labels, Layer
 
 from ..arrays import Array
 from ..io.project.records import KEPT, Grid
-from .layers import add_layer, class_colormap, forget_history, labels_layer, place
+from .layers import add_layer, class_colormap, forget_history, labels_layer, object_colormap, place
 from .state.corrections import Version, with_edits
+from .state.objects import ObjectVersion, has_objects
 from .state.project import Project
+
+if TYPE_CHECKING:
+    from .state.objects_census import Census
 
 _OUTLINE_WIDTH = 2
 
 
 @dataclass(eq=False)
 class Slot:
-    """A candidate's layer, and what was last written to it."""
+    """A candidate's layer, and what was last written to it. Objects have no `colours`."""
 
     layer: Labels
     data: Array
     name: str
-    colours: dict[int, str] = field(default_factory=dict)
-    version: Version | None = None
-    area: int = 0
+    colours: dict[int, str] | None
+    version: Version | ObjectVersion | None = None
+    area: int = 0  # pixels that are not background, or else objects
     painted_on: bool = False
 
 
@@ -40,6 +45,7 @@ class CandidateLayers:
         self.outline = self.is_veiled = False
         self._image: str | None = None
         self._on_show: object = None
+        self._dtype = project.label_dtype
         self._busy = False
 
     @property
@@ -70,7 +76,11 @@ class CandidateLayers:
             layer, has_shape = slot.layer, slot.layer.data.shape == slot.data.shape
             suspect = slot.painted_on or (thorough and layer.visible)
             if suspect and slot.version and has_shape and self.grid.shape == project.work.shape:
-                edited = with_edits(project.work, slot.version, self.grid.view(layer.data))
+                work, painted = project.work, self.grid.view(layer.data)
+                if isinstance(slot.version, Version):
+                    edited = with_edits(work, slot.version, painted)
+                else:
+                    edited = slot.version.with_painting(work, painted, project.object_class())
                 if edited is not project.work:
                     slot.version = None
                     project.put(edited)
@@ -79,15 +89,20 @@ class CandidateLayers:
                 renamed += [layer] if layer in self.viewer.layers and has_shape else []
         return renamed
 
-    def show(self) -> None:
-        """Make the layers match the project."""
+    def show(self, census: "Census | None") -> None:
+        """Make the layers match the project. Candidates that are objects come from `census`."""
         project, work = self.project, self.project.work
         count = len(work.candidates.labels) if work.candidates else 0
-        self._busy = True
+        self._busy, self._dtype = True, project.label_dtype
+        if project.settings.objects or has_objects(work):
+            numbers = np.min_scalar_type(256 + (census.last if census else 0))
+            self._dtype = np.result_type(self._dtype, numbers)
+        version = partial(ObjectVersion.of, census) if census else partial(Version.of, work)
         try:
             self._move_to(work.grid, max(count, project.settings.m))
             self.reserve(count)
-            on_show = work.id, work.candidates and work.candidates.labels[work.current]
+            found = work.candidates
+            on_show = work.id, found and (found.objects or found.labels)[work.current]
             if work.id != self._image:  # accepted labels are easier to judge by themselves
                 self.is_veiled = any(
                     result.grid == work.grid and result.kind != KEPT for result in work.results
@@ -97,13 +112,13 @@ class CandidateLayers:
             self._on_show = on_show
             for index, slot in enumerate(self.slots):
                 if slot is not None:
-                    self._show(index, slot, Version.of(work, index) if index < count else None)
+                    self._show(index, slot, version(index) if index < count else None)
             self._image = project.shown
         finally:
             self._busy = False
 
     def _move_to(self, grid: Grid | None, most: int) -> None:
-        old, dtype = self.grid, self.project.label_dtype
+        old, dtype = self.grid, self._dtype
         if grid is None and self.project.shown is not None:
             grid = old  # they wait, hidden, for the first stroke on this image
         fits = old and old.is_like(grid)
@@ -118,17 +133,20 @@ class CandidateLayers:
             place(layer, grid.placement)
         self.grid = grid
 
-    def _show(self, index: int, slot: Slot, version: Version | None) -> None:
+    def _show(self, index: int, slot: Slot, version: Version | ObjectVersion | None) -> None:
         project, layer = self.project, slot.layer
         assert self.grid is not None
         on_show = version is not None and index == project.work.current and not self.is_veiled
         if layer.visible and not on_show:
             layer.visible = False
-        colours = project.classes.colours(background=False)
+        colours = None if has_objects(project.work) else project.classes.colours(background=False)
         rewritten = version != slot.version or layer.data is not slot.data
         if version is not None and rewritten:
             was = slot.data.copy() if slot.painted_on else None
-            version.write(self.grid.view(slot.data))
+            if isinstance(version, ObjectVersion):
+                version.write(self.grid.view(slot.data), held=slot.version)
+            else:
+                version.write(self.grid.view(slot.data))
             if layer.data is not slot.data:
                 layer.data = slot.data
             if was is not None and not np.array_equal(was, slot.data):
@@ -136,12 +154,15 @@ class CandidateLayers:
                 slot.painted_on = False
         elif version is None and not layer.name.startswith("(spare"):
             slot.data[...] = 0
-        if version is not None and (rewritten or colours != slot.colours):
+        if isinstance(version, ObjectVersion):
+            slot.area = version.tally.count() if rewritten else slot.area
+        elif version is not None and (rewritten or colours != slot.colours):
             is_object = (slot.data != project.classes.background) & (slot.data != 0)
             slot.area = int(np.count_nonzero(is_object))
         slot.version = version
         if colours != slot.colours:
-            layer.colormap, slot.colours = class_colormap(colours), colours
+            layer.colormap = object_colormap() if colours is None else class_colormap(colours)
+            slot.colours = colours
         if layer.contour != (contour := _OUTLINE_WIDTH * self.outline):
             layer.contour, layer.opacity = contour, 1 if self.outline else 0.45
         if (candidates := project.work.candidates) and version:
@@ -163,7 +184,7 @@ class CandidateLayers:
             return
         index, colours = self.slots.index(None), self.project.classes.colours(background=False)
         layer = labels_layer(
-            np.zeros(self.grid.layer_shape, self.project.label_dtype),
+            np.zeros(self.grid.layer_shape, self._dtype),
             self.grid,
             name=f"(spare {index + 1})",
             colormap=class_colormap(colours),

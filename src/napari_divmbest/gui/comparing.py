@@ -8,6 +8,7 @@ from napari.layers import Image, Points
 from napari.utils import Colormap
 from qtpy.QtCore import QObject
 
+from ..arrays import Array
 from ..io.project.records import Candidates
 from .editor import Editor
 from .layers import add_layer, layer_options
@@ -93,10 +94,12 @@ class Comparison(QObject):
         self._disputed = candidates = work.candidates
         layer.data[...] = 0
         if candidates and work.grid and layer.data.shape == work.grid.layer_shape:
-            if candidates.result is not None:
+            if candidates.result is not None and not candidates.objects:
                 doubt = candidates.result.disagreement
             else:
-                first, *others = (labels.array for labels in candidates.labels)
+                first, *others = (
+                    labels.array for labels in candidates.objects or candidates.labels
+                )
                 doubt = sum((first != other for other in others), np.zeros(first.shape, "f4"))
             work.grid.view(layer.data)[work.region] = doubt * (255 / (doubt.max() or 1))
         layer.refresh(extent=False)
@@ -121,12 +124,16 @@ class Comparison(QObject):
 
     def suggest_stroke(self) -> None:
         """Go to the most disputed place, and ring it."""
-        editor, viewer, spot = self.editor, self.editor.viewer, self._result().next_stroke
+        editor, spot = self.editor, self._result().next_stroke
         if spot is None:
             editor.say("The candidates leave nothing in dispute.")
             return
-        canvas = need_canvas(editor)
-        pixel = np.add(spot, [side.start for side in self.project.work.region])
+        self.point_at(np.add(spot, [side.start for side in self.project.work.region]))
+        editor.say("The candidates disagree most inside the ring. A stroke there settles most.")
+
+    def point_at(self, pixel: Array, name: str = "next stroke", width: float = 0) -> None:
+        """Go to a pixel of the grid, and draw a ring around it at least `width` columns wide."""
+        editor, viewer, canvas = self.editor, self.editor.viewer, need_canvas(self.editor)
         position = np.zeros(len(canvas.kept))
         position[canvas.axes] = pixel
         point = np.array(viewer.dims.point)
@@ -140,18 +147,16 @@ class Comparison(QObject):
         if (ring := self._overlay(Points)) is None:
             ring = Points(
                 ndim=len(position),
-                name="next stroke",
                 face_color="transparent",
                 border_color="yellow",
-                border_width=0.1,
                 **layer_options(canvas.placement),
             )
             add_layer(viewer, ring)
             editor.images.overlays.append(ring)
         ring.data = [position]
-        ring.size = _RING_SIZE / canvas.magnification(viewer)
-        ring.visible = True
-        editor.say("The candidates disagree most inside the ring. A stroke there settles most.")
+        ring.size = max(_RING_SIZE / canvas.magnification(viewer), width)
+        ring.border_width = 4 / (ring.size[0] * canvas.magnification(viewer))
+        ring.name, ring.visible = name, True
 
     def hide_suggestion(self) -> None:
         if (ring := self._overlay(Points)) is not None and ring.visible:

@@ -29,6 +29,10 @@ def photo() -> list[tuple[Any, dict[str, Any], str]]:
     return _sample("photo")
 
 
+def nuclei() -> list[tuple[Any, dict[str, Any], str]]:
+    return _sample("nuclei")
+
+
 def project_reader(path: str | list[str]) -> Callable[[str], list[Any]] | None:
     return _read_project if isinstance(path, str) else None
 

@@ -18,6 +18,7 @@ from .candidate_layers import CandidateLayers
 from .image_layers import ImageLayers
 from .label_layers import LabelLayers
 from .layers import GEOMETRY, load_labels
+from .object_counter import ObjectCounter
 from .opening import pixels_of
 from .recognising import looks_like_scores
 from .regions import bring_into_view
@@ -70,6 +71,7 @@ class Editor(QObject):
         self.stray: Labels | None = None
         self.is_open = False
         self.chores = self.runner(self)
+        self.counter = ObjectCounter(project, self.images, self.runner(self), self.show)
         self._timer = QTimer(self)
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._tick)
@@ -278,7 +280,8 @@ class Editor(QObject):
         has_switched = self.images.show(again=again)
         try:
             self.labels.show(has_switched=has_switched)
-            self.candidate_layers.show()
+            self.counter.follow()
+            self.candidate_layers.show(self.counter.census)
         except (ValueError, MemoryError) as error:  # a project's arrays are unpacked only now
             self.message = Message(as_sentence(error), is_problem=True)
         if has_switched:

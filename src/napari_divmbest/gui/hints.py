@@ -10,10 +10,13 @@ from .painting import new_scribbles, use_current_view
 from .solving import Solver
 from .source import is_too_large
 from .state.classes import MOST_CLASSES
+from .state.objects import has_objects
 
 
-def next_step(editor: Editor, solver: Solver, comparison: Comparison) -> Message:
-    message, obstacle = editor.message, _obstacle(editor, solver)
+def next_step(
+    editor: Editor, solver: Solver, comparison: Comparison, *, is_counting: bool = False
+) -> Message:
+    message, obstacle = editor.message, _obstacle(editor, solver, is_counting)
     if message is not None and (message.is_problem or obstacle is None):
         is_explained = obstacle and obstacle.is_problem and not message.offer
         return replace(message, offer=obstacle.offer) if obstacle and is_explained else message
@@ -28,18 +31,29 @@ def next_step(editor: Editor, solver: Solver, comparison: Comparison) -> Message
         roles = ", ".join(ROLES[role] for role in images.source.roles)
         notes.append(f"The axes are a guess ({roles}): check them in the Image tab.")
     unpainted = [one for one in project.classes.known.values() if one.value not in counts]
-    if not solver.has_evidence and not counts:
+    if is_counting and not solver.has_evidence:
+        step = (
+            "Paint a stroke or two on the background, and a short stroke inside each of about five "
+            "objects. Where cells fill the picture, their walls are the background."
+        )
+    elif not solver.has_evidence and not counts:
         step = "Click Paint beside a class, and draw a stroke on the image. Each class needs one."
     elif not solver.has_evidence:
         step = f'Now click Paint beside "{unpainted[0].name}", and draw a stroke on it.'
     elif work.candidates is None and solver.runner.runs:
         step = f"{solver.runner.runs[0].text}… You can go on painting."
+    elif is_counting and (solver.is_stale or not has_objects(work)):
+        step = "Counting…" if solver.runner.runs else "Press Count."
+    elif is_counting:
+        step = "Pick the best candidate (the , and . keys). Correct it, filter it, and save."
     elif work.candidates is None:
         step = "Press Segment, or add a stroke."
     elif solver.is_stale and not solver.runner.runs:
         step = "These candidates are out of date. Press Segment."
     elif comparison.is_mixing:
         step = "Click a pink region to cycle just that region through the candidates."
+    elif has_objects(work):
+        step = "Compare with the , and . keys. Then correct, filter and export in the Count tab."
     else:
         step = "Compare with the , and . keys. Paint where all are wrong, or Accept the best."
         notes += work.candidates.result.notes if work.candidates.result else []
@@ -48,14 +62,15 @@ def next_step(editor: Editor, solver: Solver, comparison: Comparison) -> Message
     return Message(" ".join([step, *notes]), is_problem=bool(images.changed_files))
 
 
-def _obstacle(editor: Editor, solver: Solver) -> Message | None:
+def _obstacle(editor: Editor, solver: Solver, is_counting: bool) -> Message | None:
     project, images, work = editor.project, editor.images, editor.project.work
     if images.problem is not None:
         return Message(images.problem, is_problem=True)
     if images.source is None and project.images:
         return Message("Choose an image from the list, or drag another into the window.")
     if images.source is None:
-        sample = partial(editor.viewer.open_sample, "napari-divmbest", "micrograph")
+        name = "nuclei" if is_counting else "micrograph"
+        sample = partial(editor.viewer.open_sample, "napari-divmbest", name)
         return Message("Drag an image into the window to start.", offer=("Try a sample", sample))
     unmatched = editor.labels.scribbles if editor.canvas is None else None
     if (layer := unmatched or (None if work.strokes else editor.stray)) is not None:

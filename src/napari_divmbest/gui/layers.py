@@ -20,6 +20,8 @@ from ..segmentation.axes import MICROMETERS, SECONDS, unit_name
 from ..segmentation.stack import load
 
 GEOMETRY = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
+# Bright, and far apart for neighbouring numbers; napari's own begin with dark brown.
+OBJECT_COLOURS = [hsv_to_rgb((0.42 + 0.382 * n) % 1, 0.9 - n % 3 / 5, 1) for n in range(48)]
 
 
 def placement_of(layer: Layer) -> Placement:
@@ -127,9 +129,7 @@ def class_colormap(colours: dict[int, str], others: str = "transparent") -> Any:
 
 
 def object_colormap() -> CyclicLabelColormap:
-    """Bright colours, far apart for neighbouring numbers; napari's own begin with dark brown."""
-    colours = [(*hsv_to_rgb((0.42 + 0.382 * n) % 1, 0.9 - n % 3 / 5, 1), 1) for n in range(48)]
-    return CyclicLabelColormap([(0, 0, 0, 0), *colours])
+    return CyclicLabelColormap([(0, 0, 0, 0), *((*rgb, 1) for rgb in OBJECT_COLOURS)])
 
 
 def add_layer(viewer: Viewer, layer: Layer, under: Layer | None = None) -> None:

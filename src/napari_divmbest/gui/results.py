@@ -1,71 +1,154 @@
-"""Measuring and exporting accepted labels."""
+"""Tables and exports of accepted labels, and of the objects on show."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ..io import write_labels
+import numpy as np
+
+from ..arrays import Array
+from ..io import Legend, write_labels
+from ..io.labels import check_label_path
 from ..io.project.records import OBJECTS, Result
 from ..io.table import Cell, write_table
-from ..objects.measuring import heading, measure
+from ..objects import measuring
 from ..outputs import Record, claim
+from ..segmentation.fingerprints import fingerprint
 from .editor import Editor
 from .runner import Run
 from .saving import check_output
 from .source import Canvas
+from .state.classes import Classes
+from .state.objects_scene import Scene
+
+if TYPE_CHECKING:
+    from .state.objects_tally import Tally
+
+_FIRST = ("label", "class", "time", "size", "agreement", "parent", "inside", "mean 1")
 
 
 @dataclass(frozen=True)
 class Table:
+    """Measurements for people: under headings, and with the classes by name."""
+
     header: list[str]
-    rows: list[list[Cell]]
+    columns: measuring.Table
+
+    @classmethod
+    def of(cls, measured: measuring.Table, scene: Scene, classes: Classes) -> "Table":
+        columns = {name: measured[name] for name in _FIRST if name in measured} | measured
+        values, which = np.unique(columns["class"], return_inverse=True)
+        known = [classes.known.get(value) for value in values.tolist()]
+        columns["class"] = np.array([one.name if one else "" for one in known], object)[which]
+        return cls([scene.heading(name) for name in columns], columns)
+
+    @property
+    def rows(self) -> list[list[Cell]]:
+        return list(map(list, zip(*(one.tolist() for one in self.columns.values()), strict=True)))
 
 
-def _canvas(editor: Editor) -> Canvas:
-    if editor.canvas is None:
+def pixel_centres(canvas: Canvas, table: measuring.Table) -> Array:
+    """Where the rows' centroids lie on the grid."""
+    world = [table[axis] for axis in "zyx" if axis in table]
+    pixels = np.linalg.solve(canvas.space_to_world, [*world, np.ones(len(world[0]))])[:-1]
+    times = [table["time"] - canvas.corner[0]] if "time" in table else []
+    return np.transpose([*times, *pixels])
+
+
+def _canvas(editor: Editor) -> tuple[Canvas, Scene]:
+    if editor.canvas is None or (scene := editor.counter.scene) is None:
         raise ValueError(editor.images.problem or "The labels do not match the image.")
-    return editor.canvas
+    return editor.canvas, scene
 
 
 def tabulate(editor: Editor, result: Result, done: Callable[[Table], object]) -> None:
     """Measure a result layer in the background."""
-    canvas = _canvas(editor)
-    source, unit, labels = canvas.source, canvas.unit, result.grid.view(result.labels.array)
-    names = {value: known.name for value, known in editor.project.classes.known.items()}
-    if result.kind == OBJECTS:
-        names = {number: names.get(known.value, "") for number, known in result.objects.items()}
+    scene, classes = _canvas(editor)[1], editor.project.classes
+    parents = {n: one.parent for n, one in result.objects.items() if one.parent is not None}
 
     def work(run: Run) -> Table:
-        channels = source.channel_names()
-        table = measure(labels, canvas.space_to_world, canvas.read, channels, cancel=run.cancel)
-        if "time" in table:
-            table["time"] += canvas.corner[0]
-        header = [heading(column, unit, len(canvas.spacing)) for column in table]
-        rows = zip(*(column.tolist() for column in table.values()), strict=True)
-        return Table(
-            ["label", "class", *header[1:]],
-            [[label, names.get(label, ""), *rest] for label, *rest in rows],
+        from ..objects import tables  # SciPy is slow to import
+
+        table = tables.tabulate(
+            result.grid.view(result.labels.array),
+            scene.to_world,
+            scene.read,
+            scene.keys,
+            classes=defaultdict(int, _classes_of(result)) if result.kind == OBJECTS else None,
+            parents=parents or None,
+            cancel=run.cancel,
         )
+        if "time" in table:
+            table["time"] += scene.first_time
+        return Table.of({"class": table["label"]} | table, scene, classes)
 
     editor.chores.start("Measuring", work, done)
 
 
 def export_table(editor: Editor, result: Result, path: Path) -> None:
-    def write(table: Table) -> None:
-        with claim(path, Record("table", result.labels.compressed()[0]), overwrite=True) as output:
-            write_table(output, table.header, table.rows)
-        editor.say(f"Wrote {len(table.rows)} rows to {path.name}.")
-
     check_output(editor, path)
-    tabulate(editor, result, write)
+    tabulate(editor, result, lambda table: _write_table(editor, table, path))
 
 
 def export_labels(editor: Editor, result: Result, path: Path) -> None:
-    canvas = _canvas(editor)
+    classes = _classes_of(result) if result.kind == OBJECTS else None
+    _write_labels(editor, result.grid.view(result.labels.array), classes, result.name, path)
+
+
+def export_shown_table(editor: Editor, path: Path) -> None:
     check_output(editor, path)
-    labels = result.grid.view(result.labels.array)
+    table = Table.of(_tally(editor).rows(), _canvas(editor)[1], editor.project.classes)
+    _write_table(editor, table, path)
+
+
+def export_shown_objects(editor: Editor, path: Path) -> None:
+    tally = _tally(editor)
+    labels = np.zeros(editor.project.work.shape, np.int32)
+    labels[tally.region] = tally.shown
+    _write_labels(editor, labels, dict(enumerate(tally.classes().tolist())), "objects", path)
+
+
+def _tally(editor: Editor) -> "Tally":
+    tally, candidates = editor.counter.tally, editor.project.work.candidates
+    if candidates is None or candidates.is_stale:
+        raise ValueError("The objects are not yet those of your latest strokes.")
+    if tally is None or not tally.is_measured:
+        raise ValueError("The objects are still being measured. Try again in a moment.")
+    return tally
+
+
+def _classes_of(result: Result) -> dict[int, int]:
+    return {number: known.value for number, known in result.objects.items()}
+
+
+def _write_table(editor: Editor, table: Table, path: Path) -> None:
+    pixels = _canvas(editor)[0].geometry.pixels
+
+    def write(run: Run) -> int:
+        with claim(path, Record("table", fingerprint(pixels)), overwrite=True) as output:
+            write_table(output, table.header, rows := table.rows)
+        return len(rows)
+
+    editor.chores.start("Exporting", write, lambda n: editor.say(f"Wrote {n} rows to {path.name}."))
+
+
+def _write_labels(
+    editor: Editor, labels: Array, objects: Mapping[int, int] | None, name: str, path: Path
+) -> None:
+    """`objects` gives each number's class, unless the labels are classes themselves."""
+    like, known = _canvas(editor)[0].geometry, editor.project.classes.known
+    check_output(editor, path)
+    check_label_path(path, like)
+    if objects is None:
+        names = {value: one.name for value, one in known.items()}
+        legend = Legend(names, {value: one.colour for value, one in known.items()})
+    else:
+        names = {number: known[value].name for number, value in objects.items() if value in known}
+        legend = Legend(names, are_objects=True)
     editor.chores.start(
         "Exporting",
-        lambda run: write_labels(path, labels, canvas.geometry, overwrite=True, curated=True),
-        lambda _: editor.say(f'Wrote "{result.name}" to {path.name}.'),
+        lambda run: write_labels(path, labels, like, legend=legend, overwrite=True, curated=True),
+        lambda _: editor.say(f'Wrote "{name}" to {path.name}.'),
     )

@@ -6,7 +6,6 @@ from importlib import import_module
 from math import prod
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from qtpy.QtCore import QObject
 
 from ..arrays import Array
@@ -17,9 +16,13 @@ from .painting import need_canvas
 from .runner import Run
 from .source import COMFORTABLE_PIXELS
 from .state.classes import MOST_CLASSES
+from .state.corrections import corrected_strokes
+from .state.objects import are_those_of, for_background, has_objects, object_candidates
 
 if TYPE_CHECKING:
+    from ..io.project.records import Candidates
     from ..segmentation import Segmentation
+    from .state.objects_census import Census
 
 _WARM_UP_PIXELS = 2**21
 
@@ -104,14 +107,17 @@ class Solver(QObject):
     def _solving(self, *, preview: bool) -> Any:
         """The work of a solve, on the project as it is now."""
         project, work, region = self.project, self.project.work, self._need_region()
-        settings = quick = project.settings
-        if work.current and work.candidates and work.candidates.result:
+        background, strokes = project.classes.background, work.strokes
+        settings = quick = for_background(project.settings, set(project.stroke_counts), background)
+        if settings.objects and (work.mixes or work.edits):
+            strokes = corrected_strokes(work, background)
+        if work.current and work.candidates and work.candidates.result and not has_objects(work):
             quick = replace(settings, reading=work.candidates.result.readings[work.current])
         dtype, classes = project.label_dtype, list(project.classes.known)
 
         def solve(run: Run) -> "Segmentation":
             region.reload_if_changed()
-            segmenter, scribbles = region.segmenter, region.scribbles(work.strokes, dtype)
+            segmenter, scribbles = region.segmenter, region.scribbles(strokes, dtype)
             options: dict[str, Any] = {"scores": region.scores(classes), "cancel": run.cancel}
             if preview:
                 run.post(
@@ -123,9 +129,29 @@ class Solver(QObject):
 
     def _solve(self, *, preview: bool) -> None:
         self.runner.cancel()
-        self.runner.start("Segmenting", self._solving(preview=preview), self.project.set_result)
+        if self.project.settings.objects:
+            self._solve_objects()
+        else:
+            self.runner.start("Segmenting", self._solving(preview=preview), self.project.set_result)
         self.editor.candidate_layers.reserve(self.project.settings.m)
         self.editor.sync_soon()
+
+    def _solve_objects(self) -> None:
+        """Numbering them and making the edits again are slow too, and so part of the solve."""
+        work, counter = self.project.work, self.editor.counter
+        solve, scene = self._solving(preview=False), counter.scene
+
+        def count(run: Run) -> tuple["Candidates", "Census"]:
+            from .state.objects_census import Census
+
+            candidates = object_candidates(solve(run), work)
+            return candidates, Census(replace(work, candidates=candidates, current=0), scene)
+
+        def done(found: tuple["Candidates", "Census"]) -> None:
+            candidates, counter.census = found
+            self.project.set_candidates(candidates)
+
+        self.runner.start("Segmenting", count, done)
 
     def slide_diversity(self, value: float) -> None:
         """Follow the slider without solving. Positions that pass during an update are skipped."""
@@ -133,8 +159,8 @@ class Solver(QObject):
         self._slid_to = value
         if candidates is None or (result := candidates.result) is None or self.runner.runs:
             return
-        if canvas is None or len(result.classes) != 2 or canvas.source.time_axes:  # no quick way
-            return
+        if not canvas or len(result.classes) != 2 or canvas.source.time_axes or candidates.objects:
+            return  # no quick way
 
         def done(labels: Array) -> None:
             slid = replace(candidates, labels=tuple(map(Packed, labels)), is_stale=True)
@@ -166,9 +192,11 @@ class Solver(QObject):
         stored, region = self.project.work.candidates, self._need_region()
         assert stored is not None
 
-        def done(result: "Segmentation") -> None:
-            is_same = np.array_equal(result.labels, [labels.array for labels in stored.labels])
-            if is_same and self.project.work.candidates is stored:
+        def repeat(run: Run) -> "Segmentation | None":
+            return result if are_those_of(result := solve(run), stored) else None
+
+        def done(result: "Segmentation | None") -> None:
+            if result and self.project.work.candidates is stored:
                 self.project.update(candidates=replace(stored, result=result), incidental=True)
 
         self.runner.start(
@@ -176,4 +204,5 @@ class Solver(QObject):
         )
         # Opening a file is no request to download the network that it names.
         if not (stored.is_stale or stored.result or self.project.settings.features == "deep"):
-            self.runner.start("Segmenting", self._solving(preview=False), done)
+            solve = self._solving(preview=False)
+            self.runner.start("Segmenting", repeat, done)

@@ -23,17 +23,18 @@ from ..io.project.storage import read_project
 from .accepting import AcceptAs, accept, undo
 from .applying import Applier
 from .comparing import Comparison
-from .editor import Editor
+from .editor import Editor, Message
 from .hints import next_step
 from .panels.candidates import CandidatesPanel
 from .panels.classes import ClassesPanel
 from .panels.forms import SettingsForm
 from .panels.image import ImagePanel
+from .panels.objects import ObjectsPanel
 from .panels.parts import Choice, Panel, add, column, label, row
 from .panels.recovery import RecoveryPanel
 from .panels.results import ResultsPanel
 from .panels.screen import guard_removals
-from .runner import cancel_runs
+from .runner import Runner, cancel_runs
 from .solving import Solver
 
 _KEYS = {",": -1, ".": 1}
@@ -55,6 +56,8 @@ Gallery {{ font-size: 8pt; }}
 #plain QDoubleSpinBox {{ min-width: 34px; max-width: 34px; padding: 1px 0; }}
 #count {{ min-width: 60px; }}
 #count, #faint {{ color: {faint}; }}
+#total {{ font-weight: bold; }}
+Histogram {{ font-size: 8pt; }}
 #heading {{ font-weight: bold; padding-top: 8px; }}
 #hint {{ background: {foreground}; border-left: 3px solid {current}; border-radius: 2px; }}
 #hint[problem="true"] {{ border-left-color: {warning}; }}
@@ -72,11 +75,12 @@ class DiverseSegmentation(QWidget):
         # napari's proxy would make every layer a new object each time that it is read.
         self.viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
         editor = self.editor = Editor.of(self.viewer)
-        self._is_open = False
+        self._is_open = self._are_objects = False
         self.solver = Solver(editor, self)
         self.comparison = Comparison(editor, self)
         self.applier = Applier(editor, self.solver)
-        self._runners = (self.solver.runner, self.applier.runner, editor.chores)
+        self._runners: tuple[Runner, ...] = (self.solver.runner, self.applier.runner, editor.chores)
+        self._runners += (editor.counter.runner,)
         self._keys = {key: partial(self._step, by) for key, by in _KEYS.items()}
         self._lay_out()
 
@@ -88,6 +92,7 @@ class DiverseSegmentation(QWidget):
         self._redraw.timeout.connect(editor.sync_soon)
         self._redraw.timeout.connect(editor.changed)
         editor.changed.connect(self._show_status)
+        self.tabs.currentChanged.connect(self._on_view)
         for runner in self._runners:
             runner.changed.connect(self._show_status)
         # Python waits for running jobs when it exits, so they must not outlive the window.
@@ -105,14 +110,16 @@ class DiverseSegmentation(QWidget):
         self.offer = tools.button("", "", lambda: self._offered())
         self._banner = QFrame()
         self._banner.setObjectName("hint")
-        self._banner.setMinimumHeight(42)
-        column(self.hint, self.offer, parent=self._banner).setContentsMargins(7, 2, 4, 3)
+        self._banner.setMinimumHeight(51)
+        self.cancel = tools.button("Cancel", "Stop the work under way", self._cancel)
+        hinting = row(column(self.hint, self.offer), self.cancel, parent=self._banner)
+        hinting.setContentsMargins(7, 2, 4, 3)
+        hinting.setStretch(0, 1)
         self.progress = QProgressBar()
         self.progress.setTextVisible(False)
         self.progress.setFixedHeight(4)
 
         self.segment = tools.button("Segment", "Find the candidates", self.solver.segment)
-        self.cancel = tools.button("Cancel", "Stop the work under way", self._cancel)
         self.live = QCheckBox("Live")
         self.live.setToolTip("Update the candidates after every stroke")
         self.live.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -133,6 +140,9 @@ class DiverseSegmentation(QWidget):
         self.settings = SettingsForm(editor, self.solver, advanced=False)
         self.advanced = SettingsForm(editor, self.solver, advanced=True)
         self.candidates = CandidatesPanel(editor, self.solver, self.comparison)
+        instances = partial(self._accept, AcceptAs.INSTANCES)
+        self.objects = ObjectsPanel(editor, self.solver, self.comparison, instances)
+        self.candidates.spread_out.connect(self.objects.show_spread)
         self.image = ImagePanel(editor)
         self.results = ResultsPanel(editor, self.applier)
         self.results.opened.connect(lambda path: editor.attempt(partial(self.open_project, path)))
@@ -149,7 +159,12 @@ class DiverseSegmentation(QWidget):
 
         self.tabs = QTabWidget()
         self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        pages = {"Paint": tools, "Image": self.image, "Advanced": self.advanced}
+        pages = {
+            "Paint": tools,
+            "Count": self.objects,
+            "Image": self.image,
+            "Advanced": self.advanced,
+        }
         for title, page in (pages | {"Results": self.results}).items():
             page.column.setContentsMargins(0, 5, 0, 0)
             scroller = QScrollArea()
@@ -157,7 +172,6 @@ class DiverseSegmentation(QWidget):
             scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
             scroller.setWidget(page)
             self.tabs.addTab(scroller, title)
-        self.tabs.setCornerWidget(self.cancel)
         layout = column(self._banner, self.recovery, self.progress, self.tabs, parent=self)
         layout.setContentsMargins(4, 2, 4, 2)
         layout.setSpacing(1)
@@ -210,6 +224,7 @@ class DiverseSegmentation(QWidget):
         self.applier.runner.cancel()
         self.comparison.remove_overlays()
         self.editor.close()
+        self.objects.let_go()
         self.solver.follow()
         for key, callback in list(self.viewer.keymap.items()):
             if callback in self._keys.values():
@@ -221,7 +236,8 @@ class DiverseSegmentation(QWidget):
         theme = get_theme(self.viewer.theme)
         faint = "rgba({}, {}, {}, 170)".format(*theme.text.as_rgb_tuple())
         self.setStyleSheet(_STYLE.format(faint=faint, **theme.to_rgb_dict()))
-        self.candidates.set_accent(QColor(*theme.current.as_rgb_tuple()[:3]))
+        for panel in self.objects, self.candidates:
+            panel.set_accent(QColor(*theme.current.as_rgb_tuple()[:3]))
 
     def _on_view(self, _: object) -> None:
         self._redraw.start(0)
@@ -232,11 +248,14 @@ class DiverseSegmentation(QWidget):
     def _cancel(self) -> None:
         for runner in self._runners:
             runner.cancel()
-        step = next_step(self.editor, self.solver, self.comparison)
-        self.editor.say(f"Cancelled. {step.text}")
+        self.editor.say(f"Cancelled. {self._next_step().text}")
 
-    def _accept(self) -> None:
-        accept(self.editor, self.accept_as.value)
+    def _next_step(self) -> Message:
+        is_counting = self.objects.isVisible()
+        return next_step(self.editor, self.solver, self.comparison, is_counting=is_counting)
+
+    def _accept(self, how: AcceptAs | None = None) -> None:
+        accept(self.editor, how or self.accept_as.value)
         self.comparison.set_mixing(False)
         self.comparison.show_disagreement(False)
         self.comparison.hide_suggestion()
@@ -251,7 +270,7 @@ class DiverseSegmentation(QWidget):
             self.editor.attempt(self.solver.segment)
 
     def _show_status(self) -> None:
-        message = next_step(self.editor, self.solver, self.comparison)
+        message, counter = self._next_step(), self.editor.counter
         self.hint.setText(message.text)
         self.offer.setVisible(message.offer is not None)
         text, self._offered = message.offer or ("", lambda: None)
@@ -259,9 +278,14 @@ class DiverseSegmentation(QWidget):
         if self._banner.property("problem") != message.is_problem and (style := self.style()):
             self._banner.setProperty("problem", message.is_problem)
             style.polish(self._banner)
-        self.accept.setEnabled(not self.solver.is_stale)
+        self.accept.setEnabled(not self.solver.is_stale and counter.is_settled)
+        if (are_objects := self.editor.project.settings.objects) != self._are_objects:
+            self._are_objects = are_objects
+            how = AcceptAs.INSTANCES if are_objects else AcceptAs.CLASSES
+            self.accept_as.setCurrentText(how.value)
         self.undo.setEnabled(bool(self.editor.project.accepts))
         self.cancel.setEnabled(self.is_busy)
+        self.cancel.setVisible(any(one.runs for one in self._runners if one is not counter.runner))
         if self.is_busy:
             self._ticker.start(100)
         self._show_progress()

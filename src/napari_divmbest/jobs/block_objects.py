@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event
 
 import numpy as np
@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from ..arrays import Array, Window, relative_to
 from ..cancellation import check_cancelled
 from ..memory import require_memory
+from ..objects.edits import Edit
 from ..objects.filters import passing
 from ..objects.measuring import Table, concatenate, grid_to_world
 from ..objects.numbering import mutual_best, overlaps
@@ -34,9 +35,12 @@ class _Joined:
     table: Table  # "size" and "centroid", in pixels, and "class"
 
 
-def write_objects(frames: Sequence[tuple[Frame, Sequence[Block]]], cancel: Event | None) -> None:
-    """Fill the job's array from what the solved blocks have kept: joined, filtered and tracked."""
+def write_objects(
+    frames: Sequence[tuple[Frame, Sequence[Block]]], edits: Sequence[Edit], cancel: Event | None
+) -> None:
+    """Fill the job's array with the solved blocks' objects: edited, joined, filtered, tracked."""
     job = frames[0][1][0].job
+    frames = [(frame, _edited(blocks, frame.time, edits)) for frame, blocks in frames]
     for row in range(len(job.objects or ())):
         joined, rows = [], []
         for frame, blocks in frames:
@@ -55,6 +59,15 @@ def write_objects(frames: Sequence[tuple[Frame, Sequence[Block]]], cancel: Event
             final, here = np.zeros(len(one.boxes) + 1, np.int64), table["time"] == frame.time
             final[table["label"][here]] = tracks[here]
             _write(blocks, row, [final[numbers] for numbers in one.numbers], cancel)
+
+
+def _edited(blocks: Sequence[Block], time: int, edits: Sequence[Edit]) -> list[Block]:
+    if edits and len(edits[0].corner) > len(blocks[0].core):
+        edits = [edit.at_its_time() for edit in edits if edit.corner[0] == time]
+    return [
+        replace(block, edits=[part for edit in edits if (part := edit.within(block.padded))])
+        for block in blocks
+    ]
 
 
 def _join(blocks: Sequence[Block], row: int, cancel: Event | None) -> _Joined:

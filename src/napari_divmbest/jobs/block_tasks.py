@@ -11,6 +11,7 @@ import numpy as np
 from ..arrays import Array, Window, relative_to
 from ..candidates.recipe import Candidate
 from ..evidence.cue import Sources
+from ..objects.edits import Edit
 from ..objects.splitter import Separation
 from ..outputs import atomic_path
 from ..segmentation.fingerprints import fingerprint
@@ -63,6 +64,7 @@ class Block:
     padded: Window
     part: Frame
     receipt: Path
+    edits: Sequence[Edit] = ()  # of its objects
 
     def sketch(self, cell: tuple[int, ...], cancel: Event | None) -> Sketch:
         inputs = self.part.read()
@@ -100,7 +102,15 @@ class Block:
     def kept_objects(self, row: int) -> tuple[Array, Array]:
         """One candidate's objects in the padded block, by its own numbers, and their classes."""
         with np.load(self.receipt.with_suffix(_OBJECTS)) as arrays:
-            return arrays[f"labels{row}"], arrays[f"classes{row}"]
+            labels, classes = arrays[f"labels{row}"], arrays[f"classes{row}"]
+        if not self.edits:
+            return labels, classes
+        from ..objects.editing import Editor  # SciPy is slow to import
+
+        editor = Editor(labels, classes=classes, edits=self.edits)
+        classes = np.full(editor.last + 1, classes[0], np.int64)
+        classes[list(editor.classes)] = list(editor.classes.values())
+        return editor.labels, classes
 
     def _keep(self, found: Separation) -> None:
         arrays = {f"labels{row}": labels for row, labels in enumerate(found.labels)}

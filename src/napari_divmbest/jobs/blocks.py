@@ -19,6 +19,7 @@ from ..cancellation import Cancelled
 from ..errors import settled_by
 from ..io.labels import label_dtype
 from ..memory import usable_memory
+from ..objects.edits import Edit
 from ..objects.splitter import OUTLINED
 from ..outputs import Record, StrPath, claim
 from ..segmentation.axes import shape_text
@@ -68,6 +69,7 @@ def apply_blockwise(
     spacing: Sequence[float] | None = None,
     background: int | None = None,
     objects: bool | None = None,
+    edits: Sequence[Edit] = (),
     block: int | None = None,
     memory: float | None = None,
     overwrite: bool = False,
@@ -95,6 +97,8 @@ def apply_blockwise(
     objects
         Whether to write numbered objects and not classes; by default, if the model was taught
         with them. They pass its filters, and keep one number across seams and through time.
+    edits
+        Corrections to the objects, made before they are filtered. In a series, time comes first.
     block, memory
         The side of a block in pixels, and a limit in bytes.
     overwrite
@@ -170,7 +174,9 @@ def apply_blockwise(
             if objects:
                 from .block_objects import write_objects  # SciPy is slow to import
 
-                write_objects([(frame, [*blocks(frame, job)]) for frame, job in jobs], cancel)
+                write_objects(
+                    [(frame, [*blocks(frame, job)]) for frame, job in jobs], edits, cancel
+                )
             stored_names = names if candidate is None else ()
             ome_zarr.finish_labels(unfinished.path, image, stored_names, notes, cancel)
         except (Cancelled, KeyboardInterrupt) as stop:

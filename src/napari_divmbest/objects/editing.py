@@ -38,7 +38,7 @@ class Editor:
     """Corrects the objects of one 2D or 3D image. Objects that an edit leaves keep their numbers.
 
     Points are (n, ndim), in pixel indices; a line is its vertices. Each edit returns its `Change`,
-    or None if there was nothing to do.
+    or None if there was nothing to do. New objects get numbers above `last`.
 
     Parameters
     ----------
@@ -69,9 +69,9 @@ class Editor:
         self._steps: list[_Step] = []
         self._undone: list[Edit] = []
         edits = list(edits)
-        self._last = max([0, *self.boxes, *(n for edit in edits for n in edit.classes)])
+        self.last = max([0, *self.boxes, *(n for edit in edits for n in edit.classes)])
         for edit in edits:
-            self._make(edit)
+            self.make(edit)
 
     @property
     def edits(self) -> list[Edit]:
@@ -83,7 +83,7 @@ class Editor:
         unedited = self.labels.copy()
         for step in reversed(self._steps):
             unedited[step.change.box] = step.labels
-        numbers = numbers_like(labels, unedited, self._last + 1)
+        numbers = numbers_like(labels, unedited, self.last + 1)
         known = None if classes is None else dict(zip(numbers.tolist(), classes, strict=False))
         return Editor(numbers[labels], self._spacing, self._read, known, self.edits)
 
@@ -172,12 +172,22 @@ class Editor:
         box = self._around([*ours.values(), *theirs.values()])
         old = np.where(np.isin(self.labels[box], list(ours)), self.labels[box], 0)
         new = np.where(np.isin(other[box], list(theirs)), other[box], 0)
-        numbers = numbers_like(new, old, self._last + 1)
+        numbers = numbers_like(new, old, self.last + 1)
         if np.array_equal(numbers[new], old):
             return None
         usual = self.classes[min(ours)] if ours else next(iter(self.classes.values()), 0)
         kinds = {int(numbers[n]): usual if classes is None else int(classes[n]) for n in theirs}
         return self._do("take", box, np.where(new | old, numbers[new], UNTOUCHED), kinds)
+
+    def paint(self, pixels: tuple[Array, ...], numbers: Array, value: int) -> Change:
+        """Give some pixels these numbers, as a brush does. A new object has class `value`."""
+        met = [n for n in np.union1d(self.labels[pixels], numbers).tolist() if n in self.boxes]
+        stroke = tuple(slice(along.min(), along.max() + 1) for along in pixels)
+        box = self._around([stroke, *(self.boxes[number] for number in met)])
+        patch = np.where(np.isin(self.labels[box], met), self.labels[box], UNTOUCHED)
+        patch[*(along - side.start for along, side in zip(pixels, box, strict=True))] = numbers
+        classes = {n: self.classes.get(n, value) for n in np.unique(patch).tolist() if n > 0}
+        return self._do("paint", box, patch, classes)
 
     def undo(self) -> Change | None:
         if not self._steps:
@@ -189,14 +199,14 @@ class Editor:
         return step.change
 
     def redo(self) -> Change | None:
-        return self._make(self._undone.pop()) if self._undone else None
+        return self.make(self._undone.pop()) if self._undone else None
 
     def _do(self, kind: str, box: Window, patch: Array, classes: dict[int, int]) -> Change:
         self._undone.clear()
         corner = tuple(int(side.start) for side in box)
-        return self._make(Edit(kind, corner, patch.astype(np.int32), classes))
+        return self.make(Edit(kind, corner, patch.astype(np.int32), classes))
 
-    def _make(self, edit: Edit) -> Change:
+    def make(self, edit: Edit) -> Change:
         """Write the patch. Objects that lie mostly under it go, and others lose what it covers."""
         touched = edit.patch != UNTOUCHED
         met, covered = np.unique(self.labels[edit.box][touched], return_counts=True)
@@ -214,7 +224,7 @@ class Editor:
         self._steps.append(_Step(edit, change, labels.copy(), {n: self.classes[n] for n in under}))
         labels[np.isin(labels, gone)] = 0
         self.labels[edit.box][touched] = edit.patch[touched]
-        self._last = max([self._last, *edit.classes])
+        self.last = max([self.last, *edit.classes])
         self._note(change, self._steps[-1].classes | edit.classes)
         return change
 
@@ -271,8 +281,8 @@ class Editor:
         return float((2 * ndim * size / np.pi) ** (1 / ndim) / 2)
 
     def _unused(self) -> int:
-        self._last += 1
-        return self._last
+        self.last += 1
+        return self.last
 
     def _image(self, box: Window) -> Array | None:
         return self._read(box).reshape(*self.labels[box].shape, -1) if self._read else None

@@ -90,6 +90,11 @@ def heading(column: str, unit: str, ndim: int) -> str:
     return "time point" if column == "time" else column
 
 
+def length_power(column: str, ndim: int) -> int:
+    """The power of the unit of length that a column is in."""
+    return ndim if column == "size" else int(column in _LENGTHS)
+
+
 def _geometry(
     regions: Sequence[Any], shape: Sequence[int], to_world: Array, cancel: Event | None
 ) -> Table:

@@ -1,6 +1,6 @@
 """Following objects through time, with their divisions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from threading import Event
@@ -28,13 +28,12 @@ class Tracks:
     parents: dict[int, int]
 
 
-def for_napari(labels: Array, parents: Mapping[int, int]) -> tuple[Array, dict[int, list[int]]]:
-    """The `data`, in pixels, and the `graph` of a Tracks layer for labels numbered by track."""
-    table = measure(labels, np.eye(labels.ndim))
-    columns = [table[name] for name in ("label", "time", "z", "y", "x") if name in table]
-    known = set(table["label"].tolist())
-    graph = {one: [parent] for one, parent in parents.items() if {one, parent} <= known}
-    return np.transpose(columns)[np.lexsort(columns[1::-1])], graph
+def for_napari(table: Table, places: Array) -> tuple[Array, dict[int, list[int]]]:
+    """The `data` and `graph` of a Tracks layer. `places` has each row's time and position."""
+    tracks, parents = table["track"], table["parent"]
+    born = np.isin(parents, tracks)
+    graph = dict(zip(tracks[born].tolist(), parents[born, None].tolist(), strict=True))
+    return np.column_stack([tracks, places])[np.lexsort([places[:, 0], tracks])], graph
 
 
 def track(

@@ -6,6 +6,7 @@ from functools import partial
 from math import prod
 
 import numpy as np
+from qtpy.QtCore import Signal
 from qtpy.QtGui import QColor
 
 from ...arrays import Array
@@ -14,17 +15,21 @@ from ..editor import Editor
 from ..regions import shown_axes
 from ..solving import Solver
 from ..source import Canvas
+from ..state.objects import has_objects
 from .gallery import Gallery, SideBySide, Spread, Tile
 from .parts import Panel, add, row
 from .screen import find_screen
 
 
 class CandidatesPanel(Panel):
+    spread_out = Signal(object)
+
     def __init__(self, editor: Editor, solver: Solver, comparison: Comparison) -> None:
         super().__init__(editor)
         self.solver, self.comparison = solver, comparison
         self.gallery = Gallery()
         self.gallery.picked.connect(self._pick)
+        self.spread_out.connect(self.gallery.show_spread)
         self.large: SideBySide | None = None
         self.previous = self.button(
             "Previous", "Show the candidate before (the , key)", partial(comparison.step, -1)
@@ -82,18 +87,17 @@ class CandidatesPanel(Panel):
 
     def refresh(self) -> None:
         work, spread = self.project.work, self._spread()
-        self.gallery.show_spread(
-            spread and replace(spread, outline=False)
-        )  # too fine for thumbnails
+        self.spread_out.emit(spread and replace(spread, outline=False))  # too fine for thumbnails
         if self.large is not None and spread is None:
             self.show_side_by_side(False)
         if self.large is not None:
             self.large.accent = self.gallery.accent
             self.large.show_spread(spread)
         buttons = (self.previous, self.next, self.side_by_side, self.disagreement, self.suggest)
-        for button in (*buttons, self.mix):
+        for button in buttons:
             button.setEnabled(work.candidates is not None)
-        self.unmix.setEnabled(bool(work.mixes or work.edits))
+        self.mix.setEnabled(work.candidates is not None and not has_objects(work))
+        self.unmix.setEnabled(bool(work.mixes or work.edits or work.object_edits))
         self.side_by_side.setChecked(self.large is not None)
         self.disagreement.setChecked(self.comparison.shows_disagreement)
         self.mix.setChecked(self.comparison.is_mixing)
@@ -126,6 +130,10 @@ class CandidatesPanel(Panel):
             detail = f"{_short(size)} {unit}" + ("" if energy is None else f"  E {_short(energy)}")
             tooltip = f"<b>{html.escape(name)}</b><br>Not background: {size:,.6g} {unit}"
             tooltip += "" if energy is None else f"<br>Energy: {energy:,.6g}"
+            if census := editor.counter.census:
+                is_known = census.is_settled(number, self.project.filters)
+                detail = census.tallies[number].counted(slot.area) if is_known else "counting…"
+                tooltip = f"<b>{html.escape(name)}</b><br>{detail}"
             labels = plane(canvas.grid.view(slot.data)[work.region])
             tiles.append(Tile(f"{number + 1} {name}", detail, tooltip, labels))
         steps = (1.0,) * canvas.source.time_axes + canvas.spacing
@@ -134,7 +142,7 @@ class CandidatesPanel(Panel):
             work.current,
             partial(_picture, editor, canvas, plane(region.pixels)),
             (steps[axes[0]], steps[axes[1]]),
-            self.project.classes.colours(background=False),
+            slots[0].colours,
             editor.candidate_layers.outline,
         )
 

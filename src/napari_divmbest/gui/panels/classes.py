@@ -12,6 +12,14 @@ from ..editor import Editor
 from .parts import Choice, Panel, add, captioned, column, label, row
 
 
+def swatch(colour: str) -> QIcon:
+    square = QPixmap(16, 12)
+    square.fill(Qt.GlobalColor.transparent)
+    with QPainter(square) as painter:
+        painter.fillRect(0, 0, 12, 12, QColor(colour))
+    return QIcon(square)
+
+
 class ClassRow(Panel):
     def __init__(self, editor: Editor, value: int) -> None:
         super().__init__(editor)
@@ -37,11 +45,7 @@ class ClassRow(Panel):
         self.role.setVisible(self.value == classes.background and known.name != "background")
         if known.colour != self._colour:
             self._colour = known.colour
-            swatch = QPixmap(16, 12)
-            swatch.fill(Qt.GlobalColor.transparent)
-            with QPainter(swatch) as painter:
-                painter.fillRect(0, 0, 12, 12, QColor(known.colour))
-            self.paint.setIcon(QIcon(swatch))
+            self.paint.setIcon(swatch(known.colour))
 
     def _paint(self, _: bool) -> None:
         painting.paint_with(self.editor, self.value)

@@ -10,9 +10,9 @@ from qtpy.QtGui import QColor, QHelpEvent, QImage, QMouseEvent, QPainter, QPen, 
 from qtpy.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from ...arrays import Array
+from ..layers import OBJECT_COLOURS
 
 _GAP = 4
-_SMALLEST_PICTURE = QSize(100, 44)
 _FILL = 0.4
 
 
@@ -26,13 +26,16 @@ class Tile:
 
 @dataclass(frozen=True)
 class Spread:
-    """One plane of every candidate. `picture(rows, columns)` samples the image as 8-bit RGB."""
+    """One plane of every candidate. `picture(rows, columns)` samples the image as 8-bit RGB.
+
+    Objects have no `colours`: theirs follow from their numbers.
+    """
 
     tiles: list[Tile]
     current: int
     picture: Callable[[Array, Array], Array]
     pixel_size: tuple[float, float]
-    colours: dict[int, str]
+    colours: dict[int, str] | None
     outline: bool
 
 
@@ -42,6 +45,7 @@ class Gallery(QWidget):
     picked = Signal(int)
     # Drawing small pictures larger and scaling them down smooths them.
     oversampling = 2
+    smallest_picture = QSize(100, 44)
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -61,7 +65,7 @@ class Gallery(QWidget):
 
     def minimumSizeHint(self) -> QSize:
         rows = ceil(len(self.spread.tiles) / 3) if self.spread else 1
-        return QSize(0, rows * (_SMALLEST_PICTURE.height() + self._caption_height() + _GAP))
+        return QSize(0, rows * (self.smallest_picture.height() + self._caption_height() + _GAP))
 
     def cells(self) -> list[QRect]:
         """Where the tiles are, in the grid that gives the largest pictures."""
@@ -79,7 +83,7 @@ class Gallery(QWidget):
             room = (size.height() - self._caption_height() - _GAP, size.width() - _GAP)
             return float(np.min(room / extent))
 
-        most = max(min(count, self.width() // _SMALLEST_PICTURE.width()), 1)
+        most = max(min(count, self.width() // self.smallest_picture.width()), 1)
         columns = max(range(1, most + 1), key=magnification)
         width, height = cell(columns).width(), cell(columns).height()
         used = min(height, self._tallest_cell(width, extent))
@@ -241,6 +245,12 @@ def _overlay(ground: Array, labels: Array, spread: Spread) -> Array:
         edge[side] |= differs
         edge[other] |= differs
     rgb = ground.copy()
+    if spread.colours is None:
+        inside = labels != 0
+        colours = 255 * np.take(OBJECT_COLOURS, labels[inside] - 1, axis=0, mode="wrap")
+        share = np.where(edge[inside], 1, _FILL * (not spread.outline))[:, None]
+        rgb[inside] = rgb[inside] * (1 - share) + colours * share
+        return rgb
     for value, name in spread.colours.items():
         colour = np.array(QColor(name).getRgb()[:3], np.float32)
         inside = labels == value

@@ -2,58 +2,41 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt, QTimer, Signal
-from qtpy.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QTableView
+from qtpy.QtCore import QTimer, Signal
+from qtpy.QtWidgets import QCheckBox, QFileDialog, QLineEdit
 
+from ...io import LABEL_FORMATS
 from ...io.finding import without_suffixes
 from ...io.project import SUFFIX
-from ...io.project.records import CLASSES, OBJECTS, Result
+from ...io.project.records import CLASSES, OBJECTS, Result, Work
 from ..applying import Applier
 from ..editor import Editor
 from ..results import Table, export_labels, export_table, tabulate
 from ..saving import save_project
+from .objects_table import TableView
 from .parts import Choice, Panel, add, captioned, label, row
 
 if TYPE_CHECKING:
     from ...segmentation import Model
 
 
-class TableModel(QAbstractTableModel):
-    def __init__(self) -> None:
-        super().__init__()
-        self.table = Table([], [])
+def ask_for_table(panel: Panel) -> Path | None:
+    suggestion = suggested(panel.project.work, ".csv")
+    return panel.ask_where_to_save("Export the table", suggestion, "CSV (*.csv)")
 
-    def show(self, table: Table) -> None:
-        self.beginResetModel()
-        self.table = table
-        self.endResetModel()
 
-    def rowCount(self, parent: object = None) -> int:
-        return len(self.table.rows)
+def ask_for_labels(panel: Panel) -> Path | None:
+    patterns = ";;".join(f"{text} (*{ending})" for ending, text in LABEL_FORMATS.items())
+    suggestion = suggested(panel.project.work, "_labels.tif")
+    return panel.ask_where_to_save("Export the labels", suggestion, patterns)
 
-    def columnCount(self, parent: object = None) -> int:
-        return len(self.table.header)
 
-    def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if role != Qt.ItemDataRole.DisplayRole:
-            return None
-        cell = self.table.rows[index.row()][index.column()]
-        if isinstance(cell, float):
-            return f"{cell:.4g}" if abs(cell) < 1e3 else f"{cell:,.0f}"
-        return str(cell)
-
-    def headerData(
-        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
-    ) -> Any:
-        is_title = orientation == Qt.Orientation.Horizontal and role == Qt.ItemDataRole.DisplayRole
-        return self.table.header[section] if is_title else None
-
-    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
-        backwards = order == Qt.SortOrder.DescendingOrder
-        rows = sorted(self.table.rows, key=lambda cells: cells[column], reverse=backwards)
-        self.show(Table(self.table.header, rows))
+def suggested(work: Work, ending: str) -> Path:
+    """A file name beside the image."""
+    beside = next(iter(work.files), Path.cwd() / (work.name.replace("/", "_") or "project"))
+    return beside.with_name(without_suffixes(beside).name + ending)
 
 
 class ResultsPanel(Panel):
@@ -65,16 +48,8 @@ class ResultsPanel(Panel):
         self.layer = Choice("The accepted labels to measure and export")
         self.layer.setPlaceholderText("nothing accepted yet")
         self.layer.chosen.connect(self._choose)
-        self.model = TableModel()
-        self.view = QTableView()
-        self.view.setModel(self.model)
-        self.view.sortByColumn(0, Qt.SortOrder.AscendingOrder)
-        self.view.setSortingEnabled(True)
-        self.view.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-        self.view.setShowGrid(False)
-        if (numbers := self.view.verticalHeader()) is not None:
-            numbers.hide()
-            numbers.setDefaultSectionSize(20)
+        self.view = TableView()
+        self.model = self.view.sheet
         self._listed: object = None
         self._remeasure = QTimer(self)
         self._remeasure.setSingleShot(True)
@@ -90,7 +65,7 @@ class ResultsPanel(Panel):
         self.exports = [
             self.button("Export table…", "Write the table as CSV", self._export_table),
             self.button(
-                "Export labels…", "Write the labels as TIFF, with their pixel size", self._export
+                "Export labels…", "Write the labels as TIFF, ROIs or another format", self._export
             ),
         ]
         add(
@@ -149,7 +124,7 @@ class ResultsPanel(Panel):
         self.full_resolution.setVisible(canvas is not None and canvas.level > 0)
         for button in self.exports:
             button.setEnabled(bool(results))
-        self._show(Table([], []))
+        self.view.show_table(Table([], {}))
         self._remeasure.start(0)
 
     def _choose(self, _: object) -> None:
@@ -158,29 +133,21 @@ class ResultsPanel(Panel):
     def _measure(self) -> None:
         def show(table: Table) -> None:
             if listed is self._listed:
-                self._show(table)
+                self.view.show_table(table)
 
         listed = self._listed
         if self.layer.value and self.editor.canvas and self.isVisible():
             tabulate(self.editor, self.result, show)
 
-    def _show(self, table: Table) -> None:
-        self.model.show(table)
-        self.view.resizeColumnsToContents()
-
     def _suggest(self, ending: str) -> Path:
-        """A file name beside the image."""
-        work = self.project.work
-        beside = next(iter(work.files), Path.cwd() / (work.name.replace("/", "_") or "project"))
-        return beside.with_name(without_suffixes(beside).name + ending)
+        return suggested(self.project.work, ending)
 
     def _export_table(self) -> None:
-        if path := self.ask_where_to_save("Export the table", self._suggest(".csv"), "CSV (*.csv)"):
+        if path := ask_for_table(self):
             export_table(self.editor, self.result, path)
 
     def _export(self) -> None:
-        suggestion = self._suggest("_labels.tif")
-        if path := self.ask_where_to_save("Export the labels", suggestion, "TIFF (*.tif *.tiff)"):
+        if path := ask_for_labels(self):
             export_labels(self.editor, self.result, path)
 
     def _save(self) -> None:

@@ -1,5 +1,6 @@
 """Writing the candidate on show into an image's accepted labels, and taking that back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -48,6 +49,7 @@ class Accept:
             work = replace(work, candidates=replace(work.candidates, is_stale=True))
         mixes, edits = old.mixes.updated(work.mixes), old.edits.updated(work.edits)
         covered = old.covered + work.covered
+        work = replace(work, object_edits=old.object_edits + work.object_edits)
         return replace(work, strokes=strokes, mixes=mixes, edits=edits, covered=covered)
 
 
@@ -56,13 +58,22 @@ def with_result(work: Work, result: Result) -> Work:
     return replace(work, results=tuple(results.values()))
 
 
-def classes_on_show(work: Work, background: int, dtype: np.dtype) -> tuple[Array, Array]:
-    """The corrected candidate with its background as 0, and the pixels that it speaks for."""
+def classes_on_show(
+    work: Work, background: int, dtype: np.dtype, of_objects: Array | None = None
+) -> tuple[Array, Array]:
+    """The corrected candidate with its background as 0, and the pixels that it speaks for.
+
+    If the candidates are objects, give the classes `of_objects` on show, over the region.
+    """
     if work.candidates is None:
         raise ValueError("There is nothing to accept yet. Paint strokes and press Segment.")
     if work.candidates.is_stale:
         raise ValueError("The candidates are not yet those of your latest strokes.")
-    classes = Version.of(work, work.current).write(np.zeros(work.shape, dtype))
+    classes = np.zeros(work.shape, dtype)
+    if of_objects is None:
+        Version.of(work, work.current).write(classes)
+    else:
+        classes[work.region] = of_objects
     solved = np.zeros(work.shape, bool)
     solved[work.region] = True if work.mask is None else work.mask.array
     solved |= classes != 0
@@ -88,10 +99,17 @@ def as_next_object(work: Work, classes: Array) -> Accept:
     return Accept(before, replace(before, labels=Packed(labels), objects=origins), cleared)
 
 
-def as_instances(work: Work, instances: Array, classes: Array, solved: Array) -> tuple[Accept, int]:
+def as_instances(
+    work: Work,
+    instances: Array,
+    classes: Array,
+    solved: Array,
+    parents: Mapping[int, int] | None = None,
+) -> tuple[Accept, int]:
     """These replace an earlier split of the same area, but not objects accepted one by one.
 
-    Also returns how many there are.
+    They keep their numbers, unless an object that stays has one of them. In a series whose
+    numbers are tracks, give their `parents`. Also returns how many there are.
     """
     before, labels, objects = _start(work, OBJECTS, np.dtype(np.int32))
     split = [number for number, known in before.objects.items() if known.split]
@@ -99,12 +117,16 @@ def as_instances(work: Work, instances: Array, classes: Array, solved: Array) ->
     inside = np.nonzero(instances)
     found, free = instances[inside], objects[inside] == 0
     is_new = np.bincount(found, free) > np.bincount(found) / 2
-    numbers = (np.cumsum(is_new) + objects.max()) * is_new
+    numbers = np.arange(len(is_new)) * is_new
+    if np.isin(objects[objects != 0], numbers).any():
+        numbers = (np.cumsum(is_new) + objects.max()) * is_new
     objects[inside] = np.where(free, numbers[found], objects[inside])
     values = np.zeros(len(numbers), np.int64)
     values[found] = classes[inside]
-    new = zip(numbers[is_new].tolist(), values[is_new].tolist(), strict=True)
-    origins = before.objects | {number: AcceptedObject(value, split=True) for number, value in new}
+    origins, renamed = dict(before.objects), dict(enumerate(numbers.tolist()))
+    for old in np.flatnonzero(is_new).tolist():
+        parent = None if parents is None else renamed.get(parents.get(old, 0), 0)
+        origins[renamed[old]] = AcceptedObject(int(values[old]), split=True, parent=parent)
     after = replace(before, labels=Packed(labels), objects=origins)
     return Accept(before, after), int(is_new.sum())
 

@@ -43,7 +43,9 @@ def corrected_strokes(work: Work, background: int) -> Marks:
 
 
 def uncorrected(work: Work) -> Work:
-    return replace(work, mixes=NO_MARKS, edits=NO_MARKS, covered=())
+    return replace(
+        work, mixes=NO_MARKS, edits=NO_MARKS, covered=(), object_edits=(), undone_edits=()
+    )
 
 
 def with_edits(work: Work, given: Version, painted: Array) -> Work:

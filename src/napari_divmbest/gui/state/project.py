@@ -22,11 +22,13 @@ from ...io.project.records import (
     Saved,
     Work,
 )
+from ...objects.filters import Filter
 from ...segmentation.marks import Marks
 from ...settings import Settings, with_implied_method
 from .accepting import Accept, with_result
 from .classes import MOST_CLASSES, Classes
 from .corrections import Version, uncorrected, under_strokes, without_class
+from .objects import has_objects, object_candidates, write_edited
 
 if TYPE_CHECKING:
     from ...segmentation import Segmentation
@@ -51,6 +53,7 @@ class Project:
         self.images: dict[str, Work] = {}
         self.shown: str | None = None
         self.classes, self.settings = Classes(), Settings()
+        self.filters: tuple[Filter, ...] = ()
         self.revision = self.saved_revision = 0
         self._accepts: dict[str, list[Accept]] = {}
         self._counted: tuple[Marks, dict[int, int]] = NO_MARKS, {}
@@ -66,7 +69,9 @@ class Project:
 
     def snapshot(self) -> Saved:
         images, known = tuple(self.images.values()), tuple(self.classes.known.values())
-        return Saved(images, known, self.classes.background, self.settings, self.shown)
+        return Saved(
+            images, known, self.classes.background, self.settings, self.shown, self.filters
+        )
 
     def restore(self, saved: Saved | None, *, is_saved: bool = True) -> None:
         """Become another project, or an empty one."""
@@ -75,7 +80,7 @@ class Project:
         self.images, self._accepts = {work.id: work for work in saved.images}, {}
         self.shown = saved.shown if saved.shown in self.images else next(iter(self.images), None)
         self.classes = Classes({one.value: one for one in saved.classes}, saved.background)
-        self.settings = saved.settings
+        self.settings, self.filters = saved.settings, saved.filters
         self.revision += 1
         self.saved_revision = self.revision if is_saved else -1
         self.changed.emit()
@@ -138,6 +143,22 @@ class Project:
         self.clear_strokes(value)
         self.put(without_class(self.work, value))
         self.set_classes(classes)
+        if value == self.settings.border:
+            self.change_settings(border=0)
+
+    def object_class(self, wanted: int | None = None) -> int:
+        """The class for an object that is added by hand: `wanted`, if that holds objects."""
+        others = self.classes.background, self.settings.border
+        values = [value for value in self.classes.known if value not in others]
+        return wanted if wanted in values else [*values, *self.classes.known][0]
+
+    def set_filter(self, new: Filter) -> None:
+        """It replaces any other on its column. One without limits only removes that."""
+        others = tuple(one for one in self.filters if one.column != new.column)
+        filters = others + (new,) * ((new.low, new.high) != (None, None))
+        if set(filters) != set(self.filters):
+            self.filters = filters
+            self._announce()
 
     def change_settings(self, **changes: Any) -> None:
         """A measure or a clique size brings along the method that it needs."""
@@ -213,6 +234,9 @@ class Project:
             if work.candidates:
                 Version.of(work, work.current).write(old.view(data))
             work = with_result(work, Result(KEPT, "earlier corrections", old, Packed(data)))
+        if old and work.object_edits:
+            write_edited(work, old.view(data := np.zeros(old.layer_shape, np.int32)))
+            work = with_result(work, Result(KEPT, "earlier objects", old, Packed(data)))
         fresh: dict[str, Any] = {"strokes": NO_MARKS, "strokes_name": SCRIBBLES, "history": {}}
         fresh |= {} if old == grid else {"grid": grid, "box": None, "mask": None}
         self._accepts.pop(work.id, None)
@@ -230,21 +254,26 @@ class Project:
         )
 
     def set_result(self, result: "Segmentation") -> None:
-        """Show a finished solve, staying with the kind of candidate that the user last picked."""
-        names, preferred = tuple(result.names), self.work.preferred
-        labels, objects = tuple(map(Packed, result.labels)), getattr(result, "objects", None)
-        numberings = () if objects is None else tuple(map(Packed, objects))
+        if getattr(result, "separation", None):
+            self.set_candidates(object_candidates(result, self.work))
+            return
+        labels = tuple(map(Packed, result.labels))
         energies = tuple(float(one) if np.isfinite(one) else None for one in result.energies)
-        self.classes = self.classes.including([int(value) for value in result.classes])
+        self.set_candidates(Candidates(labels, tuple(result.names), energies, result=result))
+
+    def set_candidates(self, candidates: Candidates) -> None:
+        """Show a finished solve, staying with the kind of candidate that the user last picked."""
+        names, preferred = candidates.names, self.work.preferred
+        self.classes = self.classes.including([int(value) for value in candidates.result.classes])
         self.update(
-            candidates=Candidates(labels, names, energies, numberings, result=result),
+            candidates=candidates,
             current=names.index(preferred) if preferred in names else 0,
             incidental=True,
         )
 
     def set_preview(self, labels: Array) -> None:
         """Put a quick answer in the place of the candidate on show."""
-        old, quick = self.work.candidates, Packed(labels)
+        old, quick = None if has_objects(self.work) else self.work.candidates, Packed(labels)
         index = self.work.current if old else 0
         old = old or Candidates((quick,), ("preview",), (None,))
         every = (*old.labels[:index], quick, *old.labels[index + 1 :])
@@ -301,6 +330,7 @@ def outdated(work: Work) -> Work:
 def _uses_class(work: Work, value: int) -> bool:
     return (
         any(value in marks.values for marks in (work.strokes, work.mixes, work.edits))
+        or any(known == value for edit in work.object_edits for _, known in edit["classes"])
         or any(known.value == value for one in work.results for known in one.objects.values())
         or any(one.kind == CLASSES and value in one.labels.array for one in work.results)
     )

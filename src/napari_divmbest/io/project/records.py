@@ -13,6 +13,7 @@ import numpy as np
 from pydantic import Field, PlainSerializer, PlainValidator
 
 from ...arrays import Array, Window
+from ...objects.filters import Filter
 from ...segmentation.marks import Marks, whole
 from ...settings import Settings
 from .packed import Packed
@@ -71,6 +72,7 @@ class AcceptedObject:
 
     value: int
     split: bool
+    parent: int | None = None  # of a track: the one that it divided from, or 0
 
 
 @dataclass(frozen=True)
@@ -149,7 +151,8 @@ class Picture:
 class Candidates:
     """Labels over the image's region, before any mixes and edits.
 
-    `objects`, if any, number separate objects in several ways. `rough` is the index of one that a
+    With `objects`, those are the candidates: `object_classes` has the class of each one's numbers,
+    and `labels` repeats the classes that they were found in. `rough` is the index of one that a
     preview has replaced. `result` is the solve that gave them, while the image is on show.
     """
 
@@ -157,6 +160,7 @@ class Candidates:
     names: tuple[str, ...]
     energies: tuple[float | None, ...]
     objects: tuple[Packed, ...] = ()
+    object_classes: tuple[Packed, ...] = ()
     rough: int | None = None
     is_stale: bool = False
     result: Annotated[Any, Field(exclude=True), PlainValidator(lambda _: None)] = None
@@ -217,6 +221,8 @@ class Work:
     mixes: StoredMarks = field(default_factory=lambda: NO_MARKS)
     edits: StoredMarks = field(default_factory=lambda: NO_MARKS)
     covered: tuple[Covered, ...] = ()
+    object_edits: tuple[dict[str, Any], ...] = ()  # each is an `Edit.to_data()`, over the grid
+    undone_edits: tuple[dict[str, Any], ...] = ()
     results: tuple[Result, ...] = ()
 
     def __post_init__(self) -> None:
@@ -230,6 +236,10 @@ class Work:
             _require(
                 0 <= self.current < count == len(found.names) == len(found.energies), "candidates"
             )
+            numbered = [*found.objects, *found.object_classes]
+            _require(len(found.objects) == len(found.object_classes) in (0, count), "objects")
+            _require(all(one.dtype.kind in "iu" for one in numbered), "objects")
+            _require(all(len(one.shape) == 1 for one in found.object_classes), "objects")
             inside += [*found.labels, *found.objects]
         size = tuple(side.stop - side.start for side in self.region)
         _require(all(one.shape == size for one in inside if one), "region")
@@ -254,7 +264,8 @@ class Work:
 
     @property
     def is_blank(self) -> bool:
-        return not (self.strokes or self.mixes or self.edits or self.candidates or self.results)
+        is_corrected = self.mixes or self.edits or self.object_edits
+        return not (self.strokes or is_corrected or self.candidates or self.results)
 
     def accepted(self, kind: Kind) -> Result | None:
         """Those of another level or region are never written over."""
@@ -272,6 +283,7 @@ class Saved:
     background: int
     settings: Settings
     shown: str | None = None
+    filters: tuple[Filter, ...] = ()
 
     def __post_init__(self) -> None:
         _require(self.background in [known.value for known in self.classes], "classes")
