@@ -88,7 +88,11 @@ def test_damage_is_refused_by_name(saved, cause, part, changes):
 
 def test_a_truncated_project_is_refused(saved):
     whole = saved.read_bytes()
-    for size in range(0, len(whole), 397):
+    with zipfile.ZipFile(saved) as archive:
+        end = len(whole) - len(archive.comment)
+    saved.write_bytes(whole[:end])  # Only the note of what wrote it is gone, and no work.
+    assert len(read_project(saved).images[0].results) == 2
+    for size in [*range(0, end, 397), end - 1]:
         saved.write_bytes(whole[:size])
         with pytest.raises(ValueError, match="damaged or not a project"):
             read_project(saved)
