@@ -33,8 +33,8 @@ def next_step(
     unpainted = [one for one in project.classes.known.values() if one.value not in counts]
     if is_counting and not solver.has_evidence:
         step = (
-            "Paint a stroke or two on the background, and a short stroke inside each of about five "
-            "objects. Where cells fill the picture, their walls are the background."
+            "Paint a short stroke inside each of a few objects, and some on the background. With "
+            "no gaps, paint cell walls as background."
         )
     elif not solver.has_evidence and not counts:
         step = "Click Paint beside a class, and draw a stroke on the image. Each class needs one."
@@ -45,7 +45,7 @@ def next_step(
     elif is_counting and (solver.is_stale or not has_objects(work)):
         step = "Counting…" if solver.runner.runs else "Press Count."
     elif is_counting:
-        step = "Pick the best candidate (the , and . keys). Correct it, filter it, and save."
+        step = "Pick the best candidate (the , and . keys). Correct it, filter it, and export."
     elif work.candidates is None:
         step = "Press Segment, or add a stroke."
     elif solver.is_stale and not solver.runner.runs:

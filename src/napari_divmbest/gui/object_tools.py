@@ -67,7 +67,7 @@ class ObjectTools(QObject):
         return self._tool if active in self._held and active.mode == _MODE else None
 
     def choose(self, tool: str | None) -> None:
-        editor, self._tool = self.editor, tool
+        editor, self._tool = self.editor, None
         if tool is None:
             for layer in self._held:
                 layer.mode = "pan_zoom"
@@ -78,7 +78,7 @@ class ObjectTools(QObject):
         if slot is None:
             raise ValueError("The layers are still being made. Try again in a moment.")
         self.viewer.layers.selection.active = self._layer = slot.layer
-        slot.layer.mode = _MODE
+        self._tool, slot.layer.mode = tool, _MODE
 
     def follow(self) -> None:
         """Hold the candidates' layers while they show objects. A tool goes from one to the next."""
@@ -144,7 +144,8 @@ class ObjectTools(QObject):
         self.project.put(with_object_edit(work, edit))
         if tool == "take" and (other := census.taken_from) is not None:
             name = work.candidates.names[other]
-            editor.say(f"Taken from candidate {other + 1}: {name}. Click again for the next.")
+            taken = f'Taken from "{name}"' if edit.classes else f'"{name}" has no object there'
+            editor.say(f"{taken}. Click again for the next candidate's version.")
         else:
             editor.say(f"{_DONE[tool]}. {TOOLS[tool][0]} Ctrl+Z undoes.")
 

@@ -100,6 +100,7 @@ class CandidatesPanel(Panel):
         self.unmix.setEnabled(bool(work.mixes or work.edits or work.object_edits))
         self.side_by_side.setChecked(self.large is not None)
         self.disagreement.setChecked(self.comparison.shows_disagreement)
+        self.outline.setChecked(self.editor.candidate_layers.outline)
         self.mix.setChecked(self.comparison.is_mixing)
 
     def _spread(self) -> Spread | None:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from qtpy.QtCore import QPointF, Qt
 from qtpy.QtGui import QColor, QPainter, QPen
-from qtpy.QtWidgets import QSizePolicy, QWidget
+from qtpy.QtWidgets import QMenu, QSizePolicy, QWidget
 
 from ...arrays import Array
 from ...objects import measuring
@@ -74,19 +74,17 @@ class ObjectsPanel(Panel):
         self.doubtful = self.button(
             "Next doubt", "Go to the object that the candidates agree on least", self._next_doubt
         )
-        self.exports = [
-            self.button("Save table…", "Export this table as CSV", self._export_table),
-            self.button(
-                "Save labels…", "Export these objects: TIFF, ROIs and more", self._export_labels
-            ),
-        ]
+        self.outline = self.toggle("Outlines", "Draw outlines, not fills", comparison.set_outline)
+        self.export = self.menu_button(
+            "Export", "Write these objects to a file", self._fill_exports
+        )
         self.accept = self.button(
             "Accept all", "Keep these objects, whatever later solves give", accept
         )
         self.accept.setObjectName("main")
         counting, self._work = row(self.count, self.undo, self.redo), QWidget()
         counting.setStretch(0, 1)
-        finishing = row(self.doubtful, *self.exports, self.accept)
+        finishing = row(self.outline, self.doubtful, self.export, self.accept)
         tools = row(*self.buttons.values())
         column(counting, tools, self.filters, self.view, finishing, parent=self._work)
         add(self.column, self.setup, self._work)
@@ -133,8 +131,8 @@ class ObjectsPanel(Panel):
         self.redo.setEnabled(bool(work.undone_edits))
         is_fresh = work.candidates is not None and not work.candidates.is_stale
         self.accept.setEnabled(is_fresh and counter.is_settled)
-        for button in self.exports:
-            button.setEnabled(is_fresh and tally is not None and tally.is_measured)
+        self.export.setEnabled(is_fresh and tally is not None and tally.is_measured)
+        self.outline.setChecked(self.editor.candidate_layers.outline)
         if tally is None or tally.measured is None or counter.scene is None:
             self.count.setText(tally.counted(tally.count()) if tally and counter.is_settled else "")
             self.view.show_table(Table([], {}))
@@ -201,6 +199,10 @@ class ObjectsPanel(Panel):
             f"Object {self._chosen[0]} has an agreement of {agreed[left[0]]:.2f}. Correct it if it "
             f"is wrong, and go on: {len(left) - 1} more in doubt."
         )
+
+    def _fill_exports(self, menu: QMenu) -> None:
+        self.add_action(menu, "The table, as CSV…", self._export_table)
+        self.add_action(menu, "The objects, as TIFF or ROIs…", self._export_labels)
 
     def _export_table(self) -> None:
         if path := ask_for_table(self):

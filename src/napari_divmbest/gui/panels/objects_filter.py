@@ -132,13 +132,13 @@ class FilterPanel(Panel):
         table = tally.measured.table if tally and tally.measured else {}
         self.edge.setChecked(_EDGE in filters)
         self.clear.setEnabled(bool(self.project.filters))
-        shown = id(table), filters, self._name
-        if scene is None or self.histogram.held is not None or shown == self._shown:
+        shown = id(table), filters, self._name, scene
+        if self.histogram.held is not None or shown == self._shown:
             return
         self._shown, self._table = shown, table
         names = [name for name in table if name not in _NO_MEASUREMENTS] or [self._name]
         self._name = self._name if self._name in names else "size"
-        texts = ["● " * (name in filters) + scene.heading(name) for name in names]
+        texts = ["● " * (one in filters) + (scene.heading(one) if scene else one) for one in names]
         self.choice.offer(list(zip(texts, names, strict=True)), self._name)
         one = filters.get(self._name, Filter(self._name))
         self.histogram.limits = [one.low, one.high]
