@@ -4,6 +4,8 @@ from dataclasses import dataclass, field, replace
 
 from ..evidence.cues import cue_named
 
+CORRECTED = "corrected"  # the name of a candidate that mends an earlier labeling
+
 
 @dataclass(frozen=True)
 class Recipe:

@@ -14,7 +14,7 @@ from .comparing import areas, unlikeness
 from .planning import plan
 from .pool import Answer, Pool
 from .readings import recipe_for
-from .recipe import Candidate, Recipe
+from .recipe import CORRECTED, Candidate, Recipe
 
 _NEAR = 0.03  # Candidates whose IoU is within this of 1 are near-duplicates.
 _VISIBLE = 0.3  # how far apart the extremes of one reading should be, as 1 - IoU
@@ -194,11 +194,15 @@ def named(candidates: Sequence[Candidate], classes: Array, outer: int) -> tuple[
     names: list[str] = []
     for candidate in candidates:
         name = candidate.recipe.name
-        if candidate.alternative is not None:
+        if candidate.name == CORRECTED:
+            name = CORRECTED
+        elif candidate.alternative is not None:
             name = f"alternative {len(names)}" if names else name
         elif candidate.reward:
             milder = sum(
-                other.recipe == candidate.recipe and 0 < other.reward / candidate.reward < 1
+                other.name != CORRECTED
+                and other.recipe == candidate.recipe
+                and 0 < other.reward / candidate.reward < 1
                 for other in candidates
             )
             degree = f" {milder + 1}" if milder else ""

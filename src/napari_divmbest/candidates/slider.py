@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Array
 from ..inference import ladder
 from .pool import Pool
-from .recipe import Candidate, Recipe
+from .recipe import CORRECTED, Candidate, Recipe
 
 _STOPS = np.arange(81) / 20  # the values that the diversity setting steps through
 
@@ -26,7 +26,11 @@ class DiversitySlider:
         pool, labels = self._pool.at_diversity(diversity), self._labels.copy()
         if diversity == self._pool.settings.diversity:
             return labels
-        moving = {index: one for index, one in enumerate(self._candidates) if one.reward}
+        moving = {
+            index: one
+            for index, one in enumerate(self._candidates)
+            if one.reward and one.name != CORRECTED
+        }
         if pool.has_ladder and all(one.alternative is None for one in moving.values()):
             labelings = [self._from_ladder(pool, one) for one in moving.values()]
         else:

@@ -9,8 +9,11 @@ import numpy as np
 
 from ..arrays import Array, Window
 from ..cancellation import check_cancelled
+from ..candidates.correction import corrected
+from ..candidates.pool import as_values
 from ..candidates.recipe import Candidate
 from ..objects.splitter import Separation
+from .inputs import number_labels
 from .marks import Marks
 from .model import Model
 from .stack import Stack
@@ -20,7 +23,9 @@ _SAMPLES, _SAMPLE_SIDES = 48, {2: (128, 128), 3: (8, 64, 64)}
 
 class Solved(NamedTuple):
     labels: Array
+    energies: Array
     separation: Separation | None = None  # unfiltered
+    mended: Array | None = None  # as in `Segmentation`
     doubt: str | None = None
 
 
@@ -58,15 +63,30 @@ class Frame:
             range(len(model.names)) if indices is None else indices, has_every_class
         )
 
-    def solve(self, model: Model, cancel: Event | None = None) -> Solved:
-        """All the candidates, in one piece and at the model's own spacing."""
+    def solve(
+        self,
+        model: Model,
+        cancel: Event | None = None,
+        spacing: Sequence[float] | None = None,
+        previous: Array | None = None,
+    ) -> Solved:
+        """All the candidates, in one piece. With `previous`, the first is that labeling mended."""
         check_cancelled(cancel)
         pixels, scribbles, scores = self.read()
-        levelled = model.level(pixels)
-        sources = model.sources(levelled, scribbles, scores, None, cancel)
-        labels = model.solve(sources, self.candidates(model))
+        levelled, candidates = model.level(pixels), self.candidates(model)
+        sources = model.sources(levelled, scribbles, scores, spacing, cancel)
+        pool = model.pool(sources, candidates)
+        answers, mended = pool.solve(candidates, cancel), None
+        if previous is not None:
+            fresh = [answer.labels for answer in answers]
+            earlier = number_labels(previous, fresh[0].shape, model.classes)
+            answers[0] = replace(
+                answers[0], labels=corrected(pool.evidence, earlier, fresh, cancel)
+            )
+            mended = answers[0].labels != fresh[0]
+        labels, energies = as_values(answers, model.classes), [one.energy for one in answers]
         separation = model.separate(sources, labels) if model.splitter else None
-        return Solved(labels, separation, levelled.doubt)
+        return Solved(labels, np.array(energies), separation, mended, levelled.doubt)
 
     def sample(self) -> Array:
         """Parts of the image, evenly spread and laid side by side, with their channels first."""

@@ -82,6 +82,17 @@ def number_strokes(
     return classes, strokes
 
 
+def number_labels(labels: ArrayLike, shape: tuple[int, ...], classes: Array) -> Array:
+    """An earlier labeling, numbered like strokes. A value that is none of the classes is 0."""
+    values = np.asarray(labels)
+    if values.shape != shape:
+        raise ValueError(f"previous has shape {values.shape}, but the scribbles have {shape}")
+    numbers = np.zeros(shape, np.uint8)
+    for number, value in enumerate(classes.tolist(), 1):
+        numbers += (values == value) * np.uint8(number)
+    return numbers
+
+
 def _mismatch(given: tuple[int, ...], shape: tuple[int, ...]) -> str:
     problem = f"the scribbles have shape {given}, but the image's axes of space have {shape}"
     for axis in reversed(range(len(shape))):

@@ -19,6 +19,7 @@ class Segmentation:
     next_stroke: tuple[int, ...] | None  # where a stroke would settle most; None if all agree
     model: Model
     _rescale: Callable[[float], Array] = field(repr=False)
+    mended: Array | None = None  # with `previous`: where the model alone misses the first candidate
     separation: Separation | None = None  # with `objects=True`: their labels, classes and names
 
     @property

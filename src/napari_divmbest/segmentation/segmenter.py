@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ..arrays import Array
 from ..cancellation import check_cancelled
 from ..candidates.comparing import disagreement, most_disputed
+from ..candidates.correction import corrected, with_correction
 from ..candidates.pool import Answer, Pool, as_values
 from ..candidates.selection import Selection, named, select
 from ..candidates.slider import DiversitySlider
@@ -24,7 +25,7 @@ from ..reuse import reusing_memory
 from ..settings import Settings, with_implied_method
 from .fingerprints import fingerprint
 from .footprint import estimate_memory
-from .inputs import as_spacing, channels_first, implied_channel_axis, in_units
+from .inputs import as_spacing, channels_first, implied_channel_axis, in_units, number_labels
 from .model import Model
 from .result import Segmentation
 from .teaching import Example, Lesson, classes_and_strokes, teach
@@ -75,6 +76,7 @@ class Segmenter:
         settings: Settings | None = None,
         *,
         scores: ArrayLike | None = None,
+        previous: ArrayLike | None = None,
         examples: Sequence[Example] = (),
         cancel: Event | None = None,
         progress: Progress | None = None,
@@ -95,7 +97,14 @@ class Segmenter:
             answers = selection.answers(
                 cancel, lambda share: report(0.5 + share / 2, "Solving the candidates")
             )
+        if previous is not None:
+            earlier = number_labels(previous, self.shape, lesson.classes)
+            fresh = {answer.candidate: answer.labels for answer in answers}
+            answers = with_correction(selection.pool, answers, earlier, cancel)
         result = self._finish(lesson, selection, answers)
+        if previous is not None:
+            plain = fresh[replace(answers[0].candidate, name="")]
+            result = replace(result, mended=answers[0].labels != plain)
         if settings.objects:
             from ..objects.splitting import learn_objects  # SciPy is slow to import
             from .objects import classified
@@ -114,6 +123,7 @@ class Segmenter:
         settings: Settings | None = None,
         *,
         scores: ArrayLike | None = None,
+        previous: ArrayLike | None = None,
         cancel: Event | None = None,
     ) -> Array:
         """A quick guess at the first candidate, solved at half the resolution."""
@@ -122,7 +132,11 @@ class Segmenter:
         self._previewed = [(lesson, selection)] if scores is None else []
         evidence = selection.pool.evidence
         labels = evidence.image.enlarged(answer.labels)
-        return lesson.classes.take(np.where(evidence.strokes, evidence.strokes - 1, labels))
+        labels = np.where(evidence.strokes, evidence.strokes - 1, labels)
+        if previous is not None:
+            earlier = number_labels(previous, self.shape, lesson.classes)
+            labels = corrected(evidence, earlier, [labels], cancel)
+        return lesson.classes.take(labels)
 
     def _described(self, class_count: int, settings: Settings) -> Description:
         needed = estimate_memory(self.shape, len(self._image), class_count, settings)
@@ -192,6 +206,7 @@ def segment(
     spacing: Sequence[float] | None = None,
     *,
     scores: ArrayLike | None = None,
+    previous: ArrayLike | None = None,
     **settings: Any,
 ) -> Segmentation:
     """Find up to m different, plausible segmentations of an image, likeliest first.
@@ -206,6 +221,9 @@ def segment(
     scores
         Probabilities or logits from another model, (classes, *shape), beside or in place of the
         scribbles. Their classes are the scribbles' if those are as many, and else 1, 2, ...
+    previous
+        The labeling that was on show when the newest strokes were painted. The first candidate is
+        then that labeling, mended where they contradict it.
     **settings
         Fields of `Settings`.
 
@@ -218,5 +236,5 @@ def segment(
         image, scores if scribbles is None else scribbles, channel_axis
     )
     return Segmenter(image, channel_axis, spacing).segment(
-        scribbles, scores=scores, m=m, **settings
+        scribbles, scores=scores, previous=previous, m=m, **settings
     )

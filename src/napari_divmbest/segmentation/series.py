@@ -1,5 +1,6 @@
 """Segmenting a `Stack`, which may have a time axis and may be lazy."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from threading import Event
 from typing import Any
@@ -7,16 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Array
 from ..candidates.comparing import disagreement, most_disputed
 from ..memory import require_memory
-from ..objects.splitter import Separation
 from ..settings import Settings, with_implied_method
 from .axes import shape_text
 from .fingerprints import fingerprint
 from .footprint import estimate_memory
-from .frames import Solved, frames
+from .frames import Frame, Solved, frames
 from .learning import learn
 from .marks import Marks
+from .model import Model
 from .result import Segmentation
 from .segmenter import Progress, Segmenter
 from .stack import Stack, load
@@ -47,16 +49,18 @@ class SeriesSegmenter:
         settings: Settings | None = None,
         *,
         scores: Any = None,
+        previous: Array | None = None,
         cancel: Event | None = None,
     ) -> NDArray[Any]:
-        """A quick guess at the first candidate. Time points without two classes stay 0."""
+        """A quick guess at the first candidate. Time points without two classes stay as before."""
         scribbles = self._inside(scribbles)
-        labels = np.zeros(self.shape, scribbles.dtype)
+        labels = np.zeros(self.shape, scribbles.dtype) if previous is None else np.array(previous)
         for time in self._scribbled(scribbles) or [0]:
             strokes = self._frame(scribbles, time)
             if self._time_axis < 0 or len(np.unique(strokes[strokes != 0])) > 1:
+                given = {"scores": self._at(scores, time), "previous": self._at(previous, time)}
                 guess = self._segmenter(time, settings).preview(
-                    strokes, settings, scores=self._scores(scores, time), cancel=cancel
+                    strokes, settings, cancel=cancel, **given
                 )
                 labels = labels.astype(np.result_type(labels, guess), copy=False)
                 self._frame(labels, time)[...] = guess
@@ -68,6 +72,7 @@ class SeriesSegmenter:
         settings: Settings | None = None,
         *,
         scores: Any = None,
+        previous: Array | None = None,
         cancel: Event | None = None,
         progress: Progress | None = None,
         **overrides: Any,
@@ -89,45 +94,102 @@ class SeriesSegmenter:
         solved = {}
         if len(scribbled) < 2:
             time = scribbled[0] if scribbled else 0
-            result = self._segmenter(time, settings).segment(
-                self._frame(strokes, time), settings, scores=self._scores(scores, time), **options
-            )
+            options |= {"scores": self._at(scores, time), "previous": self._at(previous, time)}
+            segmenter = self._segmenter(time, settings)
+            result = segmenter.segment(self._frame(strokes, time), settings, **options)
             if self._time_axis < 0:
                 return result if self._mask is None else self._masked(result)
-            solved[time] = Solved(result.labels, result.separation)
+            if previous is None:  # Otherwise all frames are mended in one way.
+                solved[time] = Solved(result.labels, result.energies, result.separation)
         else:
             result = learn(self.image, Marks.of(strokes), settings, scores=layers, **options)
-
         model = replace(result.model, source=fingerprint(self.image.pixels))
         every = list(frames(self.image, Marks.of(strokes), layers, cancel))
-        labels = np.empty((len(model.names), *self.shape), result.labels.dtype)
-        doubts: list[str] = []
-        separations: list[Separation] = []
-        for frame in every:
+
+        def solve(frame: Frame) -> Solved:
             time = frame.time
             if progress:
                 progress(share + (1 - share) * time / count, f"Time point {time + 1} of {count}")
-            found = solved.pop(time) if time in solved else frame.solve(model, cancel)
-            self._frame(labels, time)[...] = found.labels
-            separations += [found.separation] if found.separation else []
-            doubts += [f"Do not trust time point {time + 1}: {found.doubt}."] * bool(found.doubt)
-        if settings.objects:
-            from .objects import through_time  # SciPy is slow to import
+            return solved.pop(time, None) or frame.solve(
+                model, cancel, None, self._at(previous, time)
+            )
 
-            if self._mask is not None:
-                masks = (self._frame(self._mask, time) for time in range(count))
-                separations = list(map(Separation.within, separations, masks))
-            separation = through_time(separations, model.spacing, self._time_axis, cancel)
-            result = replace(result, separation=separation)
+        joined = self._joined(model, every, solve, None, cancel)
         if progress:
             progress(1.0, "Done")
+        return replace(joined, energies=result.energies, notes=result.notes + joined.notes)
+
+    def apply(
+        self,
+        model: Model,
+        scribbles: NDArray[Any] | None = None,
+        *,
+        spacing: Sequence[float] | None = None,
+        previous: Array | None = None,
+        cancel: Event | None = None,
+    ) -> Segmentation:
+        """The candidates of a model that was taught on other images. Nothing is learnt.
+
+        Strokes of any of its classes hold. Where it cannot be trusted, the `notes` say why.
+        """
+        require_memory(series_memory(self.image, model.settings), self.image.name)
+        self._require_room(model.settings)
+        marks = None if scribbles is None else Marks.of(self._inside(scribbles))
+        model, every = model.transferable(), list(frames(self.image, marks, None, cancel))
+
+        def solve(frame: Frame) -> Solved:
+            return frame.solve(model, cancel, spacing, self._at(previous, frame.time))
+
+        return self._joined(model, every, solve, spacing, cancel)
+
+    def _joined(
+        self,
+        model: Model,
+        every: Sequence[Frame],
+        solve: Callable[[Frame], Solved],
+        spacing: Sequence[float] | None,
+        cancel: Event | None,
+    ) -> Segmentation:
+        """The frames' candidates as one result."""
+        labels = np.empty((len(model.names), *self.shape), model.classes.dtype)
+        energies, mended, separations, notes = np.zeros(len(labels)), None, [], []
+        for frame in every:
+            found = solve(frame)
+            self._frame(labels, frame.time)[...] = found.labels
+            energies += found.energies
+            if found.mended is not None:
+                mended = np.zeros(self.shape, bool) if mended is None else mended
+                self._frame(mended, frame.time)[...] = found.mended
+            if found.separation:
+                mask = None if self._mask is None else self._frame(self._mask, frame.time)
+                separations.append(
+                    found.separation if mask is None else found.separation.within(mask)
+                )
+            if found.doubt:
+                where = "this image" if self._time_axis < 0 else f"time point {frame.time + 1}"
+                notes.append(f"Do not trust the labels of {where}: {found.doubt}.")
+        separation = separations[0] if separations else None
+        if separations and self._time_axis >= 0:
+            from .objects import through_time  # SciPy is slow to import
+
+            separation = through_time(
+                separations, spacing or model.spacing, self._time_axis, cancel
+            )
 
         def rescale(diversity: float) -> NDArray[Any]:
-            moved = replace(model, settings=replace(settings, diversity=diversity), splitter=None)
-            return np.stack([frame.solve(moved).labels for frame in every], self._time_axis + 1)
+            settings = replace(model.settings, diversity=diversity)
+            moved, rows = replace(model, settings=settings, splitter=None), np.empty_like(labels)
+            for frame in every:
+                self._frame(rows, frame.time)[...] = frame.solve(moved, None, spacing).labels
+            rows[0] = rows[0] if mended is None else labels[0]
+            return rows
 
-        result = replace(result, notes=result.notes + doubts, model=model)
-        return self._masked(replace(result, labels=labels, _rescale=rescale))
+        disputes = np.empty(0, np.float32)  # `_masked` finds them
+        return self._masked(
+            Segmentation(
+                labels, energies, notes, disputes, None, model, rescale, mended, separation
+            )
+        )
 
     def _masked(self, result: Segmentation) -> Segmentation:
         """The result inside the mask, with the disagreement over all of its labels."""
@@ -182,8 +244,8 @@ class SeriesSegmenter:
             return array
         return array[(..., time) + (slice(None),) * (len(self.shape) - self._time_axis - 1)]
 
-    def _scores(self, scores: Any, time: int) -> NDArray[Any] | None:
-        return None if scores is None else load(self._frame(scores, time))
+    def _at(self, array: Any, time: int) -> NDArray[Any] | None:
+        return None if array is None else load(self._frame(array, time))
 
 
 def frame_memory(image: Stack, classes: int, settings: Settings | None) -> int:

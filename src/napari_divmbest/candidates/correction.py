@@ -1,0 +1,103 @@
+"""Mending the labeling that was on show where new strokes contradict it, and nowhere else.
+
+For each such class a small network gives every pixel the odds that it has the same mistake, and one
+cut decides. `training/corrections.py` makes the network's numbers.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from threading import Event
+
+import numpy as np
+
+from ..arrays import Array, for_chunks
+from ..energy import Energy
+from ..evidence.contrast import OFFSETS, boundary_weights
+from ..evidence.gathering import Evidence
+from ..inference import minimize
+from .energies import NAT
+from .mistakes import Mistake
+from .pool import Answer, Pool
+from .recipe import CORRECTED
+
+NUMBERS = Path(__file__).with_name("correction.npz")
+_HARD = 2**28
+_SUREST = 8  # nats
+
+
+def with_correction(
+    pool: Pool, answers: Sequence[Answer], previous: Array, cancel: Event | None
+) -> list[Answer]:
+    """The corrected labeling, and then as many of the answers as make m.
+
+    It takes the numbers of the answer most like `previous`, which is what a model goes on with.
+    """
+    fresh = [answer.labels for answer in answers]
+    labels = corrected(pool.evidence, previous, fresh, cancel)
+    first = next((one for one in answers if np.array_equal(one.labels, labels)), None)
+    if first is None:
+        candidate = replace(answers[nearest_to(previous, fresh)].candidate, name=CORRECTED)
+        (energy,) = pool.energy(candidate.recipe, cancel).values(labels.reshape(1, -1))
+        first = Answer(candidate, labels, energy / NAT)
+    return [first, *(one for one in answers if one is not first)][: pool.settings.m]
+
+
+def nearest_to(previous: Array, fresh: Sequence[Array]) -> int:
+    """Which answer is most like the one that the user picked, numbered like strokes."""
+    return int(np.argmax([np.count_nonzero(labels + 1 == previous) for labels in fresh]))
+
+
+def corrected(
+    evidence: Evidence, previous: Array, fresh: Sequence[Array], cancel: Event | None
+) -> Array:
+    """`previous` is numbered like strokes. `fresh` answer all the strokes, likeliest first."""
+    nearest, strokes = fresh[nearest_to(previous, fresh)], evidence.strokes
+    labels = np.where(previous, previous - 1, nearest).astype(np.uint8)
+    for index in np.unique(strokes[(strokes != 0) & (strokes != labels + 1)] - 1).tolist():
+        if (labels == index).any():
+            mistake = Mistake.of(evidence, labels, index, [fresh[0], nearest, *fresh], cancel)
+            labels[mended(evidence, labels, index, mistake, _load(NUMBERS), cancel)] = index
+        else:  # a new class
+            labels[nearest == index] = index
+    return labels
+
+
+def mended(
+    evidence: Evidence,
+    labels: Array,
+    index: int,
+    mistake: Mistake,
+    numbers: Mapping[str, Array],
+    cancel: Event | None,
+) -> Array:
+    """Where the labels are to be `index` from now on."""
+    gains: Array = np.full(labels.size, -_HARD, np.int32)
+
+    def weigh(run: slice) -> None:
+        pixels = mistake.suspects[run]
+        odds = _log_odds(numbers, mistake.clues(pixels))
+        gains[pixels] = NAT * np.clip(odds, -_SUREST, _SUREST)
+
+    for_chunks(weigh, len(mistake.suspects), 2**13)
+    gains, strokes = gains.reshape(labels.shape), evidence.strokes
+    gains[strokes != 0] = -_HARD
+    gains[(labels == index) | (strokes == index + 1)] = _HARD
+    unary = np.stack([np.maximum(gains, 0), np.maximum(-gains, 0)], axis=-1)
+    grid = evidence.grid
+    weights = boundary_weights(grid.flatness(), grid.spacing, (NAT * numbers["prices"]).tolist())
+    energy = Energy.grid(unary, weights, OFFSETS[labels.ndim])
+    return np.asarray(minimize(energy, cancel=cancel).labels == 1)
+
+
+def _log_odds(numbers: Mapping[str, Array], clues: Array) -> Array:
+    hidden = np.maximum(numbers["first"] @ clues + numbers["first bias"], 0)
+    hidden = np.maximum(numbers["second"] @ hidden + numbers["second bias"], 0)
+    return np.asarray(numbers["last"] @ hidden + numbers["last bias"]).reshape(-1)
+
+
+@cache
+def _load(path: Path) -> dict[str, Array]:
+    with np.load(path) as arrays:
+        return dict(arrays)
