@@ -147,7 +147,8 @@ def endurance(viewer, widget, strokes):
             draw(layer, 1, np.argwhere(given + layer.data == 0)[0])
             settle(widget)
             project = widget.editor.project
-            wanted = segment(image.data, layer.data, **asdict(project.settings)).labels
+            given = {"previous": project.previous and project.previous.array}
+            wanted = segment(image.data, layer.data, **given, **asdict(project.settings)).labels
             shown = [slot.layer.data for slot in widget.editor.candidate_layers.in_use]
             assert np.array_equal(shown, wanted), "the candidates are stale"
             gc.collect()

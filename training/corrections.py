@@ -60,13 +60,15 @@ def first_strokes(scribbles, random):
     return kept
 
 
-def lessons_of(case, random, numbers):
-    """Clues, answers and weights. Without `numbers`, the new first answer stands in for ours."""
+def lessons_of(case, random, is_first):
+    """Clues, answers and weights. In the first round a stroke changes all of the new answer
+    that it touches; in later ones it does what has been learnt.
+    """
     lessons, classes = [], np.unique(case.scribbles[case.scribbles > 0])
     truth = np.where(np.isin(case.truth, classes), case.truth, 0)
     mended = correction.mended
 
-    def record(evidence, labels, index, mistake, _, cancel):
+    def record(evidence, labels, index, mistake, cancel):
         known = mistake.suspects[truth.take(mistake.suspects) > 0]
         known = known[evidence.strokes.take(known) == 0]
         is_wrong = truth.take(known) == classes[index]
@@ -81,11 +83,11 @@ def lessons_of(case, random, numbers):
                 lessons.append(
                     (mistake.clues(pixels).T, truth.take(pixels) == classes[index], weights)
                 )
-        if numbers is None:
+        if is_first:
             return (evidence.strokes == index + 1) | (
                 mistake.clues(np.arange(labels.size))[4] > 0
             ).reshape(labels.shape)
-        return mended(evidence, labels, index, mistake, numbers, cancel)
+        return mended(evidence, labels, index, mistake, cancel)
 
     scribbles = first_strokes(case.scribbles, random) if random.random() < 0.25 else case.scribbles
     segmenter = Segmenter(case.image, case.channel_axis, case.spacing)
@@ -142,7 +144,7 @@ def main():
     parser.add_argument("--reuse", action="store_true", help="keep the rounds that were simulated")
     arguments = parser.parse_args()
     FOLDER.mkdir(parents=True, exist_ok=True)
-    lessons, numbers = [], None
+    lessons, shipped = [], correction.NUMBERS
     for turn in range(arguments.rounds):
         kept, random, seen = FOLDER / f"round {turn}.pickle", np.random.default_rng(turn), Counter()
         if not (arguments.reuse and kept.exists()):
@@ -153,13 +155,14 @@ def main():
                 if (
                     is_due
                     and case.truth.size < 2**21
-                    and (found := lessons_of(case, random, numbers))
+                    and (found := lessons_of(case, random, turn == 0))
                 ):
                     simulated.append((case.kind, *found))
             kept.write_bytes(pickle.dumps(simulated))
         lessons += pickle.loads(kept.read_bytes())
-        numbers = fit(lessons)
-    np.savez(correction.NUMBERS, **numbers)
+        correction.NUMBERS = FOLDER / f"after round {turn}.npz"
+        np.savez(correction.NUMBERS, **fit(lessons))
+    shipped.write_bytes(correction.NUMBERS.read_bytes())
     for number, group in enumerate(GROUPS):
         np.savez(FOLDER / f"{number}.npz", **fit([one for one in lessons if one[0] not in group]))
 

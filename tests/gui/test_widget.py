@@ -17,7 +17,8 @@ from napari_divmbest import Settings, segment
 
 def fresh(user):
     image, scribbles = (user.viewer.layers[name].data for name in ("cells", "scribbles"))
-    return segment(image, scribbles, **asdict(user.project.settings)).labels
+    previous = user.project.previous and user.project.previous.array
+    return segment(image, scribbles, previous=previous, **asdict(user.project.settings)).labels
 
 
 def disputed_spot(user):

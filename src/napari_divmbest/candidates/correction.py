@@ -56,9 +56,9 @@ def corrected(
     nearest, strokes = fresh[nearest_to(previous, fresh)], evidence.strokes
     labels = np.where(previous, previous - 1, nearest).astype(np.uint8)
     for index in np.unique(strokes[(strokes != 0) & (strokes != labels + 1)] - 1).tolist():
-        if (labels == index).any():
+        if (previous == index + 1).any():
             mistake = Mistake.of(evidence, labels, index, [fresh[0], nearest, *fresh], cancel)
-            labels[mended(evidence, labels, index, mistake, _load(NUMBERS), cancel)] = index
+            labels[mended(evidence, labels, index, mistake, cancel)] = index
         else:  # a new class
             labels[nearest == index] = index
     return labels
@@ -69,10 +69,10 @@ def mended(
     labels: Array,
     index: int,
     mistake: Mistake,
-    numbers: Mapping[str, Array],
     cancel: Event | None,
 ) -> Array:
     """Where the labels are to be `index` from now on."""
+    numbers = _load(NUMBERS)
     gains: Array = np.full(labels.size, -_HARD, np.int32)
 
     def weigh(run: slice) -> None:

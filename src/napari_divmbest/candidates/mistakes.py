@@ -56,7 +56,12 @@ class Mistake:
         changes = [is_suspect & (one == index) for one in fresh]
         touched = [pieces_at(one, wrong) != 0 for one in changes[:2]]
         votes: Any = np.sum(changes, axis=0, dtype=np.uint8) * np.float32(1 / len(changes))
-        fine: list[Array] = [likeness / np.float32(2 * STEPS_PER_NAT), *changes[:2], *touched, votes]
+        fine: list[Array] = [
+            likeness / np.float32(2 * STEPS_PER_NAT),
+            *changes[:2],
+            *touched,
+            votes,
+        ]
 
         def cells(mask: Array) -> Array:
             return shrink(mask, image.factors, np.logical_or)

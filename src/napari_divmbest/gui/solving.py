@@ -17,7 +17,7 @@ from .runner import Run
 from .source import COMFORTABLE_PIXELS
 from .state.classes import MOST_CLASSES
 from .state.corrections import corrected_strokes
-from .state.objects import are_those_of, for_background, has_objects, object_candidates
+from .state.objects import are_those_of, for_background, object_candidates
 
 if TYPE_CHECKING:
     from ..io.project.records import Candidates
@@ -108,20 +108,20 @@ class Solver(QObject):
         """The work of a solve, on the project as it is now."""
         project, work, region = self.project, self.project.work, self._need_region()
         background, strokes = project.classes.background, work.strokes
-        settings = quick = for_background(project.settings, set(project.stroke_counts), background)
+        settings = for_background(project.settings, set(project.stroke_counts), background)
         if settings.objects and (work.mixes or work.edits):
             strokes = corrected_strokes(work, background)
-        if work.current and work.candidates and work.candidates.result and not has_objects(work):
-            quick = replace(settings, reading=work.candidates.result.readings[work.current])
+        previous = project.previous
         dtype, classes = project.label_dtype, list(project.classes.known)
 
         def solve(run: Run) -> "Segmentation":
             region.reload_if_changed()
             segmenter, scribbles = region.segmenter, region.scribbles(strokes, dtype)
             options: dict[str, Any] = {"scores": region.scores(classes), "cancel": run.cancel}
+            options["previous"] = previous.array if previous else None
             if preview:
                 run.post(
-                    partial(project.set_preview, segmenter.preview(scribbles, quick, **options))
+                    partial(project.set_preview, segmenter.preview(scribbles, settings, **options))
                 )
             return segmenter.segment(scribbles, settings, progress=run.progress, **options)
 

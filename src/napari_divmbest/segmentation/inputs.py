@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array
 from ..settings import MOST_CLASSES
+from .axes import colour_axis
 
 
 def channels_first(image: ArrayLike, channel_axis: int | None) -> Array:
@@ -28,10 +29,9 @@ def channels_first(image: ArrayLike, channel_axis: int | None) -> Array:
 def implied_channel_axis(
     image: ArrayLike, labels: ArrayLike | None, given: int | None
 ) -> int | None:
-    """A last axis of 3 or 4 that the labels, or a stack of scores, lack is taken for colour."""
-    *space, last = np.shape(image) or (0,)
-    shape = () if labels is None else np.shape(labels)
-    return -1 if given is None and last in (3, 4) and tuple(space) in (shape, shape[1:]) else given
+    """The `given` one, or a colour axis that the labels, or a stack of scores, lack."""
+    shape, whole = (() if labels is None else np.shape(labels)), np.shape(image)
+    return colour_axis(whole, shape) or colour_axis(whole, shape[1:]) if given is None else given
 
 
 def as_spacing(spacing: Sequence[float] | None, ndim: int) -> tuple[float, ...]:

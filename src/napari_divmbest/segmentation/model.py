@@ -24,6 +24,7 @@ from ..objects.filters import Filter, filtered
 from ..objects.splitter import OUTLINED, Separation, Splitter
 from ..outputs import Record, writing
 from ..settings import Settings
+from .axes import colour_axis
 from .footprint import estimate_memory
 from .inputs import as_spacing, channels_first, in_units, number_strokes
 from .model_file import pack, unpack
@@ -300,8 +301,8 @@ class Model:
         )
 
     def _pixels(self, image: ArrayLike, channel_axis: int | None) -> Array:
-        if channel_axis is None and self.channels > 1 and np.ndim(image) == self.ndim + 1:
-            channel_axis = -1
+        if channel_axis is None:
+            channel_axis = colour_axis(np.shape(image), np.shape(image)[: self.ndim], self.channels)
         return channels_first(image, channel_axis)
 
     def _check_candidate(self, index: int, is_placed: bool) -> None:

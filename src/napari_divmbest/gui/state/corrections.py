@@ -39,7 +39,16 @@ def corrected_strokes(work: Work, background: int) -> Marks:
     inside[work.region] = True if work.mask is None else work.mask.array
     values = np.where(corrections.values == 0, background, corrections.values)
     counted = strokes.only(strokes.indices[inside.flat[strokes.indices]])
-    return counted.updated(replace(corrections, values=values))
+    return _mended(work).updated(counted).updated(replace(corrections, values=values))
+
+
+def _mended(work: Work) -> Marks:
+    """What corrective strokes made of the first candidate, which a model alone does not repeat."""
+    result = work.candidates and work.candidates.result
+    labels = np.zeros(work.shape, result.labels.dtype if result else np.uint8)
+    if result and result.mended is not None and (work.current == 0 or result.objects is not None):
+        labels[work.region] = result.labels[0] * result.mended
+    return Marks.where(labels != 0, labels)
 
 
 def uncorrected(work: Work) -> Work:

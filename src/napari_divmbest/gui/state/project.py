@@ -171,7 +171,12 @@ class Project:
             needs["k"] = 0
         if (settings := replace(self.settings, **needs | changes)) != self.settings:
             self.settings = settings
-            self.images = {image: outdated(work) for image, work in self.images.items()}
+            # A correction would keep the old outlines, which these settings are meant to change.
+            keeps = changes.keys() <= {"m", "diversity", "objects", "border", "absolute"}
+            self.images = {
+                image: outdated(work if keeps else replace(work, history={}))
+                for image, work in self.images.items()
+            }
             self._announce()
 
     @property
@@ -211,10 +216,18 @@ class Project:
             ready_made = is_new and len(values) >= 2
             self.classes = (Classes.named_after if ready_made else self.classes.including)(values)
         history, key = dict(work.history), _checksum(strokes)
-        on_show = work.candidates.labels[work.current] if work.candidates else None
-        history[key] = history.pop(key, on_show)
+        history[key] = history.pop(key, self._to_correct(strokes))
         history = dict(list(history.items())[-_REMEMBERED_STROKES:])
         self.put(replace(outdated(under_strokes(work, strokes)), strokes=strokes, history=history))
+
+    def _to_correct(self, strokes: Marks) -> Packed | None:
+        """The answer on show. An erased stroke must leave no trace, so then there is none."""
+        work, candidates = self.work, self.work.candidates
+        if candidates is None or work.strokes.without(strokes.indices):
+            return None
+        if candidates.is_stale:  # a preview, whose rough outline must not stay
+            return self.previous
+        return candidates.labels[0 if candidates.objects else work.current]
 
     def clear_strokes(self, value: int | None = None) -> None:
         strokes = self.work.strokes
@@ -254,9 +267,11 @@ class Project:
         )
 
     def set_result(self, result: "Segmentation") -> None:
-        if getattr(result, "separation", None):
+        if result.separation:
             self.set_candidates(object_candidates(result, self.work))
             return
+        if result.mended is not None:  # The first is now what was picked, corrected.
+            self.images[self.work.id] = replace(self.work, preferred=None)
         labels = tuple(map(Packed, result.labels))
         energies = tuple(float(one) if np.isfinite(one) else None for one in result.energies)
         self.set_candidates(Candidates(labels, tuple(result.names), energies, result=result))
