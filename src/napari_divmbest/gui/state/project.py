@@ -227,7 +227,7 @@ class Project:
             return None
         if candidates.is_stale:  # a preview, whose rough outline must not stay
             return self.previous
-        return candidates.labels[0 if candidates.objects else work.current]
+        return candidates.labels[work.current]
 
     def clear_strokes(self, value: int | None = None) -> None:
         strokes = self.work.strokes
