@@ -150,7 +150,7 @@ def widget():
     os.environ["DIVMBEST_RECOVERY"] = str(Path("recovery").resolve())
     viewer, rows = napari.Viewer(), {}
     dock, ticks, timer = show_widget(viewer), [], QTimer()
-    editor, project, applier = dock.editor, dock.editor.project, dock.applier
+    editor, project = dock.editor, dock.editor.project
     timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
     timer.start(10)
 
@@ -181,8 +181,9 @@ def widget():
         step("export labels", export_labels, editor, objects, Path("labels.tif"))
         step("save the project", save_project, editor, Path("work.divmbest"))
         if count == 1:
-            model = applier.need_model().transferable()
-            step("apply to the folder", applier.apply_to_folder, model, Path("folder"), Path())
+            dock.job.add([Path("folder")])
+            settle(dock, 5)
+            step("teach, and run the folder", partial(dock.job.run, teach=True))
         step("undo an accept", undo, editor)
         step("accept as one object", accept, editor, AcceptAs.OBJECT)
         viewer.layers.clear()

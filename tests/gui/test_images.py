@@ -1,5 +1,6 @@
 """Several images in one window: each keeps its own work."""
 
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -10,6 +11,8 @@ from gui.user import pause
 from napari.layers import Image
 
 from napari_divmbest.gui.panels.parts import Panel
+from napari_divmbest.gui.state.review import list_images
+from napari_divmbest.io.finding import Found
 
 
 def seen(user):
@@ -138,7 +141,8 @@ def test_opening_a_project_puts_unsaved_work_aside(solved, tmp_path):
 
 def test_a_listed_file_is_read_only_when_it_is_shown(user, tmp_path):
     tifffile.imwrite(tmp_path / "7.tif", cells()[0])
-    user.project.add_files(tmp_path / f"{number}.tif" for number in range(1000))
+    names = [Path(f"{number}.tif") for number in range(1000)]
+    list_images(user.project, [Found(tmp_path / name, name, name=name) for name in names])
     go_to(user, "7.tif")
     assert [layer.name for layer in user.viewer.layers] == ["7.tif"]
     go_to(user, "8.tif")
@@ -173,10 +177,8 @@ def test_corrections_are_in_the_labels_of_their_file_in_a_folder(user, tmp_path)
     user.segment()
     user.shown.paint((78, 10), 2)
     user.wait()
-    applier = user.widget.applier
-    applier.apply_to_folder(applier.need_model().transferable(), day, tmp_path)
-    user.wait()
-    a, b = (tifffile.imread(tmp_path / "day labels" / f"{name}_labels.tif") for name in "ab")
+    user.run_folder(day)
+    a, b = (tifffile.imread(tmp_path / "day results" / f"{name}_labels.tif") for name in "ab")
     assert (a[78, 10], b[78, 10], a[40, 30], a[20, 20]) == (2, 0, 0, 2)
 
 
@@ -198,28 +200,6 @@ def test_the_view_fits_the_image_on_show(user):
     user.viewer.add_image(cells()[0], translate=(10, 0))
     user.wait()
     np.testing.assert_allclose(user.viewer.scene.camera.center[-2:], (51.5, 49.5))
-
-
-def test_a_cancelled_folder_goes_on_where_it_stopped(solved, tmp_path):
-    from napari_divmbest.cancellation import Cancelled
-    from napari_divmbest.jobs import batch
-
-    (day := tmp_path / "day").mkdir()
-    tifffile.imwrite(day / "a.tif", cells()[0])
-    applier, real = solved.widget.applier, batch.apply_batch
-
-    def stopped(*arguments, **options):
-        real(*arguments, **options)
-        raise Cancelled
-
-    with patch.object(batch, "apply_batch", stopped):
-        applier.apply_to_folder(applier.need_model().transferable(), day, tmp_path)
-        solved.wait()
-    tifffile.imwrite(day / "b.tif", cells(1)[0])
-    applier.apply_to_folder(applier.need_model().transferable(), day, tmp_path)
-    solved.wait()
-    assert "1 done, 1 skipped" in solved.hint
-    assert [folder.name for folder in tmp_path.glob("day labels*")] == ["day labels"]
 
 
 def test_no_output_replaces_another_image_of_the_project(user, tmp_path):

@@ -1,5 +1,7 @@
 """Work is not lost, and what is written is what was meant."""
 
+import shutil
+
 import numpy as np
 import pytest
 import tifffile
@@ -25,11 +27,13 @@ def open_in_folder(user, tmp_path, pixels, axes):
 
 
 def batch(user, tmp_path):
-    applier = user.widget.applier
-    applier.apply_to_folder(applier.need_model().transferable(), tmp_path / "day", tmp_path)
-    user.wait()
-    assert "1 done" in user.hint
-    return tifffile.imread(max(tmp_path.glob("day labels*")) / "x_labels.tif")
+    """The labels that the model gives to a copy of x.tif, which has no strokes."""
+    shutil.copy(tmp_path / "day" / "x.tif", tmp_path / "day" / "y.tif")
+    shown = user.project.shown
+    user.run_folder(tmp_path / "day")
+    user.project.show(shown)
+    user.open_tab("Paint")
+    return tifffile.imread(tmp_path / "day results" / "y_labels.tif")
 
 
 def test_a_project_keeps_labels_accepted_at_another_level(user, tmp_path):
@@ -106,11 +110,11 @@ def test_dragging_channels_changes_nothing_and_a_batch_takes_the_ticked_ones(use
     user.editor.images.choose_channels(channels[1:2])
     user.editor.reread()
     user.segment()
-    user.widget.applier.save_model(tmp_path / "model.npz")
+    labels = batch(user, tmp_path)
+    user.widget.job.save_model(tmp_path / "model.npz")
     flags = user.hint.removesuffix(".").partition("divmbest apply")[2].split()
     paths = tmp_path / "model.npz", tmp_path / "day", "-o", tmp_path / "out"
     assert divmbest("apply", *paths, *flags) == 0
-    labels = batch(user, tmp_path)
     assert np.mean((labels == 2) == (user.shown.data == 2)) > 0.99
     assert np.array_equal(tifffile.imread(tmp_path / "out" / "x_labels.tif"), labels)
 

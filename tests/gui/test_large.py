@@ -1,14 +1,11 @@
 """Lazy images, regions, files, and applying a result to more than was solved."""
 
-from unittest.mock import patch
-
 import dask.array as da
 import numpy as np
 import pytest
 import tifffile
 from gui.scenes import BRIGHT, cells, overlap
 
-from napari_divmbest.gui.panels.parts import Panel
 from napari_divmbest.io.images import is_image
 
 
@@ -104,19 +101,17 @@ def test_a_region_is_applied_to_the_whole_image(solved, tmp_path):
     assert overlap(labels[:50, :75] == 2, solved.shown.data[:50, :75] == 2) > 0.95
 
 
-def test_a_batch_offers_a_reading_that_transfers_and_reports_bad_files(solved, tmp_path):
+def test_a_folder_is_run_whichever_reading_is_on_show_and_names_bad_files(solved, tmp_path):
     (tmp_path / "day").mkdir()
     tifffile.imwrite(tmp_path / "day" / "good.tif", cells(seed=1)[0])
     (tmp_path / "day" / "bad.tif").write_text("not an image")
     solved.widget.settings.controls["reading"].value = "touched"
     solved.wait()
-    solved.press("A folder…")
-    assert "distance from the strokes" in solved.hint
-    with patch.object(Panel, "ask_for_folder", side_effect=[tmp_path / "day", tmp_path]):
-        solved.press("Use that reading")
-    assert "1 done, 1 failed" in solved.hint
+    solved.run_folder(tmp_path / "day")
+    assert "1 failed" in solved.widget.folder.summary.text()
     assert "bad.tif" in solved.hint
-    labels = tifffile.imread(tmp_path / "day labels" / "good_labels.tif")
+    assert solved.listed["bad.tif"].startswith("failed")
+    labels = tifffile.imread(tmp_path / "day results" / "good_labels.tif")
     assert (labels[BRIGHT[2]], labels[80, 5]) == (2, 0)
 
 
@@ -131,12 +126,14 @@ def test_the_whole_image_and_a_folder_go_to_a_cluster(solved, tmp_path):
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
         solved.widget.results.cluster.setText(f" {cluster.scheduler_address} ")
-        with patch.object(Panel, "ask_for_folder", side_effect=[tmp_path / "day", tmp_path]):
-            solved.press("A folder…")
+        shown = solved.project.shown
+        solved.run_folder(tmp_path / "day")
+        solved.project.show(shown)
+        solved.wait()
         with solved.saving_to(tmp_path / "labels.ome.zarr"):
             solved.press("Whole image…")
         assert cluster.scheduler.n_tasks == 3
-    labels = tifffile.imread(tmp_path / "day labels" / "b_labels.tif")
+    labels = tifffile.imread(tmp_path / "day results" / "b_labels.tif")
     assert overlap(labels == 2, solved.shown.data == 2) > 0.95
     assert (
         overlap(np.asarray(solved.viewer.layers["labels.ome.zarr"].data) == 2, labels == 2) > 0.95

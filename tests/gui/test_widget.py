@@ -187,7 +187,7 @@ def test_the_diversity_slider_follows_the_mouse_and_solves_on_release(solved, so
 def test_everything_fits_a_small_screen(solved, theme):
     solved.viewer.theme = theme
     solved.window.resizeDocks([solved.widget.parent()], [350], Qt.Orientation.Horizontal)
-    for title in ("Image", "Advanced", "Results", "Paint"):
+    for title in ("Folder", "Image", "Advanced", "Results", "Paint"):
         solved.open_tab(title)
         page = solved.widget.tabs.currentWidget()
         assert isinstance(page, QScrollArea)

@@ -70,7 +70,8 @@ class User:
         return layer
 
     def button(self, text):
-        (button,) = [one for one in self.widget.findChildren(QPushButton) if one.text() == text]
+        buttons = [one for one in self.widget.findChildren(QPushButton) if one.text() == text]
+        (button,) = [one for one in buttons if one.isVisible()] or buttons[:1]
         return button
 
     def press(self, button, wait=True):
@@ -106,6 +107,27 @@ class User:
     def accept(self, how):
         self.choose(self.widget.accept_as, how)
         self.press("Accept")
+
+    def add_folder(self, folder):
+        self.open_tab("Folder")
+        with patch.object(Panel, "ask_for_folder", return_value=folder):
+            self.press("Add folder…")
+
+    def run_folder(self, folder):
+        self.add_folder(folder)
+        self.press(self.widget.folder.teach)
+
+    @property
+    def listed(self):
+        """What the Folder tab says of each image, from the top."""
+        rows = self.widget.folder.rows
+        return dict(rows.data(rows.index(row)).split("\n", 1) for row in range(rows.rowCount()))
+
+    def go_to_listed(self, name):
+        view, row = self.widget.folder.list, list(self.listed).index(name)
+        view.scrollTo(index := view.model().index(row))
+        QTest.mouseClick(view.viewport(), LEFT, pos=view.visualRect(index).center())
+        self.wait()
 
     def type_key(self, key, modifier=Qt.KeyboardModifier.NoModifier):
         QTest.keyClick(self.canvas, key, modifier)

@@ -1,24 +1,18 @@
-"""Taking the candidate on show to the whole image, or to other images."""
+"""Taking the candidate on show to the whole image, or saving it as a model."""
 
-import os
-from collections.abc import Callable
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from qtpy.QtCore import QObject
 
-from ..io import read_image, write_labels
-from ..io.project.records import Work
+from ..io import read_image
 from ..jobs.tasks import connected
-from ..outputs import atomic_path
-from ..segmentation.axes import without_ones
-from ..segmentation.stack import Stack, join_channels, load, numbered_channels
-from .editor import Editor, Message
+from ..segmentation.stack import Stack, join_channels
+from .editor import Editor
 from .layers import add_layer, class_colormap, labels_layer, object_colormap
-from .opening import corrected_axes, stored_image
+from .opening import channel_names_in_file, corrected_axes
 from .painting import need_canvas
 from .runner import Run
 from .saving import check_output
@@ -29,10 +23,6 @@ from .state.objects import edits_of
 
 if TYPE_CHECKING:
     from ..segmentation import Model
-
-_LINES_SHOWN = 4
-# In a folder of labels until all are there. It holds the path of the images.
-_UNFINISHED = ".unfinished folder"
 
 
 class Applier(QObject):
@@ -58,10 +48,11 @@ class Applier(QObject):
         return model
 
     def save_model(self, path: Path) -> None:
-        """Also give the command that repeats what `apply_to_folder` does."""
+        """Also give the command that applies the candidate on show."""
         check_output(self.editor, path)
         model, canvas, work = self.need_model(), need_canvas(self.editor), self.project.work
-        _with_channel_names(model, work).save(path, overwrite=True)
+        names = channel_names_in_file(work, model.channels)
+        replace(model, channel_names=names).save(path, overwrite=True)
         index = work.current
         options = {
             "candidate": index + 1,
@@ -69,7 +60,7 @@ class Applier(QObject):
             "level": canvas.level,
             "axes": corrected_axes(work, canvas.source.layers[0], canvas.source.roles),
         }
-        flags = "".join(f" --{name} {value}" for name, value in options.items() if value)
+        flags = as_flags(options)
         flags += " --stroke-free" * (not model.splitter and not model.transfers[index])
         self.editor.say(f"Saved {path.name}. Use it with divmbest apply{flags}.")
 
@@ -131,59 +122,6 @@ class Applier(QObject):
 
         self.runner.start("Applying to the whole image", solve, done)
 
-    def with_portable_model(self, go_on: Callable[["Model"], object]) -> None:
-        """Go on with the model, or first offer a reading that works without strokes."""
-        model, index = self.need_model(), self.project.work.current
-        if model.splitter or model.transfers[index]:
-            go_on(model)
-            return
-        portable = model.transferable()
-        self.editor.message = Message(
-            f'"{model.names[index]}" rests on distance from the strokes, and other images have '
-            f'none. Pick another candidate, or use the reading "{portable.names[index]}".',
-            is_problem=True,
-            offer=("Use that reading", lambda: go_on(portable)),
-        )
-
-    def apply_to_folder(self, model: "Model", images: Path, parent: Path) -> None:
-        """The labels go into a new folder inside `parent`, or on with one that is unfinished."""
-        from ..jobs.batch import apply_batch
-
-        work, canvas, options = self.project.work, need_canvas(self.editor), self._options()
-        output, origin = _folder_for(images, parent), os.fsencode(images.resolve())
-        works, background = self.project.images.values(), self.project.classes.background
-        corrected = {one.files[0]: one for one in works if one.files and (one.mixes or one.edits)}
-
-        def solve(run: Run) -> Any:
-            output.mkdir(parents=True, exist_ok=True)
-            (output / _UNFINISHED).write_bytes(origin)
-            report = apply_batch(
-                _with_channel_names(model, work),
-                images,
-                output,
-                axes=corrected_axes(work, canvas.source.layers[0], canvas.source.roles),
-                level=canvas.level,
-                resume=True,
-                cancel=run.cancel,
-                progress=run.progress,
-                **options,
-            )
-            for file in report.files if model.splitter is None else ():
-                if file.output and (own := corrected.get(file.input.resolve())):
-                    _correct(file.output, own, background)
-            (output / _UNFINISHED).unlink()
-            return report
-
-        def done(report: Any) -> None:
-            lines = report.text.replace(f"{images}{os.sep}", "").splitlines()
-            if len(lines) > _LINES_SHOWN or len(report.text) > 200 * _LINES_SHOWN:
-                with atomic_path(output / "problems.txt") as draft:
-                    draft.write_text(report.text, "utf-8", "replace")
-                lines = [*(line[:200] for line in lines[:_LINES_SHOWN]), "problems.txt names each."]
-            (self.editor.complain if report.failed else self.editor.say)(" ".join(lines))
-
-        self.runner.start(f"Applying to {images.name}", solve, done)
-
     def _background(self) -> int | None:
         background = self.project.classes.background
         return background if background in self.need_model().classes else None
@@ -196,45 +134,8 @@ class Applier(QObject):
         }
 
 
-def _correct(path: Path, work: Work, background: int) -> None:
-    """Put an image's strokes and corrections into the labels that a batch gave it."""
-    stored = read_image(path)
-    stack = stored.transposed("".join(role for role in "TZYX" if role in stored.axes))
-    if without_ones(stack.shape) == without_ones(work.shape):  # else they are of another level
-        marks = corrected_strokes(work, background)
-        marks = replace(marks, values=marks.values * (marks.values != background))
-        labels = load(stack.pixels).astype(np.int64)
-        corrected = stack.labelled(marks.write(labels)).transposed(stored.axes).pixels
-        write_labels(path, corrected, replace(stored, files=()), overwrite=True, curated=True)
-
-
-def _folder_for(images: Path, parent: Path) -> Path:
-    def is_free(folder: Path) -> bool:
-        mark = folder / _UNFINISHED
-        is_ours = mark.is_file() and mark.read_bytes() == os.fsencode(images.resolve())
-        return is_ours or not folder.exists()
-
-    names = (f"{images.name} labels" + f" {n}" * (n > 1) for n in count(1))
-    return next(parent / name for name in names if is_free(parent / name))
-
-
-def _with_channel_names(model: "Model", work: Work) -> "Model":
-    """The model, knowing which of its file's channels to take from other files."""
-    pixels = [picture.pixels for picture in work.channels]
-    places, files = [one.channel for one in pixels if one.channel], pixels[0].files
-    if len(pixels) == 1 and not places:
-        count, ticked = model.channels, list(range(model.channels))
-    elif len(places) == len(pixels) and all(one.files == files for one in pixels):
-        count, ticked = places[0][1], [place[0] for place in places]
-    else:  # The layers come from several files, or from none.
-        return model
-    stack = stored_image(files[0], work.image) if count > 1 and len(files) == 1 else None
-    names = stack.channel_names if stack else ()
-    if len(set(names)) != count:
-        if len(ticked) == count:
-            return model
-        names = numbered_channels(count)
-    return replace(model, channel_names=tuple(names[index] for index in ticked))
+def as_flags(options: dict[str, Any]) -> str:
+    return "".join(f" --{name} {value}" for name, value in options.items() if value)
 
 
 def _as_layer_data(labels: Stack, canvas: Canvas) -> Any:

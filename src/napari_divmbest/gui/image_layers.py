@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 from pathlib import Path
 
 from napari import Viewer
@@ -15,7 +16,7 @@ from .calibrating import Calibrator
 from .layers import levels_of, picture_layer, picture_of, place
 from .opening import pixels_of, read_layers
 from .recognising import extent_of, is_reopened, shows_same_scene
-from .source import Canvas, Source
+from .source import LARGEST_CANVAS, Canvas, Source
 from .state.project import Project, outdated
 
 
@@ -113,11 +114,11 @@ class ImageLayers:
         if has_switched := again or self.project.shown != self._shown:
             self._shown, self._derived_from = self.project.shown, None
             self._switch()
-        work = self.project.work
-        if (work.pictures, work.grid, work.doubt) != self._derived_from:
+        work, model = self.project.work, self.project.batch.model
+        if (work.pictures, work.grid, work.doubt, model) != self._derived_from:
             self._derive()
             work = self.project.work
-            self._derived_from = work.pictures, work.grid, work.doubt
+            self._derived_from = work.pictures, work.grid, work.doubt, model
         return has_switched
 
     def companions(self) -> list[Image]:
@@ -304,6 +305,10 @@ class ImageLayers:
             work = replace(outdated(work) if has_moved else work, name=name, pictures=pictures)
             self.project.put(work, incidental=not has_moved)
         self._follow(source, was)
+        if work.listing and work.grid is None and (batch := self.project.batch).model:
+            whole = source.canvas(min(batch.level, len(source.shapes) - 1))
+            if prod(whole.shape) <= LARGEST_CANVAS:  # for the model's candidates to lie on
+                self.project.update(grid=whole.grid, incidental=True)
         if (grid := self.project.work.grid) is not None:
             self.canvas = source.find(grid.placement, grid.layer_shape)
 

@@ -10,7 +10,7 @@ from napari.layers import Image, Labels
 from ..io import read_image
 from ..io.project.pixels import MOST_BYTES_LOADED, Pixels
 from ..io.project.records import Work
-from ..segmentation.stack import Stack, load
+from ..segmentation.stack import Stack, load, numbered_channels
 from .layers import levels_of
 
 _CHANNEL_COLOURS = ("gray", "magenta", "cyan", "yellow", "red", "blue")
@@ -99,6 +99,25 @@ def stored_image(path: Path, image: str | None = None) -> Stack | None:
         return read_image(path, image=image)
     except (ValueError, OSError, MemoryError):  # it is gone, or only another plugin reads it
         return None
+
+
+def channel_names_in_file(work: Work, channels: int) -> tuple[str, ...]:
+    """Names by which an image's `channels` can be taken from other files, if it needs any."""
+    pixels = [picture.pixels for picture in work.channels]
+    places, files = [one.channel for one in pixels if one.channel], pixels[0].files
+    if len(pixels) == 1 and not places:
+        count, ticked = channels, list(range(channels))
+    elif len(places) == len(pixels) and all(one.files == files for one in pixels):
+        count, ticked = places[0][1], [place[0] for place in places]
+    else:  # The layers come from several files, or from none.
+        return ()
+    stack = stored_image(files[0], work.image) if count > 1 and len(files) == 1 else None
+    names = stack.channel_names if stack else ()
+    if len(set(names)) != count:
+        if len(ticked) == count:
+            return ()
+        names = numbered_channels(count)
+    return tuple(names[index] for index in ticked)
 
 
 def corrected_axes(work: Work, layer: Image, roles: str) -> str | None:

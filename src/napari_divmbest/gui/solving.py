@@ -13,6 +13,7 @@ from ..io.project.packed import Packed
 from .editor import Editor
 from .loaded_region import LoadedRegion
 from .painting import need_canvas
+from .predictor import Predictor
 from .runner import Run
 from .source import COMFORTABLE_PIXELS
 from .state.classes import MOST_CLASSES
@@ -36,9 +37,11 @@ class Solver(QObject):
         self.live = True
         self.region: LoadedRegion | None = None
         self.runner = editor.runner(self)
+        self.predictor = Predictor(editor, self)
         self._slid_to: float | None = None
         self._task: object = None
         self._asked = self.project.work.strokes, self.project.settings
+        self._model = self.project.batch.model
         editor.shown.connect(self.follow)
 
     @property
@@ -49,7 +52,7 @@ class Solver(QObject):
     @property
     def has_evidence(self) -> bool:
         counts = self.project.stroke_counts
-        enough = len(counts) >= 2 or bool(self.editor.images.scores)
+        enough = len(counts) >= 2 or bool(self.editor.images.scores) or self.predictor.applies
         return self.editor.canvas is not None and enough and len(counts) <= MOST_CLASSES
 
     @property
@@ -62,6 +65,7 @@ class Solver(QObject):
 
     def segment(self) -> None:
         """What the Segment button does."""
+        self.predictor.may_download = True
         if self.editor.images.source is not None and self.editor.stray is None:
             need_canvas(self.editor)
         if self.has_evidence and not self.needs_region:
@@ -73,12 +77,16 @@ class Solver(QObject):
         scores = {value: (layer, id(layer.data)) for value, layer in editor.images.scores.items()}
         task = editor.is_open and (work.id, editor.canvas, work.box, work.mask, scores)
         (strokes, settings), self._asked = self._asked, (work.strokes, self.project.settings)
+        model, self._model = self._model, self.project.batch.model
         try:
             if task != self._task:
                 self.runner.cancel()
                 self._task, self.region = task, None
                 if task:
                     self._warm_up()
+            elif task and model is not self.project.batch.model:
+                if self.predictor.applies and not work.candidates and self.has_evidence:
+                    self._solve(preview=False)
             elif task and strokes is not work.strokes:
                 self._on_strokes()
             elif task and settings is not self.project.settings:
@@ -107,6 +115,8 @@ class Solver(QObject):
     def _solving(self, *, preview: bool) -> Any:
         """The work of a solve, on the project as it is now."""
         project, work, region = self.project, self.project.work, self._need_region()
+        if self.predictor.applies:
+            return self.predictor.solving()
         background, strokes = project.classes.background, work.strokes
         settings = for_background(project.settings, set(project.stroke_counts), background)
         if settings.objects and (work.mixes or work.edits):
@@ -129,7 +139,9 @@ class Solver(QObject):
 
     def _solve(self, *, preview: bool) -> None:
         self.runner.cancel()
-        if self.project.settings.objects:
+        if self.predictor.applies:
+            self.runner.start("Segmenting", self._solving(preview=False), self.predictor.take)
+        elif self.project.settings.objects:
             self._solve_objects()
         else:
             self.runner.start("Segmenting", self._solving(preview=preview), self.project.set_result)
@@ -181,6 +193,8 @@ class Solver(QObject):
         canvas = self.editor.canvas
         if self.project.work.candidates and self.has_evidence and not self.needs_region:
             self._take_up()
+        elif self.predictor.applies and self.has_evidence and not self.needs_region:
+            self._solve(preview=False)
         elif canvas is None or canvas.source.is_lazy or prod(canvas.shape) > _WARM_UP_PIXELS:
             self.runner.submit(partial(import_module, "..segmentation.series", __package__))
         elif not self.editor.images.scores:

@@ -1,5 +1,6 @@
 """The Diverse Segmentation dock widget."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,9 +25,11 @@ from .accepting import AcceptAs, accept, undo
 from .applying import Applier
 from .comparing import Comparison
 from .editor import Editor, Message
+from .folder.job import FolderJob
 from .hints import next_step
 from .panels.candidates import CandidatesPanel
 from .panels.classes import ClassesPanel
+from .panels.folder import FolderPanel
 from .panels.forms import SettingsForm
 from .panels.image import ImagePanel
 from .panels.objects import ObjectsPanel
@@ -39,7 +42,7 @@ from .solving import Solver
 
 _KEYS = {",": -1, ".": 1}
 _STYLE = """
-QLabel, QPushButton, QComboBox, QCheckBox, QLineEdit, QTableView, QHeaderView, QListWidget,
+QLabel, QPushButton, QComboBox, QCheckBox, QLineEdit, QTableView, QHeaderView, QListView,
 QTabBar::tab {{ font-size: {font_size}; }}
 QPushButton {{ padding: 3px 5px; }}
 QComboBox {{ padding: 2px 8px; }}
@@ -79,10 +82,12 @@ class DiverseSegmentation(QWidget):
         self.solver = Solver(editor, self)
         self.comparison = Comparison(editor, self)
         self.applier = Applier(editor, self.solver)
+        self.job = FolderJob(editor, self.applier)
         self._runners: tuple[Runner, ...] = (self.solver.runner, self.applier.runner, editor.chores)
-        self._runners += (editor.counter.runner,)
-        self._keys = {key: partial(self._step, by) for key, by in _KEYS.items()}
+        self._runners += (editor.counter.runner, self.job.runner)
         self._lay_out()
+        self._keys = {key: partial(self._step, by) for key, by in _KEYS.items()}
+        self._keys |= {key: partial(self._press, act) for key, act in self.folder.keys.items()}
 
         self._ticker = QTimer(self)
         self._ticker.setSingleShot(True)
@@ -96,7 +101,7 @@ class DiverseSegmentation(QWidget):
         for runner in self._runners:
             runner.changed.connect(self._show_status)
         # Python waits for running jobs when it exits, so they must not outlive the window.
-        for runner in (self.solver.runner, self.applier.runner):
+        for runner in (self.solver.runner, self.applier.runner, *self.folder.runners):
             self.destroyed.connect(partial(cancel_runs, runner.runs))
             if (application := QApplication.instance()) is not None:
                 application.aboutToQuit.connect(runner.cancel)
@@ -146,6 +151,7 @@ class DiverseSegmentation(QWidget):
         self.image = ImagePanel(editor)
         self.results = ResultsPanel(editor, self.applier)
         self.results.opened.connect(lambda path: editor.attempt(partial(self.open_project, path)))
+        self.folder = FolderPanel(self.job, self.solver, self._accept)
         solving, accepting = (
             row(self.segment, self.live),
             row(self.accept, self.accept_as, self.undo),
@@ -162,6 +168,7 @@ class DiverseSegmentation(QWidget):
         pages = {
             "Paint": tools,
             "Count": self.objects,
+            "Folder": self.folder,
             "Image": self.image,
             "Advanced": self.advanced,
         }
@@ -172,6 +179,7 @@ class DiverseSegmentation(QWidget):
             scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
             scroller.setWidget(page)
             self.tabs.addTab(scroller, title)
+        self.tabs.currentChanged.connect(editor.changed)
         layout = column(self._banner, self.recovery, self.progress, self.tabs, parent=self)
         layout.setContentsMargins(4, 2, 4, 2)
         layout.setSpacing(1)
@@ -221,7 +229,8 @@ class DiverseSegmentation(QWidget):
         self._is_open = False
         self.comparison.set_mixing(False)
         self.candidates.show_side_by_side(False)
-        self.applier.runner.cancel()
+        for runner in (self.applier.runner, *self.folder.runners):
+            runner.cancel()
         self.comparison.remove_overlays()
         self.editor.close()
         self.objects.let_go()
@@ -245,6 +254,10 @@ class DiverseSegmentation(QWidget):
     def _step(self, by: int, _viewer: Viewer) -> None:
         self.editor.attempt(partial(self.comparison.step, by))
 
+    def _press(self, action: Callable[[], object], _viewer: Viewer) -> None:
+        if self.folder.isVisible():
+            self.editor.attempt(action)
+
     def _cancel(self) -> None:
         for runner in self._runners:
             runner.cancel()
@@ -252,7 +265,8 @@ class DiverseSegmentation(QWidget):
 
     def _next_step(self) -> Message:
         is_counting = self.objects.isVisible()
-        return next_step(self.editor, self.solver, self.comparison, is_counting=is_counting)
+        step = next_step(self.editor, self.solver, self.comparison, is_counting=is_counting)
+        return self.folder.next_step(step) if self.folder.isVisible() else step
 
     def _accept(self, how: AcceptAs | None = None) -> None:
         accept(self.editor, how or self.accept_as.value)
@@ -293,7 +307,7 @@ class DiverseSegmentation(QWidget):
     @property
     def is_busy(self) -> bool:
         adding = self.editor.candidate_layers.is_adding
-        return adding or any(runner.runs for runner in self._runners)
+        return adding or any(runner.runs for runner in (*self._runners, self.job.reader))
 
     def _show_progress(self) -> None:
         runs = [run for runner in self._runners for run in runner.runs]
@@ -303,5 +317,5 @@ class DiverseSegmentation(QWidget):
             self.progress.setValue(value)
             self.progress.setUpdatesEnabled(True)
         self.progress.setToolTip(runs[0].text if runs else "")
-        if self.applier.runner.runs:
-            self.hint.setText(self.applier.runner.runs[0].text)
+        if long := self.applier.runner.runs or self.job.runner.runs:
+            self.hint.setText(long[0].text)

@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QColorDialog, QLineEdit, QMenu
 from ...io.project.records import KEPT
 from .. import painting
 from ..editor import Editor
-from .parts import Choice, Panel, add, captioned, column, label, row
+from .parts import Choice, Panel, add, captioned, label, row
 
 
 def swatch(colour: str) -> QIcon:
@@ -81,6 +81,26 @@ class ClassRow(Panel):
             self.add_action(menu, text, action, enabled=enabled)
 
 
+class ClassRows(Panel):
+    def __init__(self, editor: Editor) -> None:
+        super().__init__(editor)
+        self.rows: dict[int, ClassRow] = {}
+        editor.changed.connect(self.refresh)
+
+    def refresh(self) -> None:
+        classes = self.project.classes.known
+        for value in self.rows.keys() - classes.keys():
+            gone = self.rows.pop(value)
+            self.column.removeWidget(gone)
+            gone.hide()
+            gone.deleteLater()
+        for place, value in enumerate(classes):
+            if value not in self.rows:
+                self.rows[value] = ClassRow(self.editor, value)
+                self.column.insertWidget(place, self.rows[value])
+            self.rows[value].refresh()
+
+
 class ClassesPanel(Panel):
     def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
@@ -92,8 +112,8 @@ class ClassesPanel(Panel):
         self.scribbles = Choice("The Labels layer that holds the strokes")
         self.scribbles.chosen.connect(self._choose_scribbles)
         self.scribbles.setPlaceholderText("made when you paint")
-        self.rows: dict[int, ClassRow] = {}
-        self._rows = column()
+        self._rows = ClassRows(editor)
+        self.rows = self._rows.rows
         new = self.button(
             "New",
             "Start again, keeping the strokes as a layer",
@@ -117,25 +137,11 @@ class ClassesPanel(Panel):
         editor.changed.connect(self.refresh)
 
     def refresh(self) -> None:
-        project, classes, scribbles = (
-            self.project,
-            self.project.classes.known,
-            self.editor.labels.scribbles,
-        )
+        project, scribbles = self.project, self.editor.labels.scribbles
         self.image.offer([(work.name, work.id) for work in project.images.values()], project.shown)
         results = [(one, self.editor.labels.result_of(one)) for one in self.editor.label_layers()]
         others = [one for one, result in results if result is None or result.kind == KEPT]
         self.scribbles.offer([(one.name, one) for one in (*others, scribbles) if one], scribbles)
-        for value in self.rows.keys() - classes.keys():
-            gone = self.rows.pop(value)
-            self._rows.removeWidget(gone)
-            gone.hide()
-            gone.deleteLater()
-        for place, value in enumerate(classes):
-            if value not in self.rows:
-                self.rows[value] = ClassRow(self.editor, value)
-                self._rows.insertWidget(place, self.rows[value])
-            self.rows[value].refresh()
 
     def _choose_image(self, image: str) -> None:
         self.editor.attempt(partial(self.project.show, image))

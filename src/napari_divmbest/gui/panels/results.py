@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from qtpy.QtCore import QTimer, Signal
 from qtpy.QtWidgets import QCheckBox, QFileDialog, QLineEdit
@@ -17,9 +16,6 @@ from ..results import Table, export_labels, export_table, tabulate
 from ..saving import save_project
 from .objects_table import TableView
 from .parts import Choice, Panel, add, captioned, label, row
-
-if TYPE_CHECKING:
-    from ...segmentation import Model
 
 
 def ask_for_table(panel: Panel) -> Path | None:
@@ -88,11 +84,6 @@ class ResultsPanel(Panel):
                     "Whole image…",
                     "Segment every pixel and time point, block by block, into OME-Zarr",
                     self._apply_to_image,
-                ),
-                self.button(
-                    "A folder…",
-                    "Segment every image in a folder or plate",
-                    partial(applier.with_portable_model, self._apply_to_folder),
                 ),
                 self.button("Save model…", "For the command divmbest apply", self._save_model),
             ),
@@ -166,11 +157,6 @@ class ResultsPanel(Panel):
         suggestion = self._suggest("_labels.ome.zarr")
         if path := self.ask_where_to_save("Write the labels to", suggestion, "OME-Zarr (*.zarr)"):
             self.applier.apply_to_image(path, full_resolution=self.full_resolution.isChecked())
-
-    def _apply_to_folder(self, model: "Model") -> None:
-        images = self.ask_for_folder("The folder or plate to segment", self._suggest(SUFFIX).parent)
-        if images and (parent := self.ask_for_folder("Where to put its labels", images.parent)):
-            self.applier.apply_to_folder(model, images, parent)
 
     def _save_model(self) -> None:
         self.applier.need_model()

@@ -26,6 +26,10 @@ class Classes:
         known = {value: replace(first, value=value) for value, first in named}
         return cls(known, min(values)).including(values)
 
+    @property
+    def names(self) -> dict[int, str]:
+        return {value: known.name for value, known in self.known.items()}
+
     def free_value(self) -> int:
         if len(self.known) >= MOST_CLASSES:
             raise ValueError(f"There can be at most {MOST_CLASSES} classes.")

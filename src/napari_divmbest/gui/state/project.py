@@ -1,9 +1,7 @@
 """The list of images with their work, and the classes and settings that they share."""
 
 import hashlib
-from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +14,7 @@ from ...io.project.records import (
     KEPT,
     NO_MARKS,
     SCRIBBLES,
+    Batch,
     Candidates,
     Grid,
     Result,
@@ -54,6 +53,7 @@ class Project:
         self.shown: str | None = None
         self.classes, self.settings = Classes(), Settings()
         self.filters: tuple[Filter, ...] = ()
+        self.batch = Batch()
         self.revision = self.saved_revision = 0
         self._accepts: dict[str, list[Accept]] = {}
         self._counted: tuple[Marks, dict[int, int]] = NO_MARKS, {}
@@ -65,13 +65,12 @@ class Project:
     @property
     def is_unsaved(self) -> bool:
         is_blank = all(work.is_blank for work in self.images.values())
-        return self.revision != self.saved_revision and not is_blank
+        return self.revision != self.saved_revision and not (is_blank and not self.batch.model)
 
     def snapshot(self) -> Saved:
         images, known = tuple(self.images.values()), tuple(self.classes.known.values())
-        return Saved(
-            images, known, self.classes.background, self.settings, self.shown, self.filters
-        )
+        shared = self.classes.background, self.settings, self.shown, self.filters, self.batch
+        return Saved(images, known, *shared)
 
     def restore(self, saved: Saved | None, *, is_saved: bool = True) -> None:
         """Become another project, or an empty one."""
@@ -80,7 +79,7 @@ class Project:
         self.images, self._accepts = {work.id: work for work in saved.images}, {}
         self.shown = saved.shown if saved.shown in self.images else next(iter(self.images), None)
         self.classes = Classes({one.value: one for one in saved.classes}, saved.background)
-        self.settings, self.filters = saved.settings, saved.filters
+        self.settings, self.filters, self.batch = saved.settings, saved.filters, saved.batch
         self.revision += 1
         self.saved_revision = self.revision if is_saved else -1
         self.changed.emit()
@@ -98,21 +97,18 @@ class Project:
     def update(self, *, incidental: bool = False, **changes: Any) -> None:
         self.put(replace(self.work, **changes), incidental=incidental)
 
-    def add_files(self, paths: Iterable[Path], axes: str | None = None) -> list[str]:
-        """List files without opening them, each only once. Returns their images' ids."""
-        listed = {work.file: work for work in self.images.values() if work.image is None}
-        works = [
-            listed.setdefault(path, Work(path.name, file=path, axes=axes))
-            for path in map(Path.resolve, paths)
-        ]
-        self.put(*works)
-        return [work.id for work in works]
+    def change_batch(self, **changes: Any) -> None:
+        if (batch := replace(self.batch, **changes)) != self.batch:
+            self.batch = batch
+            self._announce()
 
     def show(self, image: str | None) -> None:
         if image == self.shown:
             return
         self.leaving.emit()
-        if (work := self.work).candidates:  # a solve holds on to the whole image and its evidence
+        if (work := self.work).is_predicted and not work.is_touched:
+            self.images[work.id] = unpredicted(work)
+        elif work.candidates:  # a solve holds on to the whole image and its evidence
             self.images[work.id] = replace(work, candidates=replace(work.candidates, result=None))
         self.shown = image
         self._announce(incidental=True)
@@ -340,6 +336,11 @@ def outdated(work: Work) -> Work:
     if work.candidates is None or work.candidates.is_stale:
         return work
     return replace(work, candidates=replace(work.candidates, is_stale=True))
+
+
+def unpredicted(work: Work) -> Work:
+    """Without candidates that the model can give again."""
+    return replace(work, candidates=None, current=0, history={}, is_predicted=False)
 
 
 def _uses_class(work: Work, value: int) -> bool:

@@ -6,6 +6,7 @@ corrections have the axes time, depth, rows and columns, leaving out those that 
 
 from dataclasses import dataclass, field
 from math import prod
+from pathlib import Path
 from typing import Annotated, Any, Literal
 from uuid import uuid4
 
@@ -192,6 +193,41 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Listing:
+    """An image's `place` in the folder that was added, and the `name` that its results get."""
+
+    place: str
+    name: str
+
+    def __post_init__(self) -> None:
+        name = Path(self.name)
+        _require(name.name and not name.anchor and ".." not in name.parts, "name of results")
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The one model of all the images, as the bytes of its file, and how it is applied to them.
+
+    `root` is the first folder that was added, and the fields from `output` to `block` are those of
+    `apply_batch`. `written` says of each image that was run whether its labels were the user's.
+    """
+
+    id: str = _new_id()
+    model: Packed | None = None
+    root: File | None = None
+    output: File | None = None
+    candidate: Annotated[int, Field(ge=0)] = 0
+    axes: str | None = None
+    spacing: tuple[float, ...] | None = None
+    channels: tuple[str, ...] = ()
+    level: Annotated[int, Field(ge=0)] = 0
+    format: str = "tif"
+    block: int | None = None
+    pattern: str = ""
+    written: dict[str, bool] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Work:
     """An image, and everything that was done on it.
 
@@ -199,6 +235,7 @@ class Work:
     `image` names one of that file's several images.
     `box` is the region of the grid that is solved, and `mask` has its shape. `history` maps a
     checksum of each recent set of strokes to the labels on show when it was painted.
+    `is_predicted` says that its candidates come from the batch's model, and not from its strokes.
     """
 
     name: str
@@ -224,6 +261,9 @@ class Work:
     object_edits: tuple[dict[str, Any], ...] = ()  # each is an `Edit.to_data()`, over the grid
     undone_edits: tuple[dict[str, Any], ...] = ()
     results: tuple[Result, ...] = ()
+    listing: Listing | None = None
+    is_predicted: bool = False
+    is_excluded: bool = False
 
     def __post_init__(self) -> None:
         shape, marks = self.shape, (self.strokes, self.mixes, self.edits)
@@ -263,9 +303,15 @@ class Work:
         return [file for file in (self.file, *pictures, self.strokes_file) if file]
 
     @property
-    def is_blank(self) -> bool:
+    def is_touched(self) -> bool:
+        """Whether the user has done more on it than look."""
+        is_picked = self.preferred and self.candidates
         is_corrected = self.mixes or self.edits or self.object_edits
-        return not (self.strokes or is_corrected or self.candidates or self.results)
+        return bool(self.strokes or is_corrected or is_picked or self.results)
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.is_touched or self.candidates or self.is_excluded)
 
     def accepted(self, kind: Kind) -> Result | None:
         """Those of another level or region are never written over."""
@@ -284,6 +330,7 @@ class Saved:
     settings: Settings
     shown: str | None = None
     filters: tuple[Filter, ...] = ()
+    batch: Batch = field(default_factory=Batch)
 
     def __post_init__(self) -> None:
         _require(self.background in [known.value for known in self.classes], "classes")

@@ -1,0 +1,35 @@
+"""What the user should do next with a folder."""
+
+from dataclasses import replace
+
+from ..editor import Message
+from ..solving import Solver
+from ..state.review import State, is_reviewed
+from .job import FolderJob
+
+
+def next_step(job: FolderJob, solver: Solver, usual: Message) -> Message:
+    """`usual` is the step for one image, which holds while that has a problem or lacks strokes."""
+    editor, project, work = job.editor, job.project, job.project.work
+    if editor.message is not None and (editor.message.is_problem or not usual.is_problem):
+        return editor.message
+    if not project.images:
+        return Message("Add a folder of images.", offer=("Try a sample folder", job.add_sample))
+    state, outcome = job.state_of(work.id) if work.id else None, job.outcomes.get(work.id)
+    if state is State.EXCLUDED:
+        return Message("This image is excluded: it does not teach, and its row says so.")
+    if state is State.FAILED and outcome and work.candidates is None:
+        advice = "Exclude it." if usual.is_problem else "Paint each class on it, or exclude it."
+        return Message(f"{outcome.text.rstrip('.')}. {advice}", is_problem=True)
+    if usual.is_problem or usual.offer or work.candidates is None:
+        return usual
+    if solver.is_stale and not solver.runner.runs:
+        return Message("These candidates are out of date.", offer=("Update them", solver.segment))
+    if state is State.ACCEPTED:
+        return Message("These labels are accepted. To change them, paint and accept again.")
+    model = work.candidates.result.model if work.is_predicted and work.candidates.result else None
+    if model and replace(project.settings, reading=model.settings.reading) != model.settings:
+        return Message("The settings have changed since the model was taught. Teach again.")
+    if project.batch.model is None and is_reviewed(work):
+        return Message("Paint until this image is right. Do one or two more, then Teach and run.")
+    return Message("Right? Accept it (key 0). Wrong? Try the . key, or paint on the mistake.")

@@ -1,0 +1,114 @@
+"""One model from the work on all of a project's images. This runs off the main thread."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Array
+from ...candidates.readings import recipe_for
+from ...errors import USER_ERRORS, describe
+from ...io.project.packed import Packed
+from ...io.project.records import Saved, Work
+from ...jobs.teaching import teach
+from ...segmentation.marks import Marks, whole
+from ...segmentation.model import Model
+from ...segmentation.stack import Stack, join_channels
+from ...settings import Settings
+from ..layers import picture_layer
+from ..opening import channel_names_in_file, corrected_axes
+from ..runner import Run
+from ..source import Canvas, Source
+from ..state.classes import Classes
+from ..state.corrections import corrected_strokes
+from ..state.own_labels import own_labels
+from ..state.predicting import filters_of, packed, unpacked
+from ..state.review import accepted_of, teachers
+
+
+def model_for(
+    saved: Saved, classes: Classes, run: Run, *, again: bool
+) -> tuple[Packed, dict[str, Any]] | None:
+    """The model that a run needs, and its options, unless that is the project's own.
+
+    One that no longer answers to the settings or the classes is taught `again` in any case.
+    """
+    settings, options = _settings_of(saved), dict[str, Any]()
+    model = old = unpacked(saved.batch.model) if saved.batch.model else None
+    marks = (corrected_strokes(work, saved.background) for work in teachers(saved.images))
+    if (
+        again
+        or model is None
+        or model.settings != settings
+        or not all(np.isin(one.values, model.classes).all() for one in marks)
+    ):
+        model, options = _taught(replace(saved, settings=settings), classes, run)
+    if model.splitter and filters_of(model) != saved.filters:
+        model = model.with_filters(saved.filters, [str(n + 1) for n in range(model.channels)])
+    return None if model is old else (packed(model), options)
+
+
+def _settings_of(saved: Saved) -> Settings:
+    """A reading that rests on distance from the strokes says nothing of other images."""
+    settings = saved.settings
+    if settings.objects and saved.background != min(one.value for one in saved.classes):
+        raise ValueError("To count a folder's objects, the first class must be the background.")
+    is_placed = settings.reading != "auto" and recipe_for(settings.reading, ()).needs_strokes
+    return replace(settings, reading="auto") if is_placed else settings
+
+
+def _taught(saved: Saved, classes: Classes, run: Run) -> tuple[Model, dict[str, Any]]:
+    """Also the options with which a batch reads other files as the first image was read."""
+    images, strokes, labels, options = [], [], [], dict[str, Any]()
+    for work in teachers(saved.images):
+        try:
+            canvas = _canvas_of(work)
+        except USER_ERRORS as error:
+            raise ValueError(
+                f'"{work.name}" cannot teach: {describe(error).rstrip(".")}. '
+                "Put its file back, or exclude it."
+            ) from error
+        source, image = canvas.source, _image_of(work, canvas)
+        marks = corrected_strokes(work, classes.background)
+        images.append(image.crop(work.region))
+        strokes.append(Marks.of(marks.write(np.zeros(work.shape, np.int64))[work.region]))
+        labels.append(_labels_of(work, classes, image, bool(saved.filters)))
+        axes = corrected_axes(work, source.layers[0], source.roles) or work.axes
+        options = options or {"axes": axes, "level": canvas.level, "candidate": 0}
+    if not images:
+        raise ValueError("Nothing teaches yet. Paint a stroke of each class on one of the images.")
+    model = teach(images, strokes, saved.settings, run.cancel, run.progress, labels=labels)
+    return model, options
+
+
+def _labels_of(work: Work, classes: Classes, image: Stack, is_filtered: bool) -> Array | None:
+    """If the user vouched for them. An object that a filter dropped is no sample of background."""
+    is_vouched_for = accepted_of(work) or work.preferred or work.object_edits
+    if not is_vouched_for or (own := own_labels(work, classes, image)) is None:
+        return None
+    labels = own[0][work.region]
+    if is_filtered and accepted_of(work) and work.candidates and work.candidates.objects:
+        found = work.candidates.objects[work.current].array
+        labels[(found > 0) & (labels == classes.background)] = 0
+    return labels
+
+
+def _canvas_of(work: Work) -> Canvas:
+    """On layers that are in no viewer, so the image is read just as it is when on show."""
+    pictures = [replace(one, pixels=replace(one.pixels)) for one in work.channels]
+    if not (pictures and work.grid):
+        raise ValueError("its image is closed")
+    for picture in pictures:
+        if not picture.pixels.open():
+            raise ValueError("its file has changed since it was painted on")
+    source, _ = Source.guessed(tuple(map(picture_layer, pictures)), work.grid.layer_shape)
+    if (canvas := source.find(work.grid.placement, work.grid.layer_shape)) is None:
+        raise ValueError("its strokes do not lie on it")
+    return canvas
+
+
+def _image_of(work: Work, canvas: Canvas) -> Stack:
+    window = canvas.in_level(whole(canvas.shape))
+    image = join_channels([one.at_level(canvas.level).crop(window) for one in canvas.source.stacks])
+    names = channel_names_in_file(work, image.length("C"))
+    return replace(image, name=work.name, channel_names=names)

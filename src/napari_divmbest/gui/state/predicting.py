@@ -1,0 +1,122 @@
+"""The model's candidates for one image, read just as a batch reads it. Off the main thread."""
+
+from dataclasses import replace
+from functools import lru_cache
+from io import BytesIO
+from threading import Event
+
+import numpy as np
+
+from ...arrays import Array
+from ...candidates.comparing import disagreement
+from ...io.project.packed import Packed
+from ...io.project.records import Batch, Work
+from ...jobs.figures import Labeling
+from ...jobs.matching import Corrections, spacing_for
+from ...objects.filters import Filter
+from ...segmentation.axes import shape_text, without_ones
+from ...segmentation.frames import frames
+from ...segmentation.marks import Marks
+from ...segmentation.model import Model
+from ...segmentation.result import Segmentation
+from ...segmentation.stack import Stack
+from .classes import Classes
+from .own_labels import OwnLabels, own_labels
+from .project import Project
+from .review import address_of
+
+
+def packed(model: Model) -> Packed:
+    np.savez(file := BytesIO(), allow_pickle=False, **model.to_arrays())
+    return Packed(np.frombuffer(file.getvalue(), np.uint8))
+
+
+@lru_cache(maxsize=1)
+def unpacked(model: Packed) -> Model:
+    try:
+        arrays = dict(np.load(BytesIO(model.array.tobytes())))
+    except Exception as error:  # A damaged archive fails in many ways.
+        raise ValueError("The project's model is damaged: teach it again.") from error
+    return Model.from_arrays(arrays)
+
+
+def predicted(
+    batch: Batch, model: Model, work: Work, previous: Array | None, cancel: Event
+) -> Segmentation:
+    """Over the image's region, and agreeing with its strokes."""
+    image = _in_order(_read(batch, model, work))
+    mask = work.mask.array.astype(bool) if work.mask else None
+    if not np.isin(work.strokes.values, model.classes).all():
+        raise ValueError("The model does not know one of these classes yet: teach it again.")
+    strokes = work.strokes.dense(work.shape, work.region) if work.strokes else None
+    image, spacing = image.crop(work.region) if work.box else image, spacing_for(model, image)[0]
+    model = replace(model.transferable(), spacing=spacing)
+    every = frames(image, None if strokes is None else Marks.of(strokes), None, cancel)
+    solved = [frame.solve(model, cancel) for frame in every]
+    labels = np.stack([one.labels for one in solved], 1).reshape(-1, *image.label_shape)
+    labels = labels if mask is None else labels * mask
+    notes = [f"Do not trust these labels: {one.doubt}." for one in solved if one.doubt]
+    disputes, energies = disagreement(list(labels)), np.full(len(labels), np.nan)
+    found = solved[0].separation if len(solved) == 1 else None
+    shared = notes, disputes, None, model
+    return Segmentation(labels, energies, *shared, lambda _: labels, separation=found)
+
+
+def standing_in(
+    batch: Batch, model: Model, work: Work, classes: Classes, cancel: Event
+) -> Labeling:
+    """A reviewed image's own labels, in its file's order of axes. The model fills any gaps."""
+    image = _read(batch, model, work)
+    ordered, filters = _in_order(image), filters_of(model)
+    scene = ordered.with_spacing(spacing_for(model, image)[0])
+    own = own_labels(work, classes, scene, filters)
+    if own is None or not own[0].all():
+        anew = Project()
+        whole = replace(work, box=None, mask=None, candidates=None, history={}, results=())
+        anew.put(whole)
+        anew.show(whole.id)
+        anew.set_result(predicted(batch, model, whole, None, cancel))
+        own = _filled(own, own_labels(anew.work, classes, scene, filters))
+    labels, objects = own
+    parts = (part.reshape(ordered.label_shape) for part in (labels, objects) if part is not None)
+    return Labeling(*(ordered.labelled(one).transposed(image.label_axes).pixels for one in parts))
+
+
+def filters_of(model: Model) -> tuple[Filter, ...]:
+    """As a project holds them, with the channels called by their numbers."""
+    numbers = {name: number for number, name in enumerate(model.filter_channels, 1)}
+    columns = (one.column.partition(" ") for one in model.filters)
+    return tuple(
+        replace(one, column=f"{figure}{space}{numbers.get(channel, channel)}")
+        for one, (figure, space, channel) in zip(model.filters, columns, strict=True)
+    )
+
+
+def _filled(own: OwnLabels | None, rest: OwnLabels | None) -> OwnLabels:
+    assert rest is not None
+    if own is None:
+        return rest
+    gaps, objects = own[0] == 0, own[1]
+    if objects is not None and rest[1] is not None:
+        objects = np.where(gaps & (rest[1] > 0), rest[1] + objects.max(), objects)
+    elif objects is not None:  # only some would be told apart
+        objects = None
+    return np.where(gaps, rest[0], own[0]), objects
+
+
+def _read(batch: Batch, model: Model, work: Work) -> Stack:
+    address = address_of(work)
+    assert address is not None
+    corrections = Corrections(batch.axes, batch.spacing, batch.channels, batch.level)
+    image, _ = corrections.read(*address, model)
+    shape = _in_order(image).label_shape
+    if work.grid and without_ones(shape) != without_ones(work.shape):
+        raise ValueError(
+            f"It is shown as {shape_text(work.shape)}, but the model reads it as "
+            f"{shape_text(shape)}: give it the axes and level of the taught images."
+        )
+    return image
+
+
+def _in_order(image: Stack) -> Stack:
+    return image.transposed("".join(role for role in "TZYXC" if role in image.axes))

@@ -1,0 +1,187 @@
+"""The images of a folder: listing them, the state of each, and which of them teach."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from ...arrays import spread_indices
+from ...io.finding import Found, without_suffixes
+from ...io.project.packed import Packed
+from ...io.project.records import CLASSES, OBJECTS, Listing, Result, Work
+from .classes import Classes
+from .project import Project, unpredicted
+
+_MOST_TEACHERS = 24
+
+
+class State(Enum):
+    """In the order in which images most need a look."""
+
+    FAILED = "failed"
+    PREDICTED = "predicted"
+    NOT_RUN = "not run"
+    TAUGHT = "taught"
+    ACCEPTED = "accepted"
+    EXCLUDED = "excluded"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a run made of an image. `text` has its main figures, or why it failed."""
+
+    state: State
+    text: str = ""
+    doubt: float | None = None
+    result: Any = None
+
+
+def state_of(work: Work, outcome: Outcome | None) -> State:
+    if work.is_excluded:
+        return State.EXCLUDED
+    if accepted_of(work):
+        return State.ACCEPTED
+    if is_reviewed(work):
+        return State.TAUGHT
+    return outcome.state if outcome and outcome.state is not State.EXCLUDED else State.NOT_RUN
+
+
+def by_doubt(works: Iterable[Work], outcomes: Mapping[str, Outcome]) -> list[Work]:
+    def rank(work: Work) -> tuple[int, float]:
+        outcome = outcomes.get(work.id)
+        state = state_of(work, outcome)
+        doubt = outcome.doubt if outcome and state is State.PREDICTED else None
+        return list(State).index(state), -(doubt or 0)
+
+    return sorted(works, key=rank)
+
+
+def accepted_of(work: Work) -> list[Result]:
+    """Its objects, then its classes."""
+    return [result for kind in (OBJECTS, CLASSES) if (result := work.accepted(kind))]
+
+
+def is_reviewed(work: Work) -> bool:
+    """Whether it has labels of the user's making, which no later model changes."""
+    return work.is_touched and bool(accepted_of(work) or replace(work, results=()).is_touched)
+
+
+def teachers(works: Iterable[Work]) -> list[Work]:
+    """All that were painted on, and as many of the others as there is room for, evenly spread."""
+    reviewed = [work for work in works if is_reviewed(work) and not work.is_excluded]
+    painted = [work for work in reviewed if work.strokes or work.mixes or work.edits]
+    rest = [work for work in reviewed if not (work.strokes or work.mixes or work.edits)]
+    room = _MOST_TEACHERS - len(painted)
+    return painted + [rest[i] for i in (spread_indices(len(rest), room) if room > 0 else ())]
+
+
+def take_model(project: Project, model: Packed, **options: Any) -> None:
+    """From now on, unreviewed images get their candidates from this model."""
+    project.leaving.emit()
+    with project.changed.blocked():
+        project.change_batch(model=model, **options)
+        for work in list(project.images.values()):
+            if work.listing and not work.is_touched:
+                axes = work.axes if work.pictures else project.batch.axes
+                project.put(replace(unpredicted(work), axes=axes))
+    project.changed.emit()
+
+
+def take_classes(
+    project: Project, values: Sequence[int], names: Mapping[int, str], background: int | None
+) -> None:
+    """Those of a model that was taught elsewhere. Classes that are in use keep their names."""
+    classes = project.classes.including(values)
+    if not any(work.is_touched for work in project.images.values()):
+        classes = replace(Classes.named_after(values), background=background or min(values))
+        for value in names.keys() & set(values):
+            classes = classes.changed(value, name=names[value])
+    project.set_classes(classes)
+
+
+def address_of(work: Work) -> tuple[Path, str] | None:
+    """Its file and its position in that, if all its channels come from one file."""
+    if work.file:
+        return work.file, work.image or ""
+    origins = {(one.pixels.files, one.pixels.image) for one in work.channels}
+    files, position = origins.pop() if len(origins) == 1 else ((), None)
+    return (files[0], position or "") if len(files) == 1 else None
+
+
+def found_of(work: Work) -> Found | None:
+    """The image as a batch knows it."""
+    if work.listing is None or (address := address_of(work)) is None:
+        return None
+    return Found(address[0], Path(work.listing.place), address[1], Path(work.listing.name))
+
+
+def list_images(project: Project, images: Sequence[Found], *, as_named: bool = False) -> list[str]:
+    """List images, whose paths are resolved, without opening them. Returns their ids.
+
+    One that the project has already keeps its work. Those of a further folder are named after it,
+    unless all must stay `as_named`.
+    """
+    works = {address_of(work): work for work in project.images.values()}
+    listed = list(filter(None, map(found_of, project.images.values())))
+    listed = [] if as_named else listed
+    taken, ids = {one.name.as_posix().casefold() for one in listed}, []
+    root, new = project.batch.root or next(map(_root_of, images), None), []
+    for found in images:
+        work = works.get((found.path, found.position))
+        if work is None or work.listing is None or as_named:
+            folder = Path("" if as_named or _root_of(found) == root else _root_of(found).name)
+            place, wanted = (folder / found.file).as_posix(), (folder / found.name).as_posix()
+            names = (wanted + f"_{number}" * (number > 1) for number in count(1))
+            name = next(name for name in names if name.casefold() not in taken)
+            taken.add(name.casefold())
+            title = f"{place} [{found.position}]" if found.position else place
+            work = work or Work(
+                title, file=found.path, image=found.position or None, axes=project.batch.axes
+            )
+            new.append(work := replace(work, listing=Listing(place, name)))
+            works[found.path, found.position] = work
+        ids.append(work.id)
+    project.change_batch(root=root)
+    project.put(*new)
+    return ids
+
+
+def list_opened(project: Project) -> None:
+    """Images that were opened one by one belong to the folder too."""
+    addresses = (address_of(work) for work in project.images.values() if work.listing is None)
+    found = [
+        Found(path, Path(path.name), position, without_suffixes(Path(path.name)))
+        for path, position in filter(None, addresses)
+    ]
+    list_images(project, found)
+
+
+def key_of(place: str, position: str) -> str:
+    return f"{place}|{position}"
+
+
+def to_be_written(works: Iterable[Work], *, own: bool = True) -> dict[str, bool]:
+    """`Batch.written` once these have been run."""
+    return {
+        key_of(found.file.as_posix(), found.position): own and is_reviewed(work)
+        for work in works
+        if (found := found_of(work))
+    }
+
+
+def _root_of(found: Found) -> Path:
+    """The folder that its `file` is a path from."""
+    parents = found.path.parents
+    return parents[min(len(found.file.parts), len(parents)) - 1]
+
+
+def new_output(project: Project, parent: Path | None = None) -> Path:
+    """A folder that is not there yet, by default beside that of the images."""
+    if (root := project.batch.root) is None:
+        raise ValueError("There is nothing to run yet. Add a folder or files first.")
+    parent = parent or (root.parent if os.access(root.parent, os.W_OK) else root)
+    names = (f"{root.name} results" + f" {number}" * (number > 1) for number in count(1))
+    return next(parent / name for name in names if not (parent / name).exists())
