@@ -15,6 +15,9 @@ from ..segmentation.stack import Stack, load
 from .figures import Figures, Labeling, class_figures, object_rows, objects_of
 from .matching import candidate_names
 
+# At full weight it drowns the candidates' disagreement, which says more of a result's accuracy.
+_STRANGENESS_WEIGHT = 0.25
+
 
 @dataclass(frozen=True)
 class Measured:
@@ -53,8 +56,8 @@ def predict(
     classes = measured_classes(model)
     figures = class_figures(frame, labeling, candidates, classes)
     rows = object_rows(frame, labeling, candidates, background, cancel)
-    disagreement = _disagreement(labeling.labels, [one.labels for one in candidates], classes)
-    doubt = 1 - (1 - disagreement) / (1 + levelled.strangeness)
+    others = [one.labels for one in candidates if one is not labeling]
+    doubt = _doubt(labeling.labels, others, classes, levelled.strangeness)
     return labeling, Measured(figures, rows, doubt)
 
 
@@ -148,12 +151,16 @@ def picture_of(
     return thumbnail(image.take("T", time), labels, objects, colours)
 
 
-def _disagreement(chosen: Array, candidates: Sequence[Array], classes: Array) -> float:
-    """One less the mean IoU of the classes, between the chosen candidate and all of them."""
+def _doubt(chosen: Array, others: Sequence[Array], classes: Array, strangeness: float) -> float:
+    """One less the mean IoU with the other candidates, and more for an image unlike the taught.
+
+    The lowest class is left out: as the ground, it would hide a dispute over a few small objects.
+    """
     overlaps = [
-        np.count_nonzero((chosen == value) & (other == value)) / union
-        for other in candidates
-        for value in classes
-        if (union := np.count_nonzero((chosen == value) | (other == value)))
+        np.count_nonzero(inside & (other == value)) / union
+        for value in classes[1:]
+        for inside in [chosen == value]
+        for other in others
+        if (union := np.count_nonzero(inside | (other == value)))
     ]
-    return 1 - float(np.mean(overlaps))
+    return 1 - float(np.mean(overlaps or 1)) / (1 + _STRANGENESS_WEIGHT * strangeness)
