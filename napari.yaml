@@ -19,6 +19,9 @@ contributions:
     - id: napari-divmbest.read_project
       title: Open a DivMBest project
       python_name: napari_divmbest.gui.contributions:project_reader
+    - id: napari-divmbest.read_image
+      title: Open an instrument's file
+      python_name: napari_divmbest.gui.contributions:image_reader
   widgets:
     - command: napari-divmbest.widget
       display_name: Diverse Segmentation
@@ -36,6 +39,13 @@ contributions:
     - command: napari-divmbest.read_project
       filename_patterns: ["*.divmbest"]
       accepts_directories: false
+    # TIFFs and photos are left to napari, which would ask at each drop which reader to use.
+    - command: napari-divmbest.read_image
+      filename_patterns:
+        ["*.czi", "*.nd2", "*.lif", "*.mrc", "*.map", "*.rec", "*.mrcs", "*.st", "*.ali",
+         "*.mrc.gz", "*.map.gz", "*.nii", "*.nii.gz", "*.dcm", "*.dicom", "*.ima", "*.h5",
+         "*.hdf5", "*.hdf", "*.zarr"]
+      accepts_directories: true
   menus:
     napari/layers/segment:
       - command: napari-divmbest.widget

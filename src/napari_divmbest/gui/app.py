@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ..io.project import SUFFIX
+from . import PLUGIN
 
-PLUGIN, WIDGET = "napari-divmbest", "Diverse Segmentation"
+WIDGET = "Diverse Segmentation"
 _WINDOW, _TITLE_BAR = (1440, 860), 30
 
 

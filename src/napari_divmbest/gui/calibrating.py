@@ -1,14 +1,13 @@
-"""Gives images that napari's own reader opened the axes and pixel size that their files state."""
+"""Gives layers back the axes and pixel size that napari's reader or its Split Stack dropped."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
-from ..io.images import TIFF_SUFFIXES
-from .opening import stored_image
+from ..io.project.pixels import Pixels
+from .file_images import FileImage
 
 
 class Calibrator:
@@ -16,10 +15,10 @@ class Calibrator:
         self.viewer = viewer
         self._scaled: set[object] = set()
 
-    def calibrate(self, new: Sequence[Image], own: Sequence[Layer]) -> None:
+    def calibrate(self, new: Mapping[Image, FileImage], own: Sequence[Layer]) -> None:
         """Layers that lay on such an image go with it, and labels of its shape that come later."""
         images = [layer for layer in self.viewer.layers if isinstance(layer, Image)]
-        fresh = [image for image in new if _restate(image)]
+        fresh = [layer for layer, image in new.items() if _restate(layer, image)]
         self._scaled |= {image.unique_id for image in fresh}
         scaled = [image for image in images if image.unique_id in self._scaled]
         plain = [image for image in images if image.visible and _is_plain(image)]
@@ -37,24 +36,30 @@ class Calibrator:
             self.viewer.reset_view()
 
 
-def _restate(image: Image) -> bool:
-    """Whatever the user has set stays. Returns whether the image got a pixel size."""
-    if image.source.reader_plugin != "napari" or image.source.path is None:
+def _restate(layer: Image, image: FileImage) -> bool:
+    """Whatever the user has set stays. Returns whether the layer got a pixel size."""
+    if not _is_plain(layer) or (stack := image.geometry_of(layer)) is None:
         return False
-    path, ndim = Path(image.source.path), image.ndim
-    if path.suffix.lower() not in (*TIFF_SUFFIXES, ".zarr") or not _is_plain(image):
-        return False
-    stack = stored_image(path)
-    if stack is None or stack.shape[:ndim] != tuple(image.data.shape[:ndim]):
-        return False
-    stack = stack.in_one_unit()
-    if not stack.doubt and all(name.lstrip("-").isdigit() for name in image.axis_labels):
-        image.axis_labels = tuple(stack.axes[:ndim].lower())
+    ndim = layer.ndim
+    if not stack.doubt and all(name.lstrip("-").isdigit() for name in layer.axis_labels):
+        layer.axis_labels = tuple(stack.axes[:ndim].lower())
     if stack.spacing is None:
         return False
-    image.scale, image.translate = stack.scale[:ndim], stack.translate[:ndim]
-    image.units = [unit or "pixel" for unit in stack.units[:ndim]]
+    layer.scale, layer.translate = stack.scale[:ndim], stack.translate[:ndim]
+    layer.units = [unit or "pixel" for unit in stack.units[:ndim]]
     return True
+
+
+def split_from(layer: Image, gone: Mapping[Image, Pixels]) -> Pixels | None:
+    """If Split Stack has just made the layer of another, it gets that one's units and file."""
+    name, _, number = layer.name.rpartition(" layer ")
+    for whole, pixels in gone.items():
+        if whole.name == name and number.isdigit() and pixels.shape[1:] == layer.data.shape:
+            layer.units, layer.axis_labels = whole.units[1:], whole.axis_labels[1:]
+            if whole.axis_labels[0].lower() in ("t", "z"):  # a plane or a frame is no channel
+                return Pixels(layer.data.shape, pixels.files, image=pixels.image)
+            return pixels.of_channel(int(number), pixels.shape[0], layer.name)
+    return None
 
 
 def _is_plain(layer: Layer) -> bool:

@@ -1,10 +1,14 @@
-"""The samples and the project reader that napari.yaml names."""
+"""The samples and the readers that napari.yaml names."""
 
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import napari
+
+from ..errors import USER_ERRORS
+
+_NO_LAYERS = [(None,)]  # napari's sign that a reader has none for it to add
 
 
 def _sample(name: str) -> list[tuple[Any, dict[str, Any], str]]:
@@ -38,10 +42,54 @@ def project_reader(path: str | list[str]) -> Callable[[str], list[Any]] | None:
 
 
 def _read_project(path: str) -> list[Any]:
-    """The widget makes a project's layers, so napari gets its sign for "none to add"."""
     from .app import show_widget
 
     if (viewer := napari.current_viewer()) is None:
         raise ValueError("A project needs a napari window to open in.")
     show_widget(viewer).open_project(Path(path))
-    return [(None,)]
+    return _NO_LAYERS
+
+
+def image_reader(path: str | list[str]) -> Callable[[Any], list[Any]] | None:
+    """Of files that are opened as a stack, it takes those that hold one image together."""
+    from ..io import is_image, list_images
+
+    first, *others = (Path(one).resolve() for one in ([path] if isinstance(path, str) else path))
+    if not is_image(first) or (others and not {*others} <= {*list_images(first)[0].files}):
+        return None
+    return lambda _: _read_image(first)
+
+
+def _read_image(path: Path) -> list[Any]:
+    from napari.utils.notifications import show_error, show_warning
+
+    from .file_images import FileImage
+    from .opening import read_layers
+    from .runner import as_sentence
+
+    if (editor := _open_editor()) is not None:
+        pictures = (one for work in editor.project.images.values() for one in work.channels)
+        # A series arrives once for each of its files that was dropped.
+        if not any(path in one.pixels.stated.files and editor.images.layer_of(one) for one in pictures):
+            editor.attempt(lambda: editor.images.open_file(path))
+        return _NO_LAYERS
+    try:
+        image = FileImage.read(path)
+    except USER_ERRORS as error:  # napari would show only that the reader failed
+        if napari.current_viewer() is None:
+            raise
+        show_error(as_sentence(error))
+        return _NO_LAYERS
+    first = f"This is {image.stack.name}, one of {image.among}: Diverse Segmentation lists them all."
+    for note in filter(None, [first * (image.among > 1), image.stack.doubt, *image.stack.notes]):
+        show_warning(note)
+    return [layer for layer, _ in read_layers(image)]
+
+
+def _open_editor() -> Any:
+    """That of the widget, if it is open in the current viewer."""
+    from .editor import Editor
+
+    viewer = napari.current_viewer()
+    editor = viewer and viewer.window._qt_window.findChild(Editor)
+    return editor if editor and editor.is_open else None

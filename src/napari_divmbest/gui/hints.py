@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..segmentation.axes import ROLES
+from . import file_choices
 from .comparing import Comparison
 from .editor import Editor, Message
 from .painting import new_scribbles, use_current_view
@@ -30,6 +31,12 @@ def next_step(
     if images.doubt and images.source:
         roles = ", ".join(ROLES[role] for role in images.source.roles)
         notes.append(f"The axes are a guess ({roles}): check them in the Image tab.")
+    offer = None
+    if not counts and file_choices.is_one_of_several(editor):
+        among = images.stated.among
+        notes.append(f"Its file holds {among} images: choose another in the Image tab, or add all.")
+        offer = f"Add all {among} to the list", partial(file_choices.add_all, editor)
+    notes += [] if counts else file_choices.notes(editor)
     unpainted = [one for one in project.classes.known.values() if one.value not in counts]
     if is_counting and not solver.has_evidence:
         step = (
@@ -59,7 +66,7 @@ def next_step(
         notes += work.candidates.result.notes if work.candidates.result else []
     if work.box and len(work.strokes.within(work.shape, work.region)) < len(work.strokes):
         notes.append("Strokes outside the region are ignored.")
-    return Message(" ".join([step, *notes]), is_problem=bool(images.changed_files))
+    return Message(" ".join([step, *notes]), bool(images.changed_files), offer)
 
 
 def _obstacle(editor: Editor, solver: Solver, is_counting: bool) -> Message | None:

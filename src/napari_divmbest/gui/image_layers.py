@@ -9,10 +9,11 @@ from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
 from ..errors import USER_ERRORS, describe
-from ..io.project.pixels import Pixels
+from ..io.project.pixels import Pixels, Stated
 from ..io.project.records import ALL_CLASSES, Grid, Picture, Placement, Work
 from ..segmentation.marks import Marks
-from .calibrating import Calibrator
+from .calibrating import Calibrator, split_from
+from .file_images import FileImage, is_as_napari_reads
 from .layers import levels_of, picture_layer, picture_of, place
 from .opening import pixels_of, read_layers
 from .recognising import extent_of, is_reopened, shows_same_scene
@@ -69,22 +70,45 @@ class ImageLayers:
         pixels, works = self._pixels.get(layer), self.project.images.values()
         return next((w for w in works if any(one.pixels is pixels for one in w.pictures)), None)
 
+    @property
+    def stated(self) -> Stated:
+        """What the file of the image on show says beyond its layers."""
+        return next((one.pixels.stated for one in self.project.work.channels), Stated())
+
     def open_file(self, path: Path, axes: str | None = None, image: str | None = None) -> None:
         """Show a file, with the axes and pixel size that it states."""
-        opened, doubt = read_layers(path := path.resolve(), axes, image)
+        self._show_file(FileImage.read(path.resolve(), axes, image), axes)
+
+    def _show_file(self, image: FileImage, axes: str | None = None) -> None:
+        opened, path = read_layers(image), image.path
         for layer, pixels in opened:
             self._add(layer, pixels)
-        works = [work for work in self.project.images.values() if work.image == image]
+        works = [work for work in self.project.images.values() if work.image == image.name]
         listed = next((work for work in works if work.file == path and not work.pictures), None)
-        work = replace(listed or Work(path.name, file=path, image=image), axes=axes, doubt=doubt)
+        work = listed or Work(image.stack.name, file=path, image=image.name)
+        work = replace(work, axes=axes, doubt=image.stack.doubt)
         self.project.show(self._take_in([layer for layer, _ in opened], work))
+
+    def join_channels(self) -> None:
+        """Show the layers that were split from a file as one, so that their axis has a role."""
+        work = self.project.work
+        first, old = work.channels[0], self.channels
+        image = FileImage.read(first.pixels.files[0], work.axes, first.pixels.image)
+        ((layer, pixels),) = read_layers(image, split=False)
+        for name in ("scale", "translate", "units", "axis_labels"):
+            setattr(layer, name, (getattr(layer, name)[0], *getattr(old[0], name)))
+        self._add(layer, pixels)
+        others = (one for one in work.pictures if one.scores is not None)
+        self.project.put(replace(outdated(work), pictures=(self._picture(layer), *others)))
+        for part in [one for one in self.layers if self.work_of(one) is None]:
+            self._remove(part)
 
     def read(self, own: Sequence[Layer], *, follow: bool = True) -> None:
         """Notice layers that came, went or got other data. With `follow`, show the newest."""
-        present, lost = self.viewer.layers, {}
+        present, lost, gone = self.viewer.layers, {}, {}
         for layer, pixels in list(self._pixels.items()):
             if not self._is_still_there(layer, pixels):
-                lost[pixels] = layer in self._borrowed
+                lost[pixels], gone[layer] = layer in self._borrowed, pixels
                 self._forget(layer)
             elif layer.data is not self._data[layer]:
                 pixels.hold(levels_of(layer))
@@ -97,17 +121,44 @@ class ImageLayers:
                 self._lose(work, lost)
         images = [one for one in present if isinstance(one, Image) and one not in self.overlays]
         new = [layer for layer in images if layer not in self._pixels]
-        self._calibrator.calibrate(new, own)
-        for layer in new:
-            self._hold(layer, pixels_of(layer))
+        misread = self._hold_new(new, gone, own)
         for layer in self.layers:
             if self.work_of(layer) is None and layer in self._borrowed:
                 self._remove(layer)
             elif self.work_of(layer) is None:
-                image = self._join(layer) or self._take_in([layer], Work(layer.name))
+                image = self._join(layer) or self._take_in([layer], self._work_for(layer))
                 if (follow and layer in new) or self.project.shown is None:
                     self.project.show(image)
+        for file_image in misread:
+            self._show_file(file_image)
         self._derived_from = None
+
+    def _hold_new(
+        self, new: list[Image], gone: dict[Image, Pixels], own: Sequence[Layer]
+    ) -> list[FileImage]:
+        """Returns the images that napari's reader got wrong, whose layers it has removed.
+
+        That reader gives one slice of a series, or positions as an axis, or another file's position.
+        """
+        known: dict[tuple[Path, ...], FileImage | None] = {}
+        fitting, misread = {}, []
+        for layer in new:
+            pixels = split_from(layer, gone) or pixels_of(layer)
+            if pixels.files not in known:
+                known[pixels.files] = FileImage.under(layer, pixels)
+            if (image := known[pixels.files]) is not None:
+                shown = image.pixels_shown_by(layer)
+                if shown is None and is_as_napari_reads(layer, image.path):
+                    self.viewer.layers.remove(layer)
+                    misread.append(image)
+                    continue
+                pixels, fitting[layer] = shown or pixels, image
+            self._hold(layer, pixels)
+        self._calibrator.calibrate(fitting, own)
+        return list({(image.stack.files, image.name): image for image in misread}.values())
+
+    def _work_for(self, layer: Image) -> Work:
+        return Work(layer.name, image=self._pixels[layer].image)
 
     def show(self, *, again: bool = False) -> bool:
         """Make the layers match the project. Says whether another image has come on show."""
@@ -273,7 +324,8 @@ class ImageLayers:
 
     def _open(self, work: Work) -> None:
         if work.file and not work.pictures:
-            opened, doubt = read_layers(work.file, work.axes, work.image)
+            image = FileImage.read(work.file, work.axes, work.image)
+            opened, doubt = read_layers(image), image.stack.doubt
             for layer, pixels in opened:
                 self._add(layer, pixels, borrowed=True)
             pictures = tuple(self._picture(layer) for layer, _ in opened)
@@ -296,6 +348,7 @@ class ImageLayers:
         except ValueError as error:
             self.problem = str(error)
             return
+        source = replace(source, stated={one: self._pixels[one].stated for one in self.layers})
         self.source, self.doubt = source, doubt or work.doubt
         was = work.channels[0].placement
         pictures = tuple(self._refreshed(one) for one in work.pictures)

@@ -11,39 +11,28 @@ from ..io import read_image
 from ..io.project.pixels import MOST_BYTES_LOADED, Pixels
 from ..io.project.records import Work
 from ..segmentation.stack import Stack, load, numbered_channels
+from .file_images import FileImage, layer_order
 from .layers import levels_of
 
 _CHANNEL_COLOURS = ("gray", "magenta", "cyan", "yellow", "red", "blue")
 
 
-def read_layers(
-    path: Path, axes: str | None, image: str | None
-) -> tuple[list[tuple[Image, Pixels]], str | None]:
-    """A file's layers, and any doubt that it leaves about their axes.
-
-    A few channels become a layer each; many stay one layer, with a slider.
-    """
-    stack = read_image(path, axes, image=image).in_one_unit()
-    stack = stack.transposed(_layer_order(stack))
+def read_layers(image: FileImage, *, split: bool = True) -> list[tuple[Image, Pixels]]:
+    """A few channels become a layer each; many stay one layer, with a slider."""
+    stack = image.for_layers
     if stack.pixels.nbytes <= MOST_BYTES_LOADED:
         stack = replace(stack, levels=[load(stack.pixels)])
     count = stack.length("C")
-    if stack.rgb or not 1 < count <= len(_CHANNEL_COLOURS):
-        layer = _layer(stack.take("C", 0) if count == 1 else stack)
-        return [(layer, Pixels(tuple(layer.data.shape), (path,), None, image))], stack.doubt
+    if stack.rgb or not (split and 1 < count <= len(_CHANNEL_COLOURS)):
+        return [(layer := _layer(stack), image.pixels(layer))]
     names = stack.channel_names or [f"{stack.name} channel {n + 1}" for n in range(count)]
     opened = []
     for channel, name in enumerate(names):
         blending = "additive" if channel else "translucent_no_depth"
         looks = {"name": name, "colormap": _CHANNEL_COLOURS[channel], "blending": blending}
         layer = _layer(stack.take("C", channel), **looks)
-        opened.append((layer, Pixels(tuple(layer.data.shape), (path,), (channel, count), image)))
-    return opened, stack.doubt
-
-
-def _layer_order(stack: Stack) -> str:
-    """With channels first, the layers of labels line up with the image without that axis."""
-    return "".join(role for role in ("TZYXC" if stack.rgb else "CTZYX") if role in stack.axes)
+        opened.append((layer, image.pixels(layer, channel)))
+    return opened
 
 
 def _layer(stack: Stack, **looks: str) -> Image:
@@ -125,7 +114,7 @@ def corrected_axes(work: Work, layer: Image, roles: str) -> str | None:
     files = work.channels[0].pixels.files
     if len(files) != 1 or (stack := stored_image(files[0], work.image)) is None:
         return None
-    unmatched = list(_layer_order(stack) if work.file else stack.axes)
+    unmatched = list(layer_order(stack) if work.file else stack.axes)
     axes = [(role, size) for role, size in zip(roles, layer.data.shape, strict=False) if size > 1]
     if len(unmatched) > len(axes) and "C" in unmatched:
         unmatched.remove("C")

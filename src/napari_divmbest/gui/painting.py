@@ -1,5 +1,6 @@
 """The brush, and the grid and region that it paints on."""
 
+from collections.abc import Sequence
 from math import prod
 
 import numpy as np
@@ -7,6 +8,7 @@ from napari.layers import Labels
 
 from ..arrays import Array, Window
 from ..io.project.records import NO_MARKS
+from ..segmentation.axes import SECONDS, unit_name
 from ..segmentation.marks import Marks
 from .editor import Editor
 from .layers import load_labels
@@ -118,10 +120,34 @@ def set_axes(editor: Editor, roles: str) -> None:
     """Correct the image's axes. Its layers keep the answer, as their axis labels."""
     for layer in editor.images.channels:
         layer.axis_labels = tuple(roles.lower())
+        units, scale = list(layer.units), list(layer.scale)
+        depth, width = roles.find("Z"), roles.index("X")
+        if depth >= 0 and unit_name(units[depth]) in SECONDS:
+            units[depth], scale[depth] = "pixel", 1
+        # As in a file, slices whose distance is not known are as far apart as columns.
+        if depth >= 0 and unit_name(units[width]) and not unit_name(units[depth]):
+            scale[depth] = abs(scale[width]) if scale[depth] == 1 else scale[depth]
+        layer.scale, layer.units = scale, units
     editor.project.update(doubt=None)
     editor.reread()
     if editor.canvas is None and not editor.project.work.strokes:
         editor.project.start_over(None)
+
+
+def set_pixel_size(editor: Editor, sizes: Sequence[float], unit: str | None) -> None:
+    """Correct the size along each axis of space. The image keeps its directions and origin."""
+    source = editor.images.source
+    if source is None:
+        raise ValueError(editor.images.problem or "Open an image first.")
+    whole, axes = source.canvas(0), source.axes[source.time_axes :]
+    ratios = np.ones(len(source.roles))
+    ratios[axes] = np.divide(sizes, whole.steps[source.time_axes :])
+    own = [editor.images.layer_of(picture) for picture in editor.project.work.pictures]
+    for layer in editor.images.companions():
+        if layer in own:
+            layer.scale, layer.translate = layer.scale * ratios, layer.translate * ratios
+            layer.units = [(unit or "pixel") if n in axes else old for n, old in enumerate(layer.units)]
+    editor.reread()
 
 
 def start_from_mask(editor: Editor, layer: Labels, *, keep_classes: bool) -> None:

@@ -19,6 +19,7 @@ def is_reopened(picture: Picture, layer: Image, now: Pixels) -> bool:
         return False
     if old.files and now.files:
         is_same = old.files == now.files or not old.files[0].exists()
+        is_same &= None in (old.image, now.image) or old.image == now.image
         is_same &= None in (old.channel, now.channel) or old.channel == now.channel
     else:
         is_same = picture.name == layer.name

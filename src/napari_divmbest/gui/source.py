@@ -4,7 +4,8 @@ Arrays here have their axes in the order time, depth, rows, columns, leaving out
 image lacks. Pixels add a last axis of channels.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -14,6 +15,7 @@ from napari import Viewer
 from napari.layers import Image, Labels
 
 from ..arrays import Array, Window
+from ..io.project.pixels import Stated
 from ..io.project.records import Grid, Placement
 from ..segmentation.axes import SECONDS, guess_axes, unit_name
 from ..segmentation.stack import Stack, load, sliceable
@@ -29,6 +31,8 @@ from .layers import (
 COMFORTABLE_PIXELS = 2**23
 # A scribble layer covers its whole level up to this size, and only the region beyond it.
 LARGEST_CANVAS = 2**27
+_XYZ = [2, 1, 0, 3]  # among depth, rows, columns and a homogeneous coordinate
+_COLOURS = ("red", "green", "blue", "opacity")
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Source:
     roles: str
     placement: Placement
     data_ids: tuple[int, ...]
+    stated: Mapping[Image, Stated] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, layers: tuple[Image, ...], roles: str) -> "Source":
@@ -83,29 +88,36 @@ class Source:
 
     @cached_property
     def stacks(self) -> list[Stack]:
-        """Each layer, without its alpha and with the channels last."""
+        """Each layer, with the channels last."""
         to_world = data_to_world(self.placement, list(range(len(self.roles))))
-        scale, translate = np.linalg.norm(to_world[:-1, :-1], axis=0), to_world[:-1, -1]
+        scale = np.copysign(np.linalg.norm(to_world[:-1, :-1], axis=0), to_world.diagonal()[:-1])
         stacks = []
         for layer in self.layers:
-            levels, colour = levels_of(layer), int(layer.rgb)
+            stated, colour = self.stated.get(layer, Stated()), int(layer.rgb)
+            is_renamed = not layer.name.startswith(stated.layer_name)
             stack = Stack(
-                [sliceable(level)[..., :3] for level in levels] if colour else levels,
+                _without_blank_opacity(levels_of(layer)) if colour else levels_of(layer),
                 self.roles + "C" * colour,
                 scale=[*scale, *[1] * colour],
                 units=[*self.placement.units, *[None] * colour],
-                translate=[*translate, *[0] * colour],
+                translate=[*to_world[:-1, -1], *[0] * colour],
                 rgb=layer.rgb,
                 name=layer.name,
+                channel_names=stated.channel_names * (len(stated.channel_names) > is_renamed),
+                to_patient=None if stated.to_patient is None else np.array(stated.to_patient),
+                patient_axes=stated.patient_axes,
             )
             stacks.append(stack.transposed(self.letters + "C" * ("C" in stack.axes)))
         return stacks
 
     def channel_names(self) -> list[str]:
-        names = []
-        for layer, stack in zip(self.layers, self.stacks, strict=True):
-            parts = ("red", "green", "blue") if layer.rgb else range(1, stack.length("C") + 1)
-            names += [f"{layer.name} {part}" for part in parts] if len(parts) > 1 else [layer.name]
+        """The file's own, unless a channel's layer was renamed."""
+        names: list[str] = []
+        for stack in self.stacks:
+            count = stack.length("C")
+            parts = _COLOURS[:count] if stack.rgb else range(1, count + 1)
+            ours = [f"{stack.name} {part}" for part in parts] if count > 1 else [stack.name]
+            names += stack.channel_names if len(stack.channel_names) == count else ours
         return names
 
     def comfortable_level(self) -> int:
@@ -242,11 +254,13 @@ class Canvas:
 
     @cached_property
     def space_to_world(self) -> Array:
-        """`to_world` without time, and with every axis in `unit`."""
+        """`to_world` without time, in `unit`, and for a medical volume in the scanner's axes."""
         first = self.source.time_axes
         units = [self.placement.units[axis] for axis in self.axes[first:]]
         factors = conversion(units, units[-1:] * len(units))
         matrix: Array = np.diag([*factors, 1]) @ self.to_world[first:, first:]
+        if (turn := self.geometry.to_patient) is not None and len(matrix) == len(turn):
+            matrix = turn[np.ix_(_XYZ, _XYZ)] @ matrix
         return matrix
 
     def holds(self, box: Window) -> bool:
@@ -301,6 +315,14 @@ def is_too_large(scribbles: Labels) -> bool:
     """Scribbles are read whole after every stroke, which a large lazy layer must never be."""
     is_lazy = not isinstance(scribbles.data, np.ndarray)
     return is_lazy and prod(scribbles.data.shape) > LARGEST_CANVAS
+
+
+def _without_blank_opacity(levels: list[Any]) -> list[Any]:
+    """As in a file, opacity that varies is a channel. Of a lazy layer that is not known."""
+    pixels = levels[0]
+    if pixels.shape[-1] == 4 and isinstance(pixels, np.ndarray) and np.ptp(pixels[..., 3]):
+        return levels
+    return [sliceable(level)[..., :3] for level in levels]
 
 
 def _axis_names(image: Image) -> list[str]:

@@ -1,4 +1,4 @@
-"""The Image tab: axes, channels, region, level and probabilities."""
+"""The Image tab: the file, axes, pixel size, channels, region, level and probabilities."""
 
 from functools import partial
 from math import prod
@@ -6,14 +6,18 @@ from pathlib import Path
 
 from napari.layers import Image, Labels, Shapes
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFileDialog, QListWidget, QListWidgetItem, QMenu
+from qtpy.QtWidgets import QFileDialog, QListWidget, QListWidgetItem, QMenu, QWidget
 
+from ...errors import USER_ERRORS
 from ...io.project.records import ALL_CLASSES
 from ...segmentation.axes import ROLES
+from .. import file_choices
 from ..editor import Editor
 from ..painting import need_canvas, set_axes, set_region, use_current_view
 from ..regions import region_in_mask, region_in_shapes
+from ..runner import as_sentence
 from .parts import Choice, Panel, add, captioned, column, empty, label, row
+from .pixel_size import PixelSizePanel
 
 
 class ImagePanel(Panel):
@@ -24,6 +28,12 @@ class ImagePanel(Panel):
         self._axes, self._scores = column(), column()
         self.summary = label(name="faint", wrap=True)
         self.confirm_axes = self.button("These axes are right", "Stop asking", self._confirm_axes)
+        self.in_file = self.menu_button("", "Go to another of the file's images", self._fill_images)
+        self._in_file = self._line("In its file", self.in_file)
+        self.pixel_size = PixelSizePanel(editor)
+        self.split_axis = Choice("What the axis is that was split into layers")
+        self.split_axis.chosen.connect(self._set_split_role)
+        self._split_axis = self._line("Its layers", self.split_axis)
         self.channels = QListWidget()
         self.channels.setToolTip("Tick the layers that are channels of one image")
         self.channels.itemChanged.connect(self._choose_channels)
@@ -37,12 +47,17 @@ class ImagePanel(Panel):
                 self.button(
                     "Open image…", "Open a file with its axes and pixel size", self._open_file
                 ),
-                self.button("Open OME-Zarr…", "Open an OME-Zarr folder", self._open_folder),
+                self.button(
+                    "Open OME-Zarr…", "Open an OME-Zarr folder or a DICOM series", self._open_folder
+                ),
             ),
-            label("Axes", name="heading"),
-            self._axes,
+            self._in_file,
             self.summary,
+            label("Axes", name="heading"),
+            self._split_axis,
+            self._axes,
             self.confirm_axes,
+            self.pixel_size,
             label("Channels", name="heading"),
             self.channels,
             label("Large images", name="heading"),
@@ -73,17 +88,11 @@ class ImagePanel(Panel):
         masked = ", masked" * (work.mask is not None)
         self.region.setText("the whole image" if whole else _size(shape) + masked)
         self.region.setEnabled(source is not None)
-        summary = "No image is open."
-        if source is not None:
-            grid = canvas or source.canvas(0)
-            steps = " \N{MULTIPLICATION SIGN} ".join(f"{step:.4g}" for step in grid.spacing)
-            size = (
-                f"Pixel size: {steps} {grid.unit}."
-                if grid.unit != "px" or max(grid.spacing) != 1
-                else ""
-            )
-            summary = f"{images.doubt or ''} {size}".strip()
-        self.summary.setText(images.problem or summary)
+        self._in_file.setVisible(work.image is not None)
+        self.in_file.setText((work.image or "")[:32].replace("&", "&&"))
+        self.pixel_size.refresh()
+        assumed = " ".join([images.doubt or "", *file_choices.notes(self.editor)]).strip()
+        self.summary.setText(images.problem or (assumed if source else "No image is open."))
         self.confirm_axes.setVisible(images.doubt is not None)
         self.summary.setVisible(bool(self.summary.text()))
 
@@ -92,6 +101,11 @@ class ImagePanel(Panel):
         first = next(iter(images.channels), None)
         shape = first.data.shape[: first.ndim] if first else ()
         roles = images.source.roles if images.source else "?" * len(shape)
+        pictures = self.project.work.pictures
+        parts = [one.pixels for one in pictures if one.pixels.channel and one.scores is None]
+        is_split = parts and parts[0].files and parts[0].channel and len(parts) == parts[0].channel[1]
+        self._split_axis.setVisible(bool(is_split and images.source))
+        self.split_axis.offer([(ROLES[letter], letter) for letter in "TZC"], "C")
         empty(self._axes)
         self.axes = []
         for axis, size in enumerate(shape):
@@ -101,7 +115,7 @@ class ImagePanel(Panel):
             self.axes.append(choice)
             add(self._axes, self._line(f"{size} long", choice))
 
-    def _line(self, caption: str, choice: Choice) -> Panel:
+    def _line(self, caption: str, choice: QWidget) -> Panel:
         line = Panel(self.editor)
         add(line.column, captioned(caption, choice))
         return line
@@ -118,6 +132,25 @@ class ImagePanel(Panel):
 
         self.editor.attempt(relabel)
         self.refresh()
+
+    def _set_split_role(self, letter: str) -> None:
+        self.editor.attempt(self.editor.images.join_channels)
+        self.editor.reread()
+        if (source := self.editor.images.source) is not None and source.roles.startswith("C"):
+            self._set_role(source.roles, 0, letter)
+
+    def _fill_images(self, menu: QMenu) -> None:
+        editor = self.editor
+        self.add_action(menu, "Add them all to the list", partial(file_choices.add_all, editor))
+        menu.addSeparator()
+        menu.setStyleSheet("QMenu { menu-scrollable: 1; }")
+        try:
+            names = file_choices.image_names(self.project.work)
+        except USER_ERRORS as error:
+            editor.complain(as_sentence(error))
+            return
+        for name in names:
+            self.add_action(menu, name, partial(file_choices.choose, editor, name))
 
     def _confirm_axes(self) -> None:
         if (source := self.editor.images.source) is not None:
@@ -195,7 +228,7 @@ class ImagePanel(Panel):
         self._open(QFileDialog.getOpenFileName(self, "Open an image")[0])
 
     def _open_folder(self) -> None:
-        self._open(self.ask_for_folder("Open an OME-Zarr folder", Path.cwd()))
+        self._open(self.ask_for_folder("Open an OME-Zarr or DICOM folder", Path.cwd()))
 
     def _open(self, path: str | Path | None) -> None:
         if path:

@@ -3,7 +3,7 @@
 import os
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations
 from math import prod
 from pathlib import Path
@@ -44,6 +44,27 @@ def _absolute(stored: str, info: Any) -> Path:
 File = Annotated[Path, PlainValidator(_absolute), PlainSerializer(_relative)]
 
 
+Row = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Stated:
+    """What a file says of its image, beyond what a layer holds. The fields are a `Stack`'s.
+
+    `layer_name` is what the layer was first called. `among` counts the file's images, if this one
+    was read for want of a choice.
+    """
+
+    layer_name: str = ""
+    channel_names: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    among: int = 0
+    files: tuple[File, ...] = ()
+    to_patient: tuple[Row, Row, Row, Row] | None = None
+    patient_axes: str = ""
+    orientation: int = 1
+
+
 @dataclass(eq=False)
 class Pixels:
     """`levels` is the pyramid while it is open. `store` brings the other fields up to date.
@@ -59,11 +80,18 @@ class Pixels:
     image: str | None = None
     fingerprint: int | None = None
     is_lazy: bool = False
+    stated: Stated = Stated()
     copy: tuple[Packed, ...] = ()
     levels: Annotated[Any, Field(exclude=True), PlainValidator(lambda _: None)] = None
 
     def __post_init__(self) -> None:
         self.is_stored = self._is_closed = False
+
+    def of_channel(self, index: int, count: int, layer_name: str) -> "Pixels":
+        """For a layer that was split from these. It has yet to `hold` its levels."""
+        names = self.stated.channel_names[index : index + 1]
+        stated = replace(self.stated, layer_name=layer_name, channel_names=names)
+        return Pixels(self.shape, self.files, (index, count), self.image, stated=stated)
 
     def hold(self, levels: Sequence[Any]) -> None:
         """Take these as the pixels from now on."""

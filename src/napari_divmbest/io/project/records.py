@@ -300,6 +300,7 @@ class Work:
     def files(self) -> list[Any]:
         """Every file that it was read from, the image's own first."""
         pictures = [file for picture in self.pictures for file in picture.pixels.files]
+        pictures += [file for picture in self.pictures for file in picture.pixels.stated.files]
         return [file for file in (self.file, *pictures, self.strokes_file) if file]
 
     @property
