@@ -22,6 +22,9 @@ contributions:
     - id: napari-divmbest.read_image
       title: Open an instrument's file
       python_name: napari_divmbest.gui.contributions:image_reader
+    - id: napari-divmbest.read_drawing
+      title: Take ImageJ's or QuPath's shapes as strokes
+      python_name: napari_divmbest.gui.contributions:drawing_reader
   widgets:
     - command: napari-divmbest.widget
       display_name: Diverse Segmentation
@@ -46,6 +49,9 @@ contributions:
          "*.mrc.gz", "*.map.gz", "*.nii", "*.nii.gz", "*.dcm", "*.dicom", "*.ima", "*.h5",
          "*.hdf5", "*.hdf", "*.zarr"]
       accepts_directories: true
+    - command: napari-divmbest.read_drawing
+      filename_patterns: ["*.roi", "*.geojson"]
+      accepts_directories: false
   menus:
     napari/layers/segment:
       - command: napari-divmbest.widget

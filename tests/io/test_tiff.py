@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pytest
 import tifffile
+from instruments import as_ome, ome_xml
 
 from napari_divmbest.io import list_images, read_image, tiff
 
@@ -58,28 +59,6 @@ def test_a_cut_stack_with_one_page_header_is_refused(tmp_path, kind):
     path.write_bytes(path.read_bytes()[:2000])
     with pytest.raises(ValueError, match="planes are missing"):
         read_image(path)
-
-
-def ome_xml(images, own=""):
-    """`images` maps each name to its pixel size and the files of its planes."""
-    parts = []
-    for number, (name, (size, files)) in enumerate(images.items()):
-        planes = "".join(
-            f'<TiffData FirstC="{c}" IFD="0" PlaneCount="1">'
-            f'<UUID FileName="{file}">urn:uuid:{file}</UUID></TiffData>'
-            for c, file in enumerate(files)
-        )
-        parts.append(
-            f'<Image ID="Image:{number}" Name="{name}"><Pixels DimensionOrder="XYCZT" '
-            f'Type="uint16" SizeX="20" SizeY="12" SizeZ="1" SizeT="1" SizeC="{len(files)}" '
-            f'PhysicalSizeX="{size}" PhysicalSizeY="{size}">{planes}</Pixels></Image>'
-        )
-    return as_ome("".join(parts), own)
-
-
-def as_ome(body, own):
-    schema = "http://www.openmicroscopy.org/Schemas/OME/2016-06"
-    return f'<?xml version="1.0"?><OME xmlns="{schema}" UUID="urn:uuid:{own}">{body}</OME>'
 
 
 def write_set(folder, images, describe=ome_xml):

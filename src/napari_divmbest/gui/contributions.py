@@ -70,7 +70,9 @@ def _read_image(path: Path) -> list[Any]:
     if (editor := _open_editor()) is not None:
         pictures = (one for work in editor.project.images.values() for one in work.channels)
         # A series arrives once for each of its files that was dropped.
-        if not any(path in one.pixels.stated.files and editor.images.layer_of(one) for one in pictures):
+        if not any(
+            path in one.pixels.stated.files and editor.images.layer_of(one) for one in pictures
+        ):
             editor.attempt(lambda: editor.images.open_file(path))
         return _NO_LAYERS
     try:
@@ -80,10 +82,27 @@ def _read_image(path: Path) -> list[Any]:
             raise
         show_error(as_sentence(error))
         return _NO_LAYERS
-    first = f"This is {image.stack.name}, one of {image.among}: Diverse Segmentation lists them all."
+    first = (
+        f"This is {image.stack.name}, one of {image.among}: Diverse Segmentation lists them all."
+    )
     for note in filter(None, [first * (image.among > 1), image.stack.doubt, *image.stack.notes]):
         show_warning(note)
     return [layer for layer, _ in read_layers(image)]
+
+
+def drawing_reader(path: str | list[str]) -> Callable[[str], list[Any]] | None:
+    return _read_drawing if isinstance(path, str) else None
+
+
+def _read_drawing(path: str) -> list[Any]:
+    from .app import show_widget
+    from .importing import add_from_file
+
+    if (viewer := napari.current_viewer()) is None:
+        raise ValueError("Strokes need a napari window with their image.")
+    editor = show_widget(viewer).editor
+    editor.attempt(lambda: add_from_file(editor, Path(path)))
+    return _NO_LAYERS
 
 
 def _open_editor() -> Any:

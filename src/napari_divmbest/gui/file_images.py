@@ -69,11 +69,13 @@ class FileImage:
             notes=tuple(stack.notes),
             among=self.among,
             files=tuple(stack.files) if stack.files[1:] else (),
-            to_patient=None if turn is None else tuple(map(tuple, turn.tolist())),
+            to_patient=None if turn is None else turn.tolist(),
             patient_axes=stack.patient_axes,
             orientation=self.stored.orientation,
         )
-        whole = Pixels(tuple(levels_of(layer)[0].shape), (self.path,), None, self.name, stated=stated)
+        whole = Pixels(
+            tuple(levels_of(layer)[0].shape), (self.path,), None, self.name, stated=stated
+        )
         return whole if channel is None else whole.of_channel(channel, count, layer.name)
 
     def geometry_of(self, layer: Image) -> Stack | None:
@@ -106,7 +108,7 @@ def layer_order(stack: Stack) -> str:
 
 def is_as_napari_reads(layer: Image, path: Path) -> bool:
     """Whether nobody has changed the pixels since napari's own reader gave them."""
-    from napari_builtins.io import magic_imread
+    from napari_builtins.io import magic_imread  # type: ignore[import-untyped]
 
     if layer.source.reader_plugin != "napari":
         return False

@@ -138,7 +138,7 @@ class ImageLayers:
     ) -> list[FileImage]:
         """Returns the images that napari's reader got wrong, whose layers it has removed.
 
-        That reader gives one slice of a series, or positions as an axis, or another file's position.
+        It gives one slice of a series, or positions as an axis, or another file's position.
         """
         known: dict[tuple[Path, ...], FileImage | None] = {}
         fitting, misread = {}, []

@@ -146,7 +146,9 @@ def set_pixel_size(editor: Editor, sizes: Sequence[float], unit: str | None) -> 
     for layer in editor.images.companions():
         if layer in own:
             layer.scale, layer.translate = layer.scale * ratios, layer.translate * ratios
-            layer.units = [(unit or "pixel") if n in axes else old for n, old in enumerate(layer.units)]
+            layer.units = [
+                (unit or "pixel") if n in axes else old for n, old in enumerate(layer.units)
+            ]
     editor.reread()
 
 

@@ -2,10 +2,11 @@
 
 from itertools import product
 from math import prod
+from typing import Any
 
 import numpy as np
 from napari import Viewer
-from napari.layers import Labels, Shapes
+from napari.layers import Labels, Layer, Shapes
 from scipy import ndimage
 
 from ..arrays import Array, Window
@@ -31,12 +32,7 @@ def region_in_shapes(viewer: Viewer, whole: Canvas, layer: Shapes) -> Region:
     """The inside of the shapes, carried through the slices and time points around them."""
     if not layer.nshapes:
         raise ValueError(f'Draw a shape on "{layer.name}" first.')
-    outlines = []
-    for vertices in layer.data:
-        points = np.tile(viewer.dims.point, (len(vertices), 1))
-        points[:, -layer.ndim :] = [layer.data_to_world(vertex) for vertex in vertices]
-        points[:, -layer.ndim :] *= conversion(layer.units, viewer.dims.units)
-        outlines.append(np.array([whole.from_viewer(viewer, point) for point in points]))
+    outlines = [on_canvas(viewer, whole, layer, vertices) for vertices in layer.data]
     box = _box(viewer, whole, np.concatenate(outlines), shrink_plane=False)
     plane = shown_axes(viewer, whole)[-2:]
     corner = np.array([box[axis].start for axis in plane])
@@ -47,6 +43,14 @@ def region_in_shapes(viewer: Viewer, whole: Canvas, layer: Shapes) -> Region:
         return box, None
     inside = np.expand_dims(inside, tuple(range(2, len(box))))
     return box, np.broadcast_to(np.moveaxis(inside, (0, 1), plane), shape)
+
+
+def on_canvas(viewer: Viewer, canvas: Canvas, layer: Layer, vertices: Any) -> Array:
+    """A layer's coordinates in the canvas's pixels. Axes that it lacks are at the view's plane."""
+    points = np.tile(np.array(viewer.dims.point, float), (len(vertices), 1))
+    points[:, -layer.ndim :] = [layer.data_to_world(vertex) for vertex in vertices]
+    points[:, -layer.ndim :] *= conversion(layer.units, viewer.dims.units)
+    return np.array([canvas.from_viewer(viewer, point) for point in points])
 
 
 def region_in_mask(whole: Canvas, layer: Labels) -> Region:

@@ -1,7 +1,7 @@
-"""Tables and exports of accepted labels, and of the objects on show."""
+"""Tables of accepted labels, and the table and labels of the objects on show."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..arrays import Array
-from ..io import Legend, write_labels
-from ..io.labels import check_label_path
 from ..io.project.records import OBJECTS, Result
 from ..io.table import Cell, write_table
 from ..objects import measuring
 from ..outputs import Record, claim
 from ..segmentation.fingerprints import fingerprint
 from .editor import Editor
+from .exporting import export_labels, legend_of_objects
 from .runner import Run
 from .saving import check_output
 from .source import Canvas
@@ -92,11 +91,6 @@ def export_table(editor: Editor, result: Result, path: Path) -> None:
     tabulate(editor, result, lambda table: _write_table(editor, table, path))
 
 
-def export_labels(editor: Editor, result: Result, path: Path) -> None:
-    classes = _classes_of(result) if result.kind == OBJECTS else None
-    _write_labels(editor, result.grid.view(result.labels.array), classes, result.name, path)
-
-
 def export_shown_table(editor: Editor, path: Path) -> None:
     check_output(editor, path)
     table = Table.of(_tally(editor).rows(), _canvas(editor)[1], editor.project.classes)
@@ -107,7 +101,8 @@ def export_shown_objects(editor: Editor, path: Path) -> None:
     tally = _tally(editor)
     labels = np.zeros(editor.project.work.shape, np.int32)
     labels[tally.region] = tally.shown
-    _write_labels(editor, labels, dict(enumerate(tally.classes().tolist())), "objects", path)
+    legend = legend_of_objects(editor.project.classes, dict(enumerate(tally.classes().tolist())))
+    export_labels(editor, labels, legend, path)
 
 
 def _tally(editor: Editor) -> "Tally":
@@ -132,23 +127,3 @@ def _write_table(editor: Editor, table: Table, path: Path) -> None:
         return len(rows)
 
     editor.chores.start("Exporting", write, lambda n: editor.say(f"Wrote {n} rows to {path.name}."))
-
-
-def _write_labels(
-    editor: Editor, labels: Array, objects: Mapping[int, int] | None, name: str, path: Path
-) -> None:
-    """`objects` gives each number's class, unless the labels are classes themselves."""
-    like, known = _canvas(editor)[0].geometry, editor.project.classes.known
-    check_output(editor, path)
-    check_label_path(path, like)
-    if objects is None:
-        names = {value: one.name for value, one in known.items()}
-        legend = Legend(names, {value: one.colour for value, one in known.items()})
-    else:
-        names = {number: known[value].name for number, value in objects.items() if value in known}
-        legend = Legend(names, are_objects=True)
-    editor.chores.start(
-        "Exporting",
-        lambda run: write_labels(path, labels, like, legend=legend, overwrite=True, curated=True),
-        lambda _: editor.say(f'Wrote "{name}" to {path.name}.'),
-    )

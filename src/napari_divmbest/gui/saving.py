@@ -1,8 +1,11 @@
 """Saving the project under a name."""
 
+import re
 from pathlib import Path
 
+from ..io.finding import without_suffixes
 from ..io.project import SUFFIX
+from ..io.project.records import Work
 from ..io.project.storage import write_project
 from ..outputs import check_spares_inputs, check_writable
 from .editor import Editor
@@ -13,6 +16,13 @@ def check_output(editor: Editor, path: Path) -> None:
     check_writable(path)
     works = editor.project.images.values()
     check_spares_inputs(path, {file for work in works for file in work.files})
+
+
+def name_beside_image(work: Work, ending: str) -> Path:
+    """A name to suggest. Each of a file's several images has its own."""
+    beside = next(iter(work.files), Path.cwd() / (work.name.replace("/", "_") or "project"))
+    image = re.sub(r"\W+", "_", f" {work.image}") if work.image and ending != SUFFIX else ""
+    return beside.with_name(without_suffixes(beside).name + image + ending)
 
 
 def save_project(editor: Editor, path: Path) -> None:

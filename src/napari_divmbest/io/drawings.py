@@ -21,8 +21,8 @@ from .shapes import Figure, Shape, rasterise
 _READERS = {".roi": "imagej_rois", ".zip": "imagej_rois", ".geojson": "geojson", ".json": "geojson"}
 DRAWING_SUFFIXES = tuple(_READERS)
 
-_NUMBERED = re.compile(r"(?:class )?(\d{1,9})", re.IGNORECASE)
-_BACKGROUND = re.compile(r"background|bg|ignore\*?", re.IGNORECASE)
+NUMBERED = re.compile(r"(?:class )?(\d{1,9})", re.IGNORECASE)
+BACKGROUND = re.compile(r"background|bg|ignore\*?", re.IGNORECASE)
 _OPTIONS = {"T": "frame", "Z": "slice"}
 
 
@@ -90,10 +90,10 @@ def _class_names(figures: Sequence[Figure]) -> list[str]:
 
 def _numbered(names: Sequence[str]) -> dict[str, int]:
     """Classes keep numbers of their own. Others go by the alphabet, after the background."""
-    own = [int(match[1]) for name in names if (match := _NUMBERED.fullmatch(name))]
+    own = [int(match[1]) for name in names if (match := NUMBERED.fullmatch(name))]
     if len(set(own)) == len(names):
         return {name: value + (0 in own) for name, value in zip(names, own, strict=True)}
-    order = sorted(names, key=lambda name: (not _BACKGROUND.fullmatch(name), name.casefold()))
+    order = sorted(names, key=lambda name: (not BACKGROUND.fullmatch(name), name.casefold()))
     return {name: value for value, name in enumerate(order, 1)}
 
 

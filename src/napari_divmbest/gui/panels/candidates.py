@@ -152,7 +152,7 @@ def _picture(editor: Editor, canvas: Canvas, plane: Array, rows: Array, columns:
     """Pixels of a plane, coloured as the viewer colours its layers."""
     pixels = plane[np.ix_(rows, columns)].astype(np.float32)
     roles, total, first = canvas.source.roles, np.zeros((len(rows), len(columns), 3)), 0
-    for layer in canvas.source.layers:
+    for layer, stack in zip(canvas.source.layers, canvas.source.stacks, strict=True):
         count, channel, width = 1, 0, 3 if layer.rgb else 1
         if "C" in roles:
             count = layer.data.shape[roles.index("C")]
@@ -165,7 +165,7 @@ def _picture(editor: Editor, canvas: Canvas, plane: Array, rows: Array, columns:
             table = layer.colormap.map(np.linspace(0, 1, 256))[:, :3]
             values = table[(values[..., 0] * 255).astype(np.uint8)]
         total += values
-        first += count * width
+        first += stack.length("C")
     return np.asarray(total.clip(0, 1) * 255, np.uint8)
 
 

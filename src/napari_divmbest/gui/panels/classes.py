@@ -1,13 +1,17 @@
 """The image, the scribble layer and the classes to paint."""
 
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
+from napari.layers import Points, Shapes
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor, QIcon, QPainter, QPixmap
-from qtpy.QtWidgets import QColorDialog, QLineEdit, QMenu
+from qtpy.QtWidgets import QColorDialog, QFileDialog, QLineEdit, QMenu
 
+from ...io.drawings import DRAWING_SUFFIXES
 from ...io.project.records import KEPT
-from .. import painting
+from .. import importing, painting
 from ..editor import Editor
 from .parts import Choice, Panel, add, captioned, label, row
 
@@ -132,6 +136,9 @@ class ClassesPanel(Panel):
                     editor.project.clear_strokes,
                 ),
                 self.menu_button("From mask", "Start from an existing mask", self._fill_masks),
+                self.menu_button(
+                    "Import", "Turn shapes or points into strokes", self._fill_imports
+                ),
             ),
         )
         editor.changed.connect(self.refresh)
@@ -179,3 +186,23 @@ class ClassesPanel(Panel):
             )
         if not masks:
             menu.addAction("Open a mask as a Labels layer first")
+
+    def _fill_imports(self, menu: QMenu) -> None:
+        self.add_action(menu, "ImageJ ROIs or QuPath GeoJSON…", self._import_file)
+        sources: dict[str, Callable[[int], None]] = {"Such a file, all as": self._import_file}
+        for layer in self.editor.viewer.layers:
+            if isinstance(layer, Shapes | Points) and layer not in self.editor.own_layers:
+                sources[f'"{layer.name}" as'] = partial(
+                    importing.add_from_layer, self.editor, layer
+                )
+        for text, take in sources.items():
+            classes = menu.addMenu(text.replace("&", "&&"))
+            assert classes is not None
+            for known in self.project.classes.known.values():
+                self.add_action(classes, known.name, partial(take, known.value))
+
+    def _import_file(self, value: int | None = None) -> None:
+        beside = next((str(file.parent) for file in self.project.work.files), "")
+        pattern = f"ROIs and annotations (*{' *'.join(DRAWING_SUFFIXES)})"
+        if path := QFileDialog.getOpenFileName(self, "Import strokes", beside, pattern)[0]:
+            importing.add_from_file(self.editor, Path(path), value)

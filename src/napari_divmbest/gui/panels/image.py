@@ -103,7 +103,9 @@ class ImagePanel(Panel):
         roles = images.source.roles if images.source else "?" * len(shape)
         pictures = self.project.work.pictures
         parts = [one.pixels for one in pictures if one.pixels.channel and one.scores is None]
-        is_split = parts and parts[0].files and parts[0].channel and len(parts) == parts[0].channel[1]
+        is_split = (
+            parts and parts[0].files and parts[0].channel and len(parts) == parts[0].channel[1]
+        )
         self._split_axis.setVisible(bool(is_split and images.source))
         self.split_axis.offer([(ROLES[letter], letter) for letter in "TZC"], "C")
         empty(self._axes)

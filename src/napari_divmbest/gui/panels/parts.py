@@ -1,5 +1,6 @@
 """Small pieces that the panels share."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -66,14 +67,43 @@ class Panel(QWidget):
         return Path(folder) if folder else None
 
     def ask_where_to_save(self, title: str, suggestion: Path, pattern: str) -> Path | None:
+        """`pattern` lists formats, as "TIFF (*.tif);;PNG (*.png)". What it returns may be replaced."""
         # The dialog adds the suffix itself, so that it asks before replacing that very file.
         dialog = QFileDialog(self, title, str(suggestion), pattern)
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(suggestion.suffix)
+
+        def follow(chosen: str) -> None:
+            dialog.setDefaultSuffix(_endings(chosen)[0])
+            dialog.selectFile(_in_format(Path(dialog.selectedFiles()[0]), chosen, pattern).name)
+
+        dialog.filterSelected.connect(follow)
         try:
-            return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+            if not dialog.exec():
+                return None
+            path = typed = Path(dialog.selectedFiles()[0])
+            chosen = dialog.selectedNameFilter()
         finally:
             dialog.deleteLater()
+        # A system's own dialog leaves the name alone, or changes only its last suffix.
+        last = Path(f"name{_endings(chosen)[0]}").suffix
+        is_typed = typed.name != suggestion.name and typed.suffix != last
+        if not (is_typed or typed.name.endswith(_endings(chosen)[0])):
+            path = _in_format(typed, chosen, pattern)
+        was_asked = path == typed and not path.is_dir()
+        may_write = was_asked or not path.exists() or self.confirm(title, f"Replace {path.name}?")
+        return path if may_write else None
+
+
+def _endings(pattern: str) -> list[str]:
+    return re.findall(r"\*(\.[\w.]+)", pattern)
+
+
+def _in_format(path: Path, chosen: str, pattern: str) -> Path:
+    suffixes = {f".{part}" for ending in _endings(pattern) for part in ending.split(".")}
+    while path.suffix in suffixes:
+        path = path.with_suffix("")
+    return path.with_name(path.name + _endings(chosen)[0])
 
 
 class Choice(QComboBox):

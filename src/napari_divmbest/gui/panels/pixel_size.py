@@ -40,7 +40,9 @@ class PixelSizePanel(Panel):
             field.setText(f"{self._shown[role]:.6g}" if role in self._shown else "")
         for part in (self.sizes["Z"], self._times):
             part.setVisible("Z" in self._shown)
-        units = [(_SYMBOLS.get(name, name), name) for name in MICROMETERS if name in (*_SYMBOLS, unit)]
+        units = [
+            (_SYMBOLS.get(name, name), name) for name in MICROMETERS if name in (*_SYMBOLS, unit)
+        ]
         self.unit.offer([("not known", None), *units], unit)
         self.setEnabled(source is not None)
 

@@ -7,32 +7,26 @@ from qtpy.QtCore import QTimer, Signal
 from qtpy.QtWidgets import QCheckBox, QFileDialog, QLineEdit
 
 from ...io import LABEL_FORMATS
-from ...io.finding import without_suffixes
 from ...io.project import SUFFIX
-from ...io.project.records import CLASSES, OBJECTS, Result, Work
+from ...io.project.records import CLASSES, OBJECTS, Result
 from ..applying import Applier
 from ..editor import Editor
-from ..results import Table, export_labels, export_table, tabulate
-from ..saving import save_project
+from ..exporting import export_labels, labels_to_export
+from ..results import Table, export_table, tabulate
+from ..saving import name_beside_image, save_project
 from .objects_table import TableView
 from .parts import Choice, Panel, add, captioned, label, row
 
 
 def ask_for_table(panel: Panel) -> Path | None:
-    suggestion = suggested(panel.project.work, ".csv")
+    suggestion = name_beside_image(panel.project.work, ".csv")
     return panel.ask_where_to_save("Export the table", suggestion, "CSV (*.csv)")
 
 
 def ask_for_labels(panel: Panel) -> Path | None:
     patterns = ";;".join(f"{text} (*{ending})" for ending, text in LABEL_FORMATS.items())
-    suggestion = suggested(panel.project.work, "_labels.tif")
+    suggestion = name_beside_image(panel.project.work, "_labels.tif")
     return panel.ask_where_to_save("Export the labels", suggestion, patterns)
-
-
-def suggested(work: Work, ending: str) -> Path:
-    """A file name beside the image."""
-    beside = next(iter(work.files), Path.cwd() / (work.name.replace("/", "_") or "project"))
-    return beside.with_name(without_suffixes(beside).name + ending)
 
 
 class ResultsPanel(Panel):
@@ -104,6 +98,10 @@ class ResultsPanel(Panel):
     def refresh(self) -> None:
         canvas, work, accepts = self.editor.canvas, self.project.work, self.project.accepts
         results = [result for kind in (OBJECTS, CLASSES) if (result := work.accepted(kind))]
+        self.exports[0].setEnabled(bool(results))
+        self.exports[1].setEnabled(
+            bool(results or (work.candidates and not work.candidates.objects))
+        )
         listed = canvas, results, self.project.classes, work.name
         if listed == self._listed:
             return
@@ -113,8 +111,6 @@ class ResultsPanel(Panel):
         chosen = next((kind for kind in (*newest, self.layer.value, *kinds) if kind in kinds), None)
         self.layer.offer([(result.name, result.kind) for result in results], chosen)
         self.full_resolution.setVisible(canvas is not None and canvas.level > 0)
-        for button in self.exports:
-            button.setEnabled(bool(results))
         self.view.show_table(Table([], {}))
         self._remeasure.start(0)
 
@@ -131,15 +127,18 @@ class ResultsPanel(Panel):
             tabulate(self.editor, self.result, show)
 
     def _suggest(self, ending: str) -> Path:
-        return suggested(self.project.work, ending)
+        return name_beside_image(self.project.work, ending)
 
     def _export_table(self) -> None:
         if path := ask_for_table(self):
             export_table(self.editor, self.result, path)
 
     def _export(self) -> None:
+        labels, legend = labels_to_export(
+            self.project, self.project.work.accepted(self.layer.value)
+        )
         if path := ask_for_labels(self):
-            export_labels(self.editor, self.result, path)
+            export_labels(self.editor, labels, legend, path)
 
     def _save(self) -> None:
         pattern = f"DivMBest project (*{SUFFIX})"

@@ -44,7 +44,8 @@ def _absolute(stored: str, info: Any) -> Path:
 File = Annotated[Path, PlainValidator(_absolute), PlainSerializer(_relative)]
 
 
-Row = tuple[float, float, float, float]
+Row = Annotated[list[float], Field(min_length=4, max_length=4)]
+Matrix = Annotated[list[Row], Field(min_length=4, max_length=4)]
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Stated:
     notes: tuple[str, ...] = ()
     among: int = 0
     files: tuple[File, ...] = ()
-    to_patient: tuple[Row, Row, Row, Row] | None = None
+    to_patient: Matrix | None = None
     patient_axes: str = ""
     orientation: int = 1
 
