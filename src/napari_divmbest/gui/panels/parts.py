@@ -67,7 +67,7 @@ class Panel(QWidget):
         return Path(folder) if folder else None
 
     def ask_where_to_save(self, title: str, suggestion: Path, pattern: str) -> Path | None:
-        """`pattern` lists formats, as "TIFF (*.tif);;PNG (*.png)". What it returns may be replaced."""
+        """`pattern` lists formats, as "TIFF (*.tif);;PNG (*.png)". The result may be replaced."""
         # The dialog adds the suffix itself, so that it asks before replacing that very file.
         dialog = QFileDialog(self, title, str(suggestion), pattern)
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
