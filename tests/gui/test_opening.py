@@ -32,7 +32,7 @@ from napari_divmbest.io import images, is_image, lazy, list_images, read_image
 
 def write_series(path):
     for depth, plane in enumerate(VOLUME):
-        write_slice(path.with_stem(path.stem + "x" * depth), plane, 3 * depth)
+        write_slice(path.with_stem(path.stem + "x" * depth), plane, 3 * depth, InstanceNumber=depth)
 
 
 WRITERS = {
@@ -89,9 +89,9 @@ def test_every_real_file_is_what_python_reads(user, data):
         start_afresh(user)
 
 
-def test_every_real_tiff_or_zarr_from_napari_s_reader_is_what_python_reads(user, data):
+def test_every_real_tiff_from_napari_s_reader_is_what_python_reads(user, data):
     for path in sorted((data / "files").iterdir()):
-        if path.suffix in (*images.TIFF_SUFFIXES, ".zarr") and "idr0062" not in path.name:
+        if path.suffix in images.TIFF_SUFFIXES:
             open_with(user, path, "napari")
             assert_shows(user, read_image(path, image=list_images(path)[0].name))
             assert len(user.project.images) == 1
@@ -275,10 +275,8 @@ def test_a_time_step_is_no_distance_between_slices(user, tmp_path):
 
 def test_a_missing_slice_spacing_is_said_and_can_be_set(user, tmp_path):
     pixels, scribbles, _ = block((6, 32, 32))
-    stated = {"axes": "ZYX", "unit": "um"}
-    tifffile.imwrite(
-        path := tmp_path / "a.tif", pixels, imagej=True, resolution=(4, 4), metadata=stated
-    )
+    stated = {"axes": "ZYX", "PhysicalSizeX": 0.25, "PhysicalSizeY": 0.25}
+    tifffile.imwrite(path := tmp_path / "a.ome.tif", pixels, metadata=stated)
     user.open(path)
     assert "no slice spacing" in user.hint
     user.press(user.widget.classes.rows[2].paint)

@@ -63,7 +63,8 @@ def read_figures(path: Path) -> Iterator[Figure]:
         # Lines and points go through the centres of pixels, and areas around their edges.
         parts = [part + 0.5 * (kind != "polygon") for part in roi.coordinates(multi=True)]
         colour = roi.hexcolor(roi.stroke_color) or roi.hexcolor(roi.fill_color)
-        name = re.sub(r"^\d{4,}(-\d+)+$", "", roi.name or entry)  # ImageJ's own name is its place.
+        # ImageJ's own name is a place, and ours ends in a serial number. Neither tells a class.
+        name = re.sub(r"^\d{4,}(-\d+)+$|-\d{4,}$", "", roi.name or entry)
         stem = re.sub(r"[ _-]\d+(-\d+)*$", "", name)
         names = stem, f"class {roi.group}", name, colour or "yellow"
         stated = {"Z": roi.z_position, "T": roi.t_position, "?": roi.position}
