@@ -68,11 +68,7 @@ def _read_image(path: Path) -> list[Any]:
     from .runner import as_sentence
 
     if (editor := _open_editor()) is not None:
-        pictures = (one for work in editor.project.images.values() for one in work.channels)
-        # A series arrives once for each of its files that was dropped.
-        if not any(
-            path in one.pixels.stated.files and editor.images.layer_of(one) for one in pictures
-        ):
+        if not editor.images.shows_series_of(path):
             editor.attempt(lambda: editor.images.open_file(path))
         return _NO_LAYERS
     try:

@@ -43,7 +43,8 @@ class FileImage:
         if reader not in ("napari", PLUGIN) or len(pixels.files) != 1:
             return None
         path = pixels.files[0]
-        is_photo = layer.ndim == 2 and path.name.lower().endswith(PICTURE_SUFFIXES)
+        is_flat = layer.data.shape[2:] in ((), (3,))  # so there is nothing to learn of a photo
+        is_photo = is_flat and layer.ndim == 2 and path.name.lower().endswith(PICTURE_SUFFIXES)
         try:
             if not is_image(path) or (is_photo and reader != PLUGIN):
                 return None
@@ -72,6 +73,7 @@ class FileImage:
             to_patient=None if turn is None else turn.tolist(),
             patient_axes=stack.patient_axes,
             orientation=self.stored.orientation,
+            has_opacity=stack.rgb and count == 4,
         )
         whole = Pixels(
             tuple(levels_of(layer)[0].shape), (self.path,), None, self.name, stated=stated

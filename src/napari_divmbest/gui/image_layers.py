@@ -79,6 +79,10 @@ class ImageLayers:
         """Show a file, with the axes and pixel size that it states."""
         self._show_file(FileImage.read(path.resolve(), axes, image), axes)
 
+    def shows_series_of(self, path: Path) -> bool:
+        """An image that lies in several files arrives once for each that is dropped."""
+        return any(path in pixels.stated.files for pixels in self._pixels.values())
+
     def _show_file(self, image: FileImage, axes: str | None = None) -> None:
         opened, path = read_layers(image), image.path
         for layer, pixels in opened:
@@ -130,7 +134,8 @@ class ImageLayers:
                 if (follow and layer in new) or self.project.shown is None:
                     self.project.show(image)
         for file_image in misread:
-            self._show_file(file_image)
+            if not self.shows_series_of(file_image.path):
+                self._show_file(file_image)
         self._derived_from = None
 
     def _hold_new(
@@ -155,7 +160,7 @@ class ImageLayers:
                 pixels, fitting[layer] = shown or pixels, image
             self._hold(layer, pixels)
         self._calibrator.calibrate(fitting, own)
-        return list({(image.stack.files, image.name): image for image in misread}.values())
+        return misread
 
     def _work_for(self, layer: Image) -> Work:
         return Work(layer.name, image=self._pixels[layer].image)

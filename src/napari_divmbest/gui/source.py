@@ -88,15 +88,18 @@ class Source:
 
     @cached_property
     def stacks(self) -> list[Stack]:
-        """Each layer, with the channels last."""
+        """Each layer, with the channels last. Opacity counts only if its file's reader says so."""
         to_world = data_to_world(self.placement, list(range(len(self.roles))))
         scale = np.copysign(np.linalg.norm(to_world[:-1, :-1], axis=0), to_world.diagonal()[:-1])
         stacks = []
         for layer in self.layers:
             stated, colour = self.stated.get(layer, Stated()), int(layer.rgb)
+            levels = levels_of(layer)
             is_renamed = not layer.name.startswith(stated.layer_name)
             stack = Stack(
-                _without_blank_opacity(levels_of(layer)) if colour else levels_of(layer),
+                [sliceable(one)[..., : 3 + stated.has_opacity] for one in levels]
+                if colour
+                else levels,
                 self.roles + "C" * colour,
                 scale=[*scale, *[1] * colour],
                 units=[*self.placement.units, *[None] * colour],
@@ -315,14 +318,6 @@ def is_too_large(scribbles: Labels) -> bool:
     """Scribbles are read whole after every stroke, which a large lazy layer must never be."""
     is_lazy = not isinstance(scribbles.data, np.ndarray)
     return is_lazy and prod(scribbles.data.shape) > LARGEST_CANVAS
-
-
-def _without_blank_opacity(levels: list[Any]) -> list[Any]:
-    """As in a file, opacity that varies is a channel. Of a lazy layer that is not known."""
-    pixels = levels[0]
-    if pixels.shape[-1] == 4 and isinstance(pixels, np.ndarray) and np.ptp(pixels[..., 3]):
-        return levels
-    return [sliceable(level)[..., :3] for level in levels]
 
 
 def _axis_names(image: Image) -> list[str]:

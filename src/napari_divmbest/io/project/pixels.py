@@ -64,6 +64,7 @@ class Stated:
     to_patient: Matrix | None = None
     patient_axes: str = ""
     orientation: int = 1
+    has_opacity: bool = False
 
 
 @dataclass(eq=False)
