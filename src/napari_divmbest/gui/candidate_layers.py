@@ -163,7 +163,7 @@ class CandidateLayers:
         if colours != slot.colours:
             layer.colormap = object_colormap() if colours is None else class_colormap(colours)
             slot.colours = colours
-        if layer.contour != (contour := _OUTLINE_WIDTH * self.outline):
+        if layer.contour != (contour := (_OUTLINE_WIDTH if colours else 1) * self.outline):
             layer.contour, layer.opacity = contour, 1 if self.outline else 0.45
         if (candidates := project.work.candidates) and version:
             layer.name = f"candidate {index + 1}: {candidates.names[index]}"

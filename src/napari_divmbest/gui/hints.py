@@ -52,7 +52,9 @@ def next_step(
     elif is_counting and (solver.is_stale or not has_objects(work)):
         step = "Counting…" if solver.runner.runs else "Press Count."
     elif is_counting:
-        step = "Pick the best candidate (the , and . keys). Correct it, filter it, and export."
+        step = "Pick a candidate (the , and . keys), then correct, filter and export."
+        if project.settings.border not in counts:
+            step += " If neighbours merge, paint their walls with a border class."
     elif work.candidates is None:
         step = "Press Segment, or add a stroke."
     elif solver.is_stale and not solver.runner.runs:

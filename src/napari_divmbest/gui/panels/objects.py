@@ -26,7 +26,7 @@ from .parts import Panel, add, column, label, row
 from .results import ask_for_labels, ask_for_table
 from .screen import find_screen
 
-_DOUBTFUL = 0.9  # an agreement
+_DOUBTFUL = 0.7  # an agreement
 
 
 class Trace(QWidget):

@@ -63,7 +63,7 @@ class SetupPanel(Panel):
         self.switch.setChecked(settings.objects)
         others = [one for one in classes.known.values() if one.value != classes.background]
         options = [("no border class", 0)]
-        options += [(f"border: {one.name}", one.value) for one in others if others[1:]]
+        options += [(f"border class: {one.name}", one.value) for one in others if others[1:]]
         values = [value for _, value in options]
         current = settings.border if settings.border in values else 0
         self.border.offer(options + [("add a border class", _NEW)] * (not current), current)
