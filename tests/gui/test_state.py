@@ -8,29 +8,38 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import seed, settings
+from hypothesis import Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from napari_divmbest.gui.state import accepting
 from napari_divmbest.gui.state.corrections import Version, with_edits
+from napari_divmbest.gui.state.objects import with_edit_redone, with_edit_undone, with_object_edit
+from napari_divmbest.gui.state.objects_census import Census
+from napari_divmbest.gui.state.objects_scene import Scene
 from napari_divmbest.gui.state.project import Project
 from napari_divmbest.gui.state.recovery import Recovery
 from napari_divmbest.io.project.pixels import Pixels
 from napari_divmbest.io.project.records import CLASSES, OBJECTS, Grid, Picture, Placement, Work
 from napari_divmbest.io.project.storage import read_project, write_project
+from napari_divmbest.objects.edits import UNTOUCHED
+from napari_divmbest.objects.filters import Filter
+from napari_divmbest.objects.numbering import in_order
+from napari_divmbest.objects.splitter import Separation
 from napari_divmbest.segmentation.marks import Marks
 
 SHAPE = (5, 6)
 PLACE = Placement(
     [1, 1], [0, 0], np.eye(2).tolist(), [0], np.eye(3).tolist(), ["um"] * 2, ["y", "x"]
 )
+SCENE = Scene(np.eye(3), (1, 1), np.zeros((*SHAPE, 1)).__getitem__, ("image",))
 spots = st.tuples(*(st.integers(0, size - 1) for size in SHAPE))
 numbers = st.integers(0, 999)
 
@@ -235,6 +244,134 @@ TestSitting = seed(12)(Sitting).TestCase
 TestSitting.settings = settings(
     max_examples=30, stateful_step_count=40, deadline=None, database=None
 )
+
+
+tools = st.sampled_from(["split", "join", "delete", "add", "take", "paint"])
+
+
+class Counting(Sitting):
+    """The same with separate objects. `steps` has an image's objects before and after each edit."""
+
+    def __init__(self):
+        self.steps, self.edits, self.undone, self.least, self.census = {}, {}, {}, None, None
+        super().__init__()
+
+    def follow(self):
+        """The objects on show before any filter, from a census that lasts as the widget's does."""
+        work = self.project.work
+        if self.census is None or not self.census.is_of(work, SCENE):
+            self.census = Census(work, SCENE)
+        return objects_on_show(self.census, work)
+
+    def start_steps(self):
+        self.steps[self.project.shown] = [self.follow()]
+
+    @initialize()
+    def begin(self):
+        self.open(in_file=True)
+
+    @rule(in_file=st.booleans())
+    def open(self, in_file):
+        super().open(in_file)
+        self.edits[self.project.shown], self.undone[self.project.shown] = [], []
+        self.solve(0)
+
+    @rule(number=numbers)
+    def solve(self, number):
+        seeds = np.random.default_rng(number).integers(0, 7, (3, 3, 2))
+        found = np.array([in_order(one.repeat(2, 0).repeat(3, 1)[:5])[0] for one in seeds])
+        separation = Separation(found, [np.full(7, 2)] * 3, list("abc"))
+        labels = np.ones((1, *SHAPE), np.uint8)
+        result = SimpleNamespace(labels=labels, separation=separation, classes=[1, 2])
+        self.project.set_result(result)
+        self.here.candidates = labels.repeat(3, 0)
+        self.pick(number % 3)
+        self.start_steps()
+
+    @rule(tool=tools, line=st.lists(spots, min_size=1, max_size=3))
+    def edit(self, tool, line):
+        work, before = self.project.work, self.follow()
+        if tool == "paint":
+            painted = before.copy()
+            painted[*np.transpose(line)] = before.max() + 1
+            (edit,) = self.census.painted(work.current, painted, 2)
+        elif not (edit := self.census.edit(tool, work.current, np.array(line, float), 2)):
+            return
+        self.project.put(with_object_edit(work, edit))
+        self.edits[work.id].append(edit)
+        self.undone[work.id].clear()
+        self.steps[work.id].append(after := self.follow())
+        touched = np.zeros(SHAPE, bool)
+        touched[edit.box] = edit.patch != UNTOUCHED
+        others = (before > 0) & ~np.isin(before, before[touched])
+        assert np.array_equal(after[others], before[others])
+
+    @precondition(lambda self: self.edits[self.project.shown])
+    @rule()
+    def undo(self):
+        image = self.project.shown
+        self.project.put(with_edit_undone(self.project.work))
+        self.undone[image].append(self.edits[image].pop())
+        self.steps[image].pop()
+        if not self.steps[image]:  # The edit was made before the last solve.
+            self.start_steps()
+
+    @precondition(lambda self: self.undone[self.project.shown])
+    @rule()
+    def redo(self):
+        image = self.project.shown
+        self.project.put(with_edit_redone(self.project.work))
+        self.edits[image].append(self.undone[image].pop())
+        self.steps[image].append(self.follow())
+
+    @rule(least=st.none() | st.integers(1, 7))
+    def filter(self, least):
+        self.project.set_filter(Filter("size", least))
+        self.least = least
+
+    @precondition(lambda self: not self.project.work.candidates.is_stale)
+    @rule()
+    def accept(self):
+        work, objects = self.project.work, self.filtered(self.follow())
+        classes, solved = accepting.classes_on_show(work, 1, np.dtype("u1"), 2 * (objects > 0))
+        self.project.accept(accepting.as_instances(work, objects, classes, solved)[0])
+        self.here.objects = objects
+
+    def filtered(self, objects):
+        return objects * (np.bincount(objects.ravel()) >= (self.least or 0))[objects]
+
+    @invariant()
+    def no_edit_is_lost(self):
+        for image in self.expected:
+            work = self.project.images[image]
+            census = Census(work, SCENE)
+            objects = objects_on_show(census, work)
+            assert np.array_equal(in_order(objects)[0], in_order(self.steps[image][-1])[0])
+            assert len(work.object_edits) == len(self.edits[image])
+            for edit, tally in product(self.edits[image][-1:], census.tallies):
+                written = edit.patch != UNTOUCHED
+                left = tally.shown[edit.box][written]
+                assert np.array_equal(in_order(left)[0], in_order(edit.patch[written])[0])
+
+    @invariant()
+    def the_table_is_that_of_the_filtered_objects(self):
+        work, objects = self.project.work, self.filtered(self.follow())
+        assert np.array_equal(objects_on_show(self.census, work, self.project.filters), objects)
+        rows = self.census.tallies[work.current].rows()
+        labels, sizes = np.unique(objects[objects > 0], return_counts=True)
+        assert (rows["label"].tolist(), rows["size"].tolist()) == (labels.tolist(), sizes.tolist())
+
+
+def objects_on_show(census, work, filters=()):
+    census.follow(work, filters)
+    tally = census.tallies[work.current]
+    tally.take(tally.measuring(census.last + 1)(None))
+    census.follow(work, filters)
+    return tally.shown.copy()
+
+
+TestCounting = seed(15)(Counting).TestCase
+TestCounting.settings = settings(TestSitting.settings, max_examples=15, phases=[Phase.generate])
 
 
 def started():

@@ -95,7 +95,7 @@ class CandidateLayers:
         count = len(work.candidates.labels) if work.candidates else 0
         self._busy, self._dtype = True, project.label_dtype
         if project.settings.objects or has_objects(work):
-            numbers = np.min_scalar_type(256 + (census.last if census else 0))
+            numbers = np.min_scalar_type(256 + (census.highest if census else 0))
             self._dtype = np.result_type(self._dtype, numbers)
         version = partial(ObjectVersion.of, census) if census else partial(Version.of, work)
         try:

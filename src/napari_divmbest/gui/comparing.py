@@ -1,6 +1,7 @@
 """Cycling through candidates, seeing where they differ, and mixing them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -213,4 +214,7 @@ class Comparison(QObject):
             )
 
     def drop_corrections(self) -> None:
-        self.project.put(uncorrected(self.project.work))
+        """Edits of objects can be made again, one by one."""
+        work = self.project.work
+        undone = work.undone_edits + work.object_edits[::-1]
+        self.project.put(replace(uncorrected(work), undone_edits=undone))

@@ -9,6 +9,7 @@ from napari.layers import Labels
 from qtpy.QtCore import QObject, Signal
 
 from ..arrays import Array
+from ..io.project.records import OBJECTS
 from .comparing import Comparison
 from .editor import Editor
 from .painting import need_canvas
@@ -57,6 +58,7 @@ class ObjectTools(QObject):
         self._tool: str | None = None
         self._held: list[Labels] = []
         self._layer: Labels | None = None
+        self._is_on_show = False
         self._keys = {f"{_COMMAND}-Z": self._on_undo, f"{_COMMAND}-Shift-Z": self._on_redo}
         editor.changed.connect(self.follow)
 
@@ -86,11 +88,22 @@ class ObjectTools(QObject):
         layers = editor.candidate_layers.layers if editor.counter.census and editor.is_open else []
         if layers != self._held:
             self._hold(layers)
+        self._uncover(bool(layers) and not editor.candidate_layers.is_veiled)
         active = viewer.layers.selection.active
         if active not in layers or active.mode not in (_MODE, "pan_zoom"):
             self._tool = None
         elif self._tool and active is not self._layer and active.visible:
             self._layer, active.mode = active, _MODE
+
+    def _uncover(self, is_on_show: bool) -> None:
+        """Accepted objects would hide what is done to the candidate, so they take turns."""
+        was_on_show, self._is_on_show = self._is_on_show, is_on_show
+        if is_on_show != was_on_show and (accepted := self.project.work.accepted(OBJECTS)):
+            for layer in self.editor.labels.layers:
+                if self.editor.labels.result_of(layer) is accepted and (
+                    is_on_show == layer.visible
+                ):
+                    layer.visible = not is_on_show
 
     def _hold(self, layers: list[Labels]) -> None:
         old, self._held, viewer = self._held, layers, self.viewer
@@ -141,11 +154,14 @@ class ObjectTools(QObject):
             )
             return
         self.comparison.hide_suggestion()
+        editor.candidate_layers.is_veiled = False
         self.project.put(with_object_edit(work, edit))
         if tool == "take" and (other := census.taken_from) is not None:
             name = work.candidates.names[other]
             taken = f'Taken from "{name}"' if edit.classes else f'"{name}" has no object there'
             editor.say(f"{taken}. Click again for the next candidate's version.")
+        elif work.accepted(OBJECTS):
+            editor.say(f"{_DONE[tool]}. Accept again when you are done. Ctrl+Z undoes.")
         else:
             editor.say(f"{_DONE[tool]}. {TOOLS[tool][0]} Ctrl+Z undoes.")
 

@@ -208,7 +208,7 @@ class Editor:
 
     def make(self, edit: Edit) -> Change:
         """Write the patch. Objects that lie mostly under it go, and others lose what it covers."""
-        touched = edit.patch != UNTOUCHED
+        touched, self.last = edit.patch != UNTOUCHED, max([self.last, *edit.classes])
         met, covered = np.unique(self.labels[edit.box][touched], return_counts=True)
         under = {n: size for n, size in zip(met.tolist(), covered.tolist(), strict=True) if n}
         gone = [n for n in under if 2 * under[n] > (self.labels[self.boxes[n]] == n).sum()]
@@ -224,7 +224,6 @@ class Editor:
         self._steps.append(_Step(edit, change, labels.copy(), {n: self.classes[n] for n in under}))
         labels[np.isin(labels, gone)] = 0
         self.labels[edit.box][touched] = edit.patch[touched]
-        self.last = max([self.last, *edit.classes])
         self._note(change, self._steps[-1].classes | edit.classes)
         return change
 

@@ -150,8 +150,14 @@ class ObjectsPanel(Panel):
     def _show_count(self, table: measuring.Table, kept: Array) -> None:
         numbers, tally = table.get("track", table["label"]), self.editor.counter.tally
         count, every = len(np.unique(numbers[kept])), len(np.unique(numbers))
-        if tally is not None:
-            self.count.setText(tally.counted(count) + f" of {every:,}" * (count < every))
+        if tally is None or (canvas := self.editor.canvas) is None:
+            return
+        text = tally.counted(count) + f" of {every:,}" * (count < every)
+        if "time" in table and self.editor.viewer.dims.ndim >= len(canvas.kept):
+            now = canvas.from_viewer(self.editor.viewer, self.editor.viewer.dims.point)[0]
+            here = kept & (table["time"] == round(now) + canvas.corner[0])
+            text += f", {np.count_nonzero(here):,} here"
+        self.count.setText(text)
 
     def _choose(self, tool: str, on: bool) -> None:
         self.tools.choose(tool if on else None)

@@ -182,14 +182,18 @@ class FilterPanel(Panel):
         if low is not None and high is not None and low > high:
             raise ValueError(f"Nothing lies from {low:g} up to {high:g}.")
         if (scene := self.editor.counter.scene) is not None:
-            self.project.set_filter(scene.as_stored(Filter(self._name, low, high)))
+            self._set(scene.as_stored(Filter(self._name, low, high)))
 
     def _filter_edge(self, on: bool) -> None:
-        self.project.set_filter(Filter(_EDGE, high=0 if on else None))
+        self._set(Filter(_EDGE, high=0 if on else None))
 
     def _clear(self) -> None:
         for one in self.project.filters:
-            self.project.set_filter(Filter(one.column))
+            self._set(Filter(one.column))
+
+    def _set(self, one: Filter) -> None:
+        self.editor.candidate_layers.is_veiled = False
+        self.project.set_filter(one)
 
 
 def _number(text: str) -> float:

@@ -36,6 +36,12 @@ class Census:
     def is_of(self, work: Work, scene: Scene | None) -> bool:
         return (work.candidates and work.candidates.objects, scene) == (self._source, self.scene)
 
+    @property
+    def highest(self) -> int:
+        """No number on show is above it."""
+        lookups = (tally.lookup(time) for tally in self.tallies for time in tally.editors)
+        return int(max(lookup.max() for lookup in lookups))
+
     def follow(self, work: Work, filters: Sequence[Filter]) -> None:
         """Undo and make edits until they are the work's, and filter what has been measured."""
         made, wanted = self._edits, work.object_edits
