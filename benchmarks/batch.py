@@ -1,6 +1,6 @@
 """A whole folder through `divmbest apply`: its speed and memory, and how far its ranges hold.
 
-python benchmarks/batch.py speed DATA [--images 1000] [--kind superalloy]
+python benchmarks/batch.py speed DATA [--images 1000] [--kind superalloy] [--side 128]
 python benchmarks/batch.py ranges DATA
 python benchmarks/batch.py review DATA
 """
@@ -10,7 +10,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, suppress
+from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -18,23 +20,15 @@ import numpy as np
 import psutil
 import tifffile
 from cases import load_cases
-from skimage import feature, measure
-from sklearn.ensemble import RandomForestClassifier
+from experiments import KINDS
+from peers import forest_of
+from skimage import measure
 
 from napari_divmbest import train
 from napari_divmbest.jobs.batch import apply_batch
 from napari_divmbest.jobs.results import read_results
+from napari_divmbest.threads import thread_count
 
-EXPERIMENTS = [
-    "superalloy",
-    "hela_nuclei",
-    "membranes",
-    "dic",
-    "retina",
-    "glands",
-    "myelin",
-    "roads",
-]
 UNRELATED = "ecssd", "photos", "scenes", "thin"  # whose images are of no one experiment
 TAUGHT, SCORED = 2, 4
 PEER_IMAGES = 12
@@ -60,18 +54,11 @@ def run_command(*options):
 
 
 def run_forest(cases, paths):
-    """Wall and processor seconds for the forest to read and predict these, on every core."""
-
-    def features(image):
-        options = {"sigma_min": 1, "sigma_max": 8, "channel_axis": cases[0].channel_axis}
-        return feature.multiscale_basic_features(image, **options)
-
-    rows = np.concatenate([features(case.image)[case.scribbles > 0] for case in cases])
-    values = np.concatenate([case.scribbles[case.scribbles > 0] for case in cases])
-    trees = RandomForestClassifier(100, random_state=0, n_jobs=-1).fit(rows, values)
+    """Wall and processor seconds for the forest to read and predict these, one on each core."""
+    predict = forest_of(cases)
     start = np.array([time.perf_counter(), time.process_time()])
-    for path in paths:
-        trees.predict(features(tifffile.imread(path)).reshape(-1, rows.shape[1]))
+    with ThreadPoolExecutor(thread_count()) as pool:
+        list(pool.map(lambda path: predict(replace(cases[0], image=tifffile.imread(path))), paths))
     return (time.perf_counter(), time.process_time()) - start
 
 
@@ -80,7 +67,8 @@ def speed(arguments):
     teach(cases[:TAUGHT]).save("model.npz")
     Path("in").mkdir()
     for number, case in enumerate(islice(cycle(cases), count)):
-        tifffile.imwrite(f"in/{number:04}.tif", np.roll(case.image, number // len(cases), 0))
+        image = np.roll(case.image, number // len(cases), 0)[: arguments.side, : arguments.side]
+        tifffile.imwrite(f"in/{number:04}.tif", image)
     paths = sorted(Path("in").iterdir())[:PEER_IMAGES]
     peer = run_forest(cases[:TAUGHT], paths) / len(paths)
     print("| Job | ms an image | Processor ms | Speed against the forest | Peak MB by quarter |")
@@ -118,7 +106,7 @@ def ranges(arguments):
     """For every class but the lowest. A true count is that of the truth's connected parts."""
     print("| Kind | Figures | Fraction inside its range | Count inside its range |")
     everything = []
-    for kind in EXPERIMENTS:
+    for kind in KINDS:
         hits = []
         for result, _, truth in measured([*load_cases(arguments.data, [kind])][: TAUGHT + SCORED]):
             for index, value in list(enumerate(result.classes))[1:]:
@@ -165,6 +153,7 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=parts)
     parser.add_argument("data", type=lambda text: Path(text).resolve())
     parser.add_argument("--images", type=int, default=1000)
+    parser.add_argument("--side", type=int, help="cut the images down to this")
     parser.add_argument("--kind", default="superalloy")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
