@@ -13,12 +13,13 @@ from files.scenes import divmbest
 from gui.scenes import BRIGHT, DIM, cells
 from gui.test_project import drop, save
 from gui.user import pause
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QPoint, Qt
 from qtpy.QtTest import QTest
 
 from napari_divmbest import train
 from napari_divmbest.gui.panels.parts import Panel
 from napari_divmbest.jobs import image_job
+from napari_divmbest.objects.filters import Filter
 
 NAMES = ["dmso_A1.tif", "dmso_A2.tif", "drug_B1.tif", "drug_B2.tif"]
 
@@ -242,3 +243,24 @@ def test_the_sample_folder_needs_nothing_but_a_click(user, tmp_path):
     assert len(user.listed) == 12
     assert user.widget.folder.preview.text() == "Here: condition = control, well = B02"
     assert user.widget.tabs.currentWidget().verticalScrollBar().maximum() == 0
+
+
+def test_objects_are_counted_with_their_filters_and_edits(painted):
+    user = painted
+    user.paint(2, (64, 62), (64, 70))
+    QTest.mouseClick(user.widget.folder.objects, Qt.MouseButton.LeftButton, pos=QPoint(8, 8))
+    user.press("Teach and run")
+    assert user.listed[NAMES[3]].endswith("5 objects")
+    user.editor.attempt(lambda: user.project.set_filter(Filter("mean 1", low=125)))
+    user.go_to_listed(NAMES[1])
+    user.open_tab("Count")
+    user.press("Delete")
+    user.drag(BRIGHT[0])
+    assert user.project.work.object_edits, user.hint
+    user.open_tab("Folder")
+    user.go_to_listed(NAMES[2])
+    user.press("Accept, next")
+    rows = table(user)
+    assert [rows[name]["object count"] for name in NAMES] == ["3", "2", "3", "3"]
+    assert [rows[name]["status"] for name in NAMES] == [*["reviewed"] * 3, "predicted"]
+    assert len(np.unique(written(user, NAMES[1]))) == 3

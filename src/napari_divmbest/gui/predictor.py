@@ -48,7 +48,7 @@ class Predictor(QObject):
         with project.changed.blocked():
             project.set_result(result)
             work = project.work
-            current = work.current if work.preferred else project.batch.candidate
+            current = work.current if work.is_touched else project.batch.candidate
             project.update(is_predicted=True, current=current, incidental=True)
         project.changed.emit()
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ..editor import Message
 from ..solving import Solver
+from ..state.objects import has_objects
 from ..state.review import State, is_reviewed
 from .job import FolderJob
 
@@ -31,5 +32,6 @@ def next_step(job: FolderJob, solver: Solver, usual: Message) -> Message:
     if model and replace(project.settings, reading=model.settings.reading) != model.settings:
         return Message("The settings have changed since the model was taught. Teach again.")
     if project.batch.model is None and is_reviewed(work):
-        return Message("Paint until this image is right. Do one or two more, then Teach and run.")
+        step = "Paint until this image is right. Do one more, then press Teach and run."
+        return Message(step + " To count things, tick Count objects." * (not has_objects(work)))
     return Message("Right? Accept it (key 0). Wrong? Try the . key, or paint on the mistake.")

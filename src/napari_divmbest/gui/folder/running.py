@@ -13,7 +13,7 @@ from ...outputs import read_record
 from ..runner import Run
 from ..state.classes import Classes
 from ..state.predicting import standing_in, unpacked
-from ..state.review import Outcome, State, address_of, found_of, is_reviewed, key_of
+from ..state.review import Outcome, State, address_of, found_of, key_of, stands_in
 
 _STATES = {
     "predicted": State.PREDICTED,
@@ -39,7 +39,7 @@ def run_batch(
     def review(path: Path, position: str) -> Any:
         if (work := works[path, position]).is_excluded:
             return EXCLUDED
-        return standing_in(batch, model, work, classes, run.cancel) if is_reviewed(work) else None
+        return standing_in(batch, model, work, classes, run.cancel) if stands_in(work) else None
 
     def on_finished(found: Found, result: ImageResult | None) -> None:
         if result is not None:
@@ -94,7 +94,7 @@ def read_outcomes(saved: Saved, classes: Classes) -> dict[str, Outcome]:
             is_valid = (result.made["model"], result.made["candidate"]) == made
         else:  # Labels that this project wrote count only while it has them.
             is_own = batch.written.get(key_of(result.file, result.position))
-            is_valid = result.status != "reviewed" or not is_own or bool(work and is_reviewed(work))
+            is_valid = result.status != "reviewed" or not is_own or bool(work and stands_in(work))
         if work and is_valid:
             outcomes[work.id] = _outcome(result, classes)
     return outcomes

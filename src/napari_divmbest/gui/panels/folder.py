@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from qtpy.QtCore import QModelIndex, Qt
-from qtpy.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QMenu
+from qtpy.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QMenu, QPushButton
 
 from ...io.finding import place_of
 from ...jobs.patterns import NamePattern
@@ -72,7 +72,6 @@ class FolderPanel(Panel):
             "A row for each image, a row for each object, and a report, with your corrections",
             partial(job.run, tables=True),
         )
-        self.teach.setObjectName("main")
         self.keys: dict[str, Callable[[], object]] = {
             "PageUp": partial(self.step, -1),
             "PageDown": partial(self.step, 1),
@@ -161,9 +160,24 @@ class FolderPanel(Panel):
         is_known = is_idle and not self.job.reader.runs
         self.resume.setVisible(has_model and is_known and counts[State.NOT_RUN] > 0)
         self.tables.setEnabled(has_model or can_teach)
+        self._stress(self.teach if not has_model else self._due(counts))
         if self.pattern.text() != project.batch.pattern:
             self.pattern.setText(project.batch.pattern)
         self.preview.setText(self._what_the_pattern_reads())
+
+    def _due(self, counts: Counter[State]) -> QPushButton:
+        if self.resume.isVisible():
+            return self.resume
+        shown = self.project.shown
+        is_open = shown and self.job.state_of(shown) in (State.PREDICTED, State.TAUGHT)
+        return self.accept if is_open and counts[State.PREDICTED] else self.tables
+
+    def _stress(self, due: QPushButton) -> None:
+        """The button of the likeliest next step stands out."""
+        for button in (self.teach, self.resume, self.accept, self.tables):
+            if button.objectName() != (name := "main" * (button is due)):
+                button.setObjectName(name)
+                button.setStyleSheet(" " * (button is due))  # Qt then restyles it
 
     def _follow(self) -> None:
         """Mark the image on show, and have its neighbours ready once it has its own candidates."""
@@ -181,7 +195,7 @@ class FolderPanel(Panel):
     def _what_the_pattern_reads(self) -> str:
         batch, address = self.project.batch, address_of(self.project.work)
         if address is None or not batch.pattern.strip():
-            return "A pattern takes the condition or the well from each name."
+            return "A pattern turns parts of names into columns."
         try:
             pattern = NamePattern.parse(batch.pattern)
         except ValueError as error:

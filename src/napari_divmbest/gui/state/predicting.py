@@ -8,17 +8,15 @@ from threading import Event
 import numpy as np
 
 from ...arrays import Array
-from ...candidates.comparing import disagreement
 from ...io.project.packed import Packed
 from ...io.project.records import Batch, Work
 from ...jobs.figures import Labeling
 from ...jobs.matching import Corrections, spacing_for
 from ...objects.filters import Filter
 from ...segmentation.axes import shape_text, without_ones
-from ...segmentation.frames import frames
-from ...segmentation.marks import Marks
 from ...segmentation.model import Model
 from ...segmentation.result import Segmentation
+from ...segmentation.series import SeriesSegmenter
 from ...segmentation.stack import Stack
 from .classes import Classes
 from .own_labels import OwnLabels, own_labels
@@ -49,17 +47,9 @@ def predicted(
     if not np.isin(work.strokes.values, model.classes).all():
         raise ValueError("The model does not know one of these classes yet: teach it again.")
     strokes = work.strokes.dense(work.shape, work.region) if work.strokes else None
-    image, spacing = image.crop(work.region) if work.box else image, spacing_for(model, image)[0]
-    model = replace(model.transferable(), spacing=spacing)
-    every = frames(image, None if strokes is None else Marks.of(strokes), None, cancel)
-    solved = [frame.solve(model, cancel) for frame in every]
-    labels = np.stack([one.labels for one in solved], 1).reshape(-1, *image.label_shape)
-    labels = labels if mask is None else labels * mask
-    notes = [f"Do not trust these labels: {one.doubt}." for one in solved if one.doubt]
-    disputes, energies = disagreement(list(labels)), np.full(len(labels), np.nan)
-    found = solved[0].separation if len(solved) == 1 else None
-    shared = notes, disputes, None, model
-    return Segmentation(labels, energies, *shared, lambda _: labels, separation=found)
+    segmenter = SeriesSegmenter(image.crop(work.region) if work.box else image, mask)
+    spacing, _ = spacing_for(model, image)
+    return segmenter.apply(model, strokes, spacing=spacing, previous=previous, cancel=cancel)
 
 
 def standing_in(

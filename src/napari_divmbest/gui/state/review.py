@@ -7,6 +7,7 @@ from enum import Enum
 from itertools import count
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from ...arrays import spread_indices
 from ...io.finding import Found, without_suffixes
@@ -67,6 +68,12 @@ def accepted_of(work: Work) -> list[Result]:
 def is_reviewed(work: Work) -> bool:
     """Whether it has labels of the user's making, which no later model changes."""
     return work.is_touched and bool(accepted_of(work) or replace(work, results=()).is_touched)
+
+
+def stands_in(work: Work) -> bool:
+    """Whether its labels take the model's place. Strokes in a region of an image only teach."""
+    is_corrected = accepted_of(work) or work.mixes or work.edits or work.object_edits
+    return is_reviewed(work) and bool(is_corrected or work.is_predicted or not work.box)
 
 
 def teachers(works: Iterable[Work]) -> list[Work]:
@@ -132,10 +139,10 @@ def list_images(project: Project, images: Sequence[Found], *, as_named: bool = F
     for found in images:
         work = works.get((found.path, found.position))
         if work is None or work.listing is None or as_named:
-            folder = Path("" if as_named or _root_of(found) == root else _root_of(found).name)
-            place, wanted = (folder / found.file).as_posix(), (folder / found.name).as_posix()
-            names = (wanted + f"_{number}" * (number > 1) for number in count(1))
-            name = next(name for name in names if name.casefold() not in taken)
+            is_plain = as_named or _root_of(found) == root
+            folders = _folders_of(found)[not is_plain :]
+            folder = next(f for f in folders if (f / found.name).as_posix().casefold() not in taken)
+            place, name = (folder / found.file).as_posix(), (folder / found.name).as_posix()
             taken.add(name.casefold())
             title = f"{place} [{found.position}]" if found.position else place
             work = work or Work(
@@ -166,10 +173,16 @@ def key_of(place: str, position: str) -> str:
 def to_be_written(works: Iterable[Work], *, own: bool = True) -> dict[str, bool]:
     """`Batch.written` once these have been run."""
     return {
-        key_of(found.file.as_posix(), found.position): own and is_reviewed(work)
+        key_of(found.file.as_posix(), found.position): own and stands_in(work)
         for work in works
         if (found := found_of(work))
     }
+
+
+def _folders_of(found: Found) -> list[Path]:
+    """Ever more of the way to its root, to put before a name until that is unique."""
+    parts = _root_of(found).parts[1:]
+    return [*(Path(*parts[start:]) for start in range(len(parts), -1, -1)), Path(uuid4().hex)]
 
 
 def _root_of(found: Found) -> Path:
