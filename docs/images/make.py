@@ -5,10 +5,14 @@ import tempfile
 from pathlib import Path
 
 import napari
+import numpy as np
 from PIL import Image
 from qtpy.QtCore import QEventLoop, QTimer
+from scipy import ndimage
 
 from napari_divmbest.gui.app import show_widget
+from napari_divmbest.gui.folder import sample
+from napari_divmbest.gui.painting import need_canvas
 
 recovery = tempfile.TemporaryDirectory()
 os.environ["DIVMBEST_RECOVERY"] = recovery.name
@@ -55,5 +59,29 @@ widget.accept.click()
 settle()
 widget.tabs.setCurrentIndex(widget.tabs.count() - 1)
 picture("table.jpg")
+
+viewer.layers.clear()
+widget.editor.project.mark_saved(widget.editor.project.revision)
+widget.editor.open_project(None)
+plate = tempfile.TemporaryDirectory()
+widget.tabs.setCurrentWidget(widget.folder.parent().parent())
+widget.job.add([sample.write_sample(Path(plate.name, "sample plate"))])
+settle()
+project = widget.editor.project
+project.change_settings(objects=True)
+project.set_classes(project.classes.changed(2, name="nuclei"))
+project.change_batch(pattern=sample.PATTERN)
+for image in widget.folder.rows.order[::6]:
+    project.show(image)
+    need_canvas(widget.editor)
+    _, nuclei = sample.field(Path(project.work.name).stem)
+    scribbles = widget.editor.labels.scribbles
+    for number in range(1, 5):
+        scribbles.paint(np.argwhere(nuclei == number).mean(axis=0), 2)
+    for spot in np.argwhere(ndimage.distance_transform_edt(nuclei == 0) > 4)[::2000]:
+        scribbles.paint(spot, 1)
+    settle()
+widget.folder.teach.click()
+picture("folder.jpg")
 widget.editor.recovery.close()
 viewer.close()

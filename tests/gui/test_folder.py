@@ -250,7 +250,9 @@ def test_objects_are_counted_with_their_filters_and_edits(painted):
     user.paint(2, (64, 62), (64, 70))
     QTest.mouseClick(user.widget.folder.objects, Qt.MouseButton.LeftButton, pos=QPoint(8, 8))
     user.press("Teach and run")
-    assert user.listed[NAMES[3]].endswith("5 objects")
+    count = len(np.unique(written(user, NAMES[3]))) - 1
+    assert count > len(BRIGHT)
+    assert user.listed[NAMES[3]].endswith(f"{count} objects")
     user.editor.attempt(lambda: user.project.set_filter(Filter("mean 1", low=125)))
     user.go_to_listed(NAMES[1])
     user.open_tab("Count")

@@ -85,7 +85,7 @@ class Solver(QObject):
                 if task:
                     self._warm_up()
             elif task and model is not self.project.batch.model:
-                if self.predictor.applies and not work.candidates and self.has_evidence:
+                if self.predictor.applies and self.is_stale and self.has_evidence:
                     self._solve(preview=False)
             elif task and strokes is not work.strokes:
                 self._on_strokes()

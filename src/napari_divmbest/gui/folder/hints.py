@@ -26,6 +26,11 @@ def next_step(job: FolderJob, solver: Solver, usual: Message) -> Message:
         return usual
     if solver.is_stale and not solver.runner.runs:
         return Message("These candidates are out of date.", offer=("Update them", solver.segment))
+    if state is State.ACCEPTED and not is_reviewed(work):
+        return Message(
+            "The results hold labels of this image that were accepted elsewhere. The model's "
+            "are on show, and take their place only if you accept or correct them."
+        )
     if state is State.ACCEPTED:
         return Message("These labels are accepted. To change them, paint and accept again.")
     model = work.candidates.result.model if work.is_predicted and work.candidates.result else None

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array
-from ...candidates.readings import recipe_for
 from ...errors import USER_ERRORS, describe
 from ...io.project.packed import Packed
 from ...io.project.records import Saved, Work
@@ -35,11 +34,11 @@ def model_for(
     """
     settings, options = _settings_of(saved), dict[str, Any]()
     model = old = unpacked(saved.batch.model) if saved.batch.model else None
-    marks = (corrected_strokes(work, saved.background) for work in teachers(saved.images))
+    marks = (_strokes_of(work, classes) for work in teachers(saved.images))
     if (
         again
         or model is None
-        or model.settings != settings
+        or replace(model.settings, reading="auto") != settings
         or not all(np.isin(one.values, model.classes).all() for one in marks)
     ):
         model, options = _taught(replace(saved, settings=settings), classes, run)
@@ -49,12 +48,11 @@ def model_for(
 
 
 def _settings_of(saved: Saved) -> Settings:
-    """A reading that rests on distance from the strokes says nothing of other images."""
+    """What the strokes mean on one image, such as "only these", says nothing of the others."""
     settings = saved.settings
     if settings.objects and saved.background != min(one.value for one in saved.classes):
         raise ValueError("To count a folder's objects, the first class must be the background.")
-    is_placed = settings.reading != "auto" and recipe_for(settings.reading, ()).needs_strokes
-    return replace(settings, reading="auto") if is_placed else settings
+    return replace(settings, reading="auto")
 
 
 def _taught(saved: Saved, classes: Classes, run: Run) -> tuple[Model, dict[str, Any]]:
@@ -69,7 +67,7 @@ def _taught(saved: Saved, classes: Classes, run: Run) -> tuple[Model, dict[str, 
                 "Put its file back, or exclude it."
             ) from error
         source, image = canvas.source, _image_of(work, canvas)
-        marks = corrected_strokes(work, classes.background)
+        marks = _strokes_of(work, classes)
         images.append(image.crop(work.region))
         strokes.append(Marks.of(marks.write(np.zeros(work.shape, np.int64))[work.region]))
         labels.append(_labels_of(work, classes, image, bool(saved.filters)))
@@ -79,6 +77,11 @@ def _taught(saved: Saved, classes: Classes, run: Run) -> tuple[Model, dict[str, 
         raise ValueError("Nothing teaches yet. Paint a stroke of each class on one of the images.")
     model = teach(images, strokes, saved.settings, run.cancel, run.progress, labels=labels)
     return model, options
+
+
+def _strokes_of(work: Work, classes: Classes) -> Marks:
+    """Without what only the image on show knows, so that it does not matter which that is."""
+    return corrected_strokes(replace(work, candidates=None), classes.background)
 
 
 def _labels_of(work: Work, classes: Classes, image: Stack, is_filtered: bool) -> Array | None:
