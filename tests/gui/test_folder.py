@@ -16,7 +16,7 @@ from gui.user import pause
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtTest import QTest
 
-from napari_divmbest import train
+from napari_divmbest import segment, train
 from napari_divmbest.gui.panels.parts import Panel
 from napari_divmbest.jobs import image_job
 from napari_divmbest.objects.filters import Filter
@@ -266,3 +266,18 @@ def test_objects_are_counted_with_their_filters_and_edits(painted):
     assert [rows[name]["object count"] for name in NAMES] == ["3", "2", "3", "3"]
     assert [rows[name]["status"] for name in NAMES] == [*["reviewed"] * 3, "predicted"]
     assert len(np.unique(written(user, NAMES[1]))) == 3
+
+
+def test_images_that_the_model_gets_wrong_are_solved_from_their_own_strokes(ran, plate):
+    image, scribbles, _ = cells(9)
+    tifffile.imwrite(plate / "inverted.tif", ~image)
+    ran.run_folder(plate)
+    for name in ("inverted.tif", NAMES[1]):
+        ran.go_to_listed(name)
+        ran.editor.labels.scribbles.data = scribbles.copy()
+        ran.wait()
+        if ran.widget.offer.isVisible():
+            ran.press("Use only my strokes here")
+        assert not ran.project.work.is_predicted
+        alone = segment(tifffile.imread(plate / name), scribbles, m=2)
+        np.testing.assert_array_equal(ran.labels, alone.labels)

@@ -71,6 +71,11 @@ class Solver(QObject):
         if self.has_evidence and not self.needs_region:
             self._solve(preview=False)
 
+    def segment_without_model(self) -> None:
+        """From the strokes of a predicted image alone, as if it had never been predicted."""
+        self.project.update(is_predicted=False, history={}, preferred=None)
+        self.segment()
+
     def follow(self) -> None:
         """Act on whatever has changed since the last call."""
         editor, work = self.editor, self.project.work

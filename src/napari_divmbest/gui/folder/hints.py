@@ -39,4 +39,7 @@ def next_step(job: FolderJob, solver: Solver, usual: Message) -> Message:
     if project.batch.model is None and is_reviewed(work):
         step = "Paint until this image is right. Do one more, then press Teach and run."
         return Message(step + " To count things, tick Count objects." * (not has_objects(work)))
-    return Message("Right? Accept it (key 0). Wrong? Try the . key, or paint on the mistake.")
+    step = "Right? Accept it (key 0). Wrong? Try the . key, or paint on the mistake."
+    if model and set(model.classes.tolist()) <= {*project.stroke_counts, model.settings.border}:
+        return Message(step, offer=("Use only my strokes here", solver.segment_without_model))
+    return Message(step)

@@ -49,7 +49,10 @@ def predicted(
     strokes = work.strokes.dense(work.shape, work.region) if work.strokes else None
     segmenter = SeriesSegmenter(image.crop(work.region) if work.box else image, mask)
     spacing, _ = spacing_for(model, image)
-    return segmenter.apply(model, strokes, spacing=spacing, previous=previous, cancel=cancel)
+    result = segmenter.apply(model, strokes, spacing=spacing, previous=previous, cancel=cancel)
+    if result.notes and not work.is_predicted:  # A batch fails on it too.
+        raise ValueError(f"{result.notes[0]} Paint each class on it, or exclude it.")
+    return result
 
 
 def standing_in(
