@@ -55,7 +55,7 @@ def press(dock, button):
 
 def opening(dock, top):
     """Until the image and its candidates are on show; and until every row has its state."""
-    image, nuclei = field("control_B02")
+    image, nuclei = (part[:128, :128] for part in field("control_B02"))
     scribbles = np.zeros_like(nuclei)
     scribbles[::32] = 1 + (nuclei[::32] > 0)
     print("| Images | On show (ms) | Every state (ms) | Processor (ms) |")

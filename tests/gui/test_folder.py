@@ -281,3 +281,11 @@ def test_images_that_the_model_gets_wrong_are_solved_from_their_own_strokes(ran,
         assert not ran.project.work.is_predicted
         alone = segment(tifffile.imread(plate / name), scribbles, m=2)
         np.testing.assert_array_equal(ran.labels, alone.labels)
+
+
+def test_an_edited_table_is_replaced_only_when_asked(ran):
+    table(ran)
+    (path := ran.project.batch.output / "images.csv").write_text("file\nmine")
+    assert list(table(ran)) == ["mine"]
+    ran.press("Replace it")
+    assert NAMES[0] in path.read_text("utf-8")

@@ -94,6 +94,15 @@ def test_a_further_folder_never_takes_the_names_of_the_first(tmp_path):
     assert len(review.to_be_written(project.images.values())) == 3
 
 
+def test_work_on_a_listed_file_that_was_also_dragged_in_takes_its_place(tmp_path):
+    project = Project()
+    review.list_images(project, [found(tmp_path / "A1.tif")])
+    image = state.add_image(project, state.blank(), tmp_path / "A1.tif")
+    state.paint(project, (0, 0), 2)
+    review.list_opened(project)
+    assert (list(project.images), project.work.listing.name) == ([image], "A1")
+
+
 def test_every_painted_image_teaches_however_many_were_accepted():
     project = Project()
     for number in range(60):

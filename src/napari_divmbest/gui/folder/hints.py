@@ -22,10 +22,12 @@ def next_step(job: FolderJob, solver: Solver, usual: Message) -> Message:
     if state is State.FAILED and outcome and work.candidates is None:
         advice = "Exclude it." if usual.is_problem else "Paint each class on it, or exclude it."
         return Message(f"{outcome.text.rstrip('.')}. {advice}", is_problem=True)
-    if usual.is_problem or usual.offer or work.candidates is None:
+    if usual.is_problem or usual.offer:
         return usual
-    if solver.is_stale and not solver.runner.runs:
-        return Message("These candidates are out of date.", offer=("Update them", solver.segment))
+    if solver.is_stale and solver.has_evidence and not solver.runner.runs:
+        return Message("This image is not up to date.", offer=("Segment it", solver.segment))
+    if work.candidates is None:
+        return usual
     if state is State.ACCEPTED and not is_reviewed(work):
         return Message(
             "The results hold labels of this image that were accepted elsewhere. The model's "

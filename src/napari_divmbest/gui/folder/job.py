@@ -11,16 +11,16 @@ from qtpy.QtGui import QDesktopServices
 
 from ...io.finding import Found, find_images
 from ...jobs.patterns import NamePattern
+from ...outputs import OutputExists
 from ..applying import Applier, as_flags
 from ..editor import Editor, Message
-from ..runner import Run
+from ..runner import Run, as_sentence
 from ..saving import check_output
 from ..state import review
 from ..state.review import Outcome, State
 
 if TYPE_CHECKING:
     from ...jobs.batch import BatchReport
-    from ...jobs.tables import Tables
 
 _OPTIONS = ("candidate", "axes", "spacing", "channels", "level", "format", "block")
 
@@ -147,7 +147,6 @@ class FolderJob(QObject):
         self.runner.start("Teaching", partial(model_for, saved, classes, again=teach), done)
 
     def _apply(self, *, tables: bool) -> None:
-        from ...jobs.tables import write_tables
         from .running import run_batch, withdraw
 
         project, cluster = self.project, self.applier.cluster
@@ -157,37 +156,51 @@ class FolderJob(QObject):
         assert output is not None
         at_start = project.shown, project.work.strokes
 
-        def work(run: Run) -> "tuple[BatchReport, Tables | None]":
+        def work(run: Run) -> "BatchReport":
             withdraw(output, was, now)
             run.post(partial(project.change_batch, written=now))
-            report = run_batch(
+            return run_batch(
                 saved, classes, cluster, lambda *end: run.post(partial(self._advance, *end)), run
             )
-            if not tables:
-                return report, None
-            run.progress(1, "Writing the tables")
-            pattern = saved.batch.pattern.strip() or None
-            return report, write_tables(output, pattern=pattern, class_names=classes.names)
 
-        def done(outcome: "tuple[BatchReport, Tables | None]") -> None:
-            report, written = outcome
+        def done(report: "BatchReport") -> None:
             failed = f" {len(report.failed)} failed: see the list." * bool(report.failed)
-            if written is None:
-                self.settled.emit()
-                if (project.shown, project.work.strokes) == at_start:
-                    self.ended.emit()
-                self.editor.say(
-                    f"The run has ended.{failed} Look at the most doubtful images: correct or "
-                    "accept each, then teach again or make the tables."
-                )
+            if tables:
+                self._write_tables(output, failed)
                 return
-            text = f'Wrote images.csv, objects.csv and report.html in "{output.name}".{failed}'
-            offer = "Open the report", partial(show_file, written.report)
-            self.editor.message = Message(" ".join([text, *written.notes]), offer=offer)
-            self.editor.changed.emit()
+            self.settled.emit()
+            if (project.shown, project.work.strokes) == at_start:
+                self.ended.emit()
+            self.editor.say(
+                f"The run has ended.{failed} Look at the most doubtful images: correct or "
+                "accept each, then teach again or make the tables."
+            )
 
         self._has_written = True
         self.runner.start("Running", work, done)
+
+    def _write_tables(self, output: Path, note: str, *, overwrite: bool = False) -> None:
+        from ...jobs.tables import write_tables
+
+        pattern, names = self.project.batch.pattern.strip() or None, self.project.classes.names
+
+        def write(_: Run) -> Message:
+            try:
+                tables = write_tables(
+                    output, pattern=pattern, class_names=names, overwrite=overwrite
+                )
+            except OutputExists as error:
+                again = partial(self._write_tables, output, note, overwrite=True)
+                return Message(as_sentence(error), True, ("Replace it", again))
+            text = f'Wrote images.csv, objects.csv and report.html in "{output.name}".{note}'
+            offer = "Open the report", partial(show_file, tables.report)
+            return Message(" ".join([text, *tables.notes]), offer=offer)
+
+        def done(message: Message) -> None:
+            self.editor.message = message
+            self.editor.changed.emit()
+
+        self.runner.start("Writing the tables", write, done)
 
     def _list(self, found: list[Found]) -> None:
         project = self.project

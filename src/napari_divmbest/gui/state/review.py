@@ -131,7 +131,8 @@ def list_images(project: Project, images: Sequence[Found], *, as_named: bool = F
     One that the project has already keeps its work. Those of a further folder are named after it,
     unless all must stay `as_named`.
     """
-    works = {address_of(work): work for work in project.images.values()}
+    ranked = sorted(project.images.values(), key=lambda one: (bool(one.listing), one.is_touched))
+    works = {address_of(work): work for work in ranked}
     listed = list(filter(None, map(found_of, project.images.values())))
     listed = [] if as_named else listed
     taken, ids = {one.name.as_posix().casefold() for one in listed}, []
@@ -158,11 +159,18 @@ def list_images(project: Project, images: Sequence[Found], *, as_named: bool = F
 
 def list_opened(project: Project) -> None:
     """Images that were opened one by one belong to the folder too."""
-    addresses = (address_of(work) for work in project.images.values() if work.listing is None)
-    found = [
-        Found(path, Path(path.name), position, without_suffixes(Path(path.name)))
-        for path, position in filter(None, addresses)
-    ]
+    listed = {address_of(work): work for work in project.images.values() if work.listing}
+    found = []
+    for work in list(project.images.values()):
+        if work.listing or (address := address_of(work)) is None:
+            continue
+        if (twin := listed.get(address)) is None:
+            name = Path(address[0].name)
+            found.append(Found(address[0], name, address[1], without_suffixes(name) / address[1]))
+        elif work.is_touched and not twin.is_touched:  # a listed file that was also dragged in
+            listed[address] = replace(work, listing=twin.listing, is_excluded=twin.is_excluded)
+            project.put(listed[address])
+            project.remove(twin.id)
     list_images(project, found)
 
 
