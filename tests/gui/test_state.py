@@ -67,6 +67,7 @@ def solve(project, number):
     labels = np.random.default_rng(number).integers(1, 3, (3, *SHAPE), np.uint8)
     result = SimpleNamespace(labels=labels, names="abc", energies=[1, 2, 3], classes=[1, 2])
     result.separation = result.mended = None
+    result.model = SimpleNamespace(transfers=[True] * 3)
     project.set_result(result)
     return labels
 

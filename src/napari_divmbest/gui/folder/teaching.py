@@ -85,14 +85,20 @@ def _strokes_of(work: Work, classes: Classes) -> Marks:
 
 
 def _labels_of(work: Work, classes: Classes, image: Stack, is_filtered: bool) -> Array | None:
-    """If the user vouched for them. An object that a filter dropped is no sample of background."""
-    is_vouched_for = accepted_of(work) or work.preferred or work.object_edits
-    if not is_vouched_for or (own := own_labels(work, classes, image)) is None:
+    """What the user vouched for, or painted until it looked right, if that holds elsewhere too.
+
+    An object that a filter dropped is no sample of the background.
+    """
+    found, is_vouched_for = (
+        work.candidates,
+        accepted_of(work) or work.preferred or work.object_edits,
+    )
+    is_general = found and not (found.objects or work.is_predicted or work.current in found.placed)
+    if not (is_vouched_for or is_general) or (own := own_labels(work, classes, image)) is None:
         return None
     labels = own[0][work.region]
-    if is_filtered and accepted_of(work) and work.candidates and work.candidates.objects:
-        found = work.candidates.objects[work.current].array
-        labels[(found > 0) & (labels == classes.background)] = 0
+    if is_filtered and accepted_of(work) and found and found.objects:
+        labels[(found.objects[work.current].array > 0) & (labels == classes.background)] = 0
     return labels
 
 

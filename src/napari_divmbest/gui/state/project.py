@@ -270,7 +270,9 @@ class Project:
             self.images[self.work.id] = replace(self.work, preferred=None)
         labels = tuple(map(Packed, result.labels))
         energies = tuple(float(one) if np.isfinite(one) else None for one in result.energies)
-        self.set_candidates(Candidates(labels, tuple(result.names), energies, result=result))
+        placed = tuple(k for k, transfers in enumerate(result.model.transfers) if not transfers)
+        names = tuple(result.names)
+        self.set_candidates(Candidates(labels, names, energies, placed=placed, result=result))
 
     def set_candidates(self, candidates: Candidates) -> None:
         """Show a finished solve, staying with the kind of candidate that the user last picked."""

@@ -164,6 +164,7 @@ class Candidates:
     object_classes: tuple[Packed, ...] = ()
     rough: int | None = None
     is_stale: bool = False
+    placed: tuple[int, ...] = ()  # those that rest on distance from the strokes
     result: Annotated[Any, Field(exclude=True), PlainValidator(lambda _: None)] = None
 
 
