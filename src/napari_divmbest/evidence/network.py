@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, Floats
-from ..cancellation import check_cancelled
+from ..cancellation import check_cancelled, report_progress
 
 _REVISIONS = {"facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056"}
 _TILE = 40  # patches along the side of one pass of the network
@@ -89,6 +89,8 @@ def describe_patches(
                 tokens = model(pixel_values=tile.to(model.device)).last_hidden_state[0, 1:]
             patches = tokens.reshape(bottom - top, right - left, -1).cpu().numpy()
             features[index][y:bottom, x:right] = patches[y - top :, x - left :]
+            rows = y + (bottom - y) * right / grid[1]
+            report_progress((sum(index) + rows / grid[0]) / math.prod(rgb.shape[1:-2]))
     return features
 
 

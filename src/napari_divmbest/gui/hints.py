@@ -68,7 +68,9 @@ def next_step(
         notes += work.candidates.result.notes if work.candidates.result else []
     if work.box and len(work.strokes.within(work.shape, work.region)) < len(work.strokes):
         notes.append("Strokes outside the region are ignored.")
-    return Message(" ".join([step, *notes]), bool(images.changed_files), offer)
+    notes += filter(None, [solver.encoder.status])
+    is_problem = bool(images.changed_files or solver.encoder.problem)
+    return Message(" ".join([step, *notes]), is_problem, offer)
 
 
 def _obstacle(editor: Editor, solver: Solver, is_counting: bool) -> Message | None:

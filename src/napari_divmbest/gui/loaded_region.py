@@ -55,6 +55,9 @@ class LoadedRegion:
 
     @cached_property
     def segmenter(self) -> "SeriesSegmenter":
+        return self.new_segmenter()
+
+    def new_segmenter(self) -> "SeriesSegmenter":
         from ..segmentation.series import SeriesSegmenter
 
         source = self.canvas.source
@@ -69,7 +72,7 @@ class LoadedRegion:
             pixels = self.canvas.read(self.box)
             if fingerprint(pixels) != self._checksum:
                 self.pixels, self._checksum = pixels, None
-                del self.segmenter
+                vars(self).pop("segmenter", None)
 
     def scribbles(self, strokes: Marks, dtype: Any) -> Array:
         return strokes.write(np.zeros(self.canvas.shape, dtype))[self.box]

@@ -11,6 +11,7 @@ from qtpy.QtCore import QObject
 from ..arrays import Array
 from ..io.project.packed import Packed
 from .editor import Editor
+from .encoding import Encoder
 from .loaded_region import LoadedRegion
 from .painting import need_canvas
 from .predictor import Predictor
@@ -38,6 +39,7 @@ class Solver(QObject):
         self.region: LoadedRegion | None = None
         self.runner = editor.runner(self)
         self.predictor = Predictor(editor, self)
+        self.encoder = Encoder(editor, self, self.segment)
         self._slid_to: float | None = None
         self._task: object = None
         self._asked = self.project.work.strokes, self.project.settings
@@ -66,6 +68,7 @@ class Solver(QObject):
     def segment(self) -> None:
         """What the Segment button does."""
         self.predictor.may_download = True
+        self.encoder.allow()
         if self.editor.images.source is not None and self.editor.stray is None:
             need_canvas(self.editor)
         if self.has_evidence and not self.needs_region:
@@ -95,10 +98,15 @@ class Solver(QObject):
             elif task and strokes is not work.strokes:
                 self._on_strokes()
             elif task and settings is not self.project.settings:
+                if settings.features != self.project.settings.features:
+                    self.encoder.allow()
                 under_way = bool(self.runner.runs) or work.candidates is not None
                 self.runner.cancel()
                 if under_way and self.live and self.has_evidence:
                     self._solve(preview=False)
+            is_due = task and editor.canvas and not (self.needs_region or self.predictor.applies)
+            is_deep = self.project.settings.features == "deep"
+            self.encoder.follow(self._need_region() if is_due and is_deep else None)
         except ValueError as error:
             editor.complain(str(error))
 
@@ -124,6 +132,9 @@ class Solver(QObject):
             return self.predictor.solving()
         background, strokes = project.classes.background, work.strokes
         settings = for_background(project.settings, set(project.stroke_counts), background)
+        settings = quick = self.encoder.usable(region, settings)
+        if region.canvas.source.time_axes:  # each time point is encoded as it is solved
+            quick = replace(settings, features="standard")
         if settings.objects and (work.mixes or work.edits):
             strokes = corrected_strokes(work, background)
         previous = project.previous
@@ -136,7 +147,7 @@ class Solver(QObject):
             options["previous"] = previous.array if previous else None
             if preview:
                 run.post(
-                    partial(project.set_preview, segmenter.preview(scribbles, settings, **options))
+                    partial(project.set_preview, segmenter.preview(scribbles, quick, **options))
                 )
             return segmenter.segment(scribbles, settings, progress=run.progress, **options)
 

@@ -84,7 +84,7 @@ class DiverseSegmentation(QWidget):
         self.applier = Applier(editor, self.solver)
         self.job = FolderJob(editor, self.applier)
         self._runners: tuple[Runner, ...] = (self.solver.runner, self.applier.runner, editor.chores)
-        self._runners += (editor.counter.runner, self.job.runner)
+        self._runners += (editor.counter.runner, self.job.runner, self.solver.encoder.runner)
         self._lay_out()
         self._keys = {key: partial(self._step, by) for key, by in _KEYS.items()}
         self._keys |= {key: partial(self._press, act) for key, act in self.folder.keys.items()}
@@ -101,7 +101,8 @@ class DiverseSegmentation(QWidget):
         for runner in self._runners:
             runner.changed.connect(self._show_status)
         # Python waits for running jobs when it exits, so they must not outlive the window.
-        for runner in (self.solver.runner, self.applier.runner, *self.folder.runners):
+        solving = self.solver.runner, self.solver.encoder.runner
+        for runner in (*solving, self.applier.runner, *self.folder.runners):
             self.destroyed.connect(partial(cancel_runs, runner.runs))
             if (application := QApplication.instance()) is not None:
                 application.aboutToQuit.connect(runner.cancel)
