@@ -336,3 +336,13 @@ def test_the_brush_lands_under_the_mouse_on_an_axis_that_runs_backwards(user, tm
     user.open(path)
     user.paint(2, (40, -30), (40, -50))
     assert user.editor.labels.scribbles.data[20, 20] == 2
+
+
+def test_an_earlier_file_does_not_set_the_slider_of_the_next(user, tmp_path):
+    write_mrc(tmp_path / "a.mrc")
+    nibabel.save(nibabel.Nifti1Image(np.ones((9, 8, 7)), np.diag([2, 2, 2, 1])), tmp_path / "b.nii")
+    for name in ("a.mrc", "b.nii"):
+        user.open(tmp_path / name)
+    assert user.viewer.dims.nsteps[0] == 7
+    user.choose(user.widget.classes.image, "a.mrc")
+    assert_shows(user, read_image(tmp_path / "a.mrc"))

@@ -137,7 +137,7 @@ def test_a_mask_is_a_starting_point(user):
     image, _, truth = cells()
     user.viewer.add_image(image)
     user.viewer.add_labels(truth, name="mask")
-    user.use_menu(user.button("From mask"), "mask, as one class")
+    user.use_menu(user.button("Import"), "mask, as one class")
     assert overlap(user.shown.data == 2, truth > 0) > 0.8
     np.testing.assert_array_equal(user.viewer.layers["mask"].data, cells()[2])
 

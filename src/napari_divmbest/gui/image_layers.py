@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from math import prod
 from pathlib import Path
 
@@ -39,6 +40,7 @@ class ImageLayers:
         self._pixels: dict[Image, Pixels] = {}
         self._data: dict[Image, object] = {}
         self._borrowed: set[Image] = set()  # made to show the project, and removed again
+        self._opened: set[Image] = set()  # made by `open_file`
         self._hidden: set[Layer] = set()
         self._shown: str | None = None
         self._derived_from: object = None
@@ -87,6 +89,7 @@ class ImageLayers:
         opened, path = read_layers(image), image.path
         for layer, pixels in opened:
             self._add(layer, pixels)
+        self._opened |= {layer for layer, _ in opened}
         works = [work for work in self.project.images.values() if work.image == image.name]
         listed = next((work for work in works if work.file == path and not work.pictures), None)
         work = listed or Work(image.stack.name, file=path, image=image.name)
@@ -318,6 +321,8 @@ class ImageLayers:
                 "Its work is kept. Open the image to go on."
             )
         own = [self.layer_of(picture) for picture in self.project.work.pictures]
+        for layer in [one for one in self._opened if one not in own and self._is_in_the_way(one)]:
+            self._remove(layer)
         own += [layer for layer, image in self.followers.items() if image == work.id]
         for layer in (*self._pixels, *self.followers):
             if layer in own and layer in self._hidden:
@@ -326,6 +331,18 @@ class ImageLayers:
             elif layer not in own and layer.visible and work.id:
                 self._hidden.add(layer)
                 layer.visible = False
+
+    def _is_in_the_way(self, layer: Image) -> bool:
+        """A hidden layer still sets napari's sliders and units.
+
+        One of the image's size stays, since it may be wanted as a channel or as probabilities.
+        """
+        if not (shown := self.channels):
+            return False
+        image = shown[0]
+        planes = (level.shape[: image.ndim][-2:] for level in levels_of(image))
+        has_its_size = any(plane in pairwise(layer.data.shape) for plane in planes)
+        return not has_its_size and (layer.ndim > 2 or layer.units != image.units[-2:])
 
     def _open(self, work: Work) -> None:
         if work.file and not work.pictures:
@@ -412,6 +429,7 @@ class ImageLayers:
         self._pixels.pop(layer).close()
         del self._data[layer]
         self._borrowed.discard(layer)
+        self._opened.discard(layer)
         self._hidden.discard(layer)
 
     def remove_image(self) -> None:

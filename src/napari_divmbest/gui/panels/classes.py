@@ -135,9 +135,8 @@ class ClassesPanel(Panel):
                     "Erase every stroke. Undo on the scribble layer brings them back.",
                     editor.project.clear_strokes,
                 ),
-                self.menu_button("From mask", "Start from an existing mask", self._fill_masks),
                 self.menu_button(
-                    "Import", "Turn shapes or points into strokes", self._fill_imports
+                    "Import", "Turn a mask, shapes or points into strokes", self._fill_imports
                 ),
             ),
         )
@@ -185,7 +184,7 @@ class ClassesPanel(Panel):
                 menu, f"{layer.name}, a class for each value", partial(start, keep_classes=True)
             )
         if not masks:
-            menu.addAction("Open a mask as a Labels layer first")
+            menu.addAction("For a mask, open it as a Labels layer first")
 
     def _fill_imports(self, menu: QMenu) -> None:
         self.add_action(menu, "ImageJ ROIs or QuPath GeoJSON…", self._import_file)
@@ -200,6 +199,8 @@ class ClassesPanel(Panel):
             assert classes is not None
             for known in self.project.classes.known.values():
                 self.add_action(classes, known.name, partial(take, known.value))
+        menu.addSeparator()
+        self._fill_masks(menu)
 
     def _import_file(self, value: int | None = None) -> None:
         beside = next((str(file.parent) for file in self.project.work.files), "")

@@ -37,7 +37,8 @@ class PixelSizePanel(Panel):
             self._shown = dict(zip(image.space_axes, source.canvas(0).spacing, strict=True))
             unit = image.units[image.axes.index("X")]
         for role, field in self.sizes.items():
-            field.setText(f"{self._shown[role]:.6g}" if role in self._shown else "")
+            field.setText(f"{self._shown[role]:.4g}" if role in self._shown else "")
+            field.setCursorPosition(0)
         for part in (self.sizes["Z"], self._times):
             part.setVisible("Z" in self._shown)
         units = [
