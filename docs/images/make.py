@@ -13,6 +13,7 @@ from scipy import ndimage
 from napari_divmbest.gui.app import show_widget
 from napari_divmbest.gui.folder import sample
 from napari_divmbest.gui.painting import need_canvas
+from napari_divmbest.objects.filters import Filter
 
 recovery = tempfile.TemporaryDirectory()
 os.environ["DIVMBEST_RECOVERY"] = recovery.name
@@ -59,6 +60,21 @@ widget.accept.click()
 settle()
 widget.tabs.setCurrentIndex(widget.tabs.count() - 1)
 picture("table.jpg")
+
+viewer.layers.clear()
+widget.editor.project.mark_saved(widget.editor.project.revision)
+widget.editor.open_project(None)
+widget.tabs.setCurrentIndex(1)
+viewer.open_sample("napari-divmbest", "nuclei")
+settle()
+counting = widget.objects
+counting.setup.segment.click()
+picture("counting.jpg")
+widget.editor.project.set_filter(Filter("size", 300))
+counting.filters.edge.click()
+settle()
+counting.doubtful.click()
+picture("filtering.jpg")
 
 viewer.layers.clear()
 widget.editor.project.mark_saved(widget.editor.project.revision)

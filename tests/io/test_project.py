@@ -70,6 +70,7 @@ def test_format_1_keeps_its_corrections_its_region_and_the_labels_of_closed_imag
         ("classes", [], {"background": 9}),
         ("settings", ["settings"], {"m": -1}),
         ("region", ["images", 0], {"box": [[0, 500], [0, 5]]}),
+        ("edit", ["images", 0], {"object_edits": [{"corner": [900, 0], "shape": [1, 1]}]}),
         ("strokes", ["images", 0, "strokes"], {"shape": [3, 3]}),
         ("array", ["images", 0, "results", 0, "labels"], {"dtype": "O"}),
         ("array", ["images", 0, "results", 0, "labels"], {"array": "../header.json"}),

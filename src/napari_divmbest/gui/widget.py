@@ -84,7 +84,7 @@ class DiverseSegmentation(QWidget):
         self.applier = Applier(editor, self.solver)
         self.job = FolderJob(editor, self.applier)
         self._runners: tuple[Runner, ...] = (self.solver.runner, self.applier.runner, editor.chores)
-        self._runners += (editor.counter.runner, self.job.runner, self.solver.encoder.runner)
+        self._runners += (self.job.runner, self.solver.encoder.runner)
         self._lay_out()
         self._keys = {key: partial(self._step, by) for key, by in _KEYS.items()}
         self._keys |= {key: partial(self._press, act) for key, act in self.folder.keys.items()}
@@ -98,10 +98,10 @@ class DiverseSegmentation(QWidget):
         self._redraw.timeout.connect(editor.changed)
         editor.changed.connect(self._show_status)
         self.tabs.currentChanged.connect(self._on_view)
-        for runner in self._runners:
+        for runner in (*self._runners, editor.counter.runner):
             runner.changed.connect(self._show_status)
         # Python waits for running jobs when it exits, so they must not outlive the window.
-        solving = self.solver.runner, self.solver.encoder.runner
+        solving = self.solver.runner, self.solver.encoder.runner, editor.counter.runner
         for runner in (*solving, self.applier.runner, *self.folder.runners):
             self.destroyed.connect(partial(cancel_runs, runner.runs))
             if (application := QApplication.instance()) is not None:
@@ -300,7 +300,7 @@ class DiverseSegmentation(QWidget):
             self.accept_as.setCurrentText(how.value)
         self.undo.setEnabled(bool(self.editor.project.accepts))
         self.cancel.setEnabled(self.is_busy)
-        self.cancel.setVisible(any(one.runs for one in self._runners if one is not counter.runner))
+        self.cancel.setVisible(any(runner.runs for runner in self._runners))
         if self.is_busy:
             self._ticker.start(100)
         self._show_progress()
@@ -308,7 +308,8 @@ class DiverseSegmentation(QWidget):
     @property
     def is_busy(self) -> bool:
         adding = self.editor.candidate_layers.is_adding
-        return adding or any(runner.runs for runner in (*self._runners, self.job.reader))
+        unasked = self.job.reader, self.editor.counter.runner  # Cancel leaves these alone.
+        return adding or any(runner.runs for runner in (*self._runners, *unasked))
 
     def _show_progress(self) -> None:
         runs = [run for runner in self._runners for run in runner.runs]

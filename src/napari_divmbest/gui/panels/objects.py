@@ -134,7 +134,8 @@ class ObjectsPanel(Panel):
         self.export.setEnabled(is_fresh and tally is not None and tally.is_measured)
         self.outline.setChecked(self.editor.candidate_layers.outline)
         if tally is None or tally.measured is None or counter.scene is None:
-            self.count.setText(tally.counted(tally.count()) if tally and counter.is_settled else "")
+            known = f"{tally.counted(tally.count())}, " if tally and counter.is_settled else ""
+            self.count.setText(f"{known}measuring…" if tally and counter.scene else "")
             self.view.show_table(Table([], {}))
             self._listed = (None,)
             return

@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from ...memory import require_memory
+from ...objects.edits import Edit
 from ...outputs import Record, atomic_path, writing
 from .migration import from_version_1
 from .records import Saved
@@ -90,7 +91,11 @@ def _decode(read: Callable[[str], bytes], folder: Path) -> Saved:
 
     header = json.loads(read(HEADER))
     _check_version(header, VERSION)
-    return _schema().validate_python(header, context={"folder": folder, "read": read_array})
+    saved = _schema().validate_python(header, context={"folder": folder, "read": read_array})
+    for work in saved.images:
+        for data in (*work.object_edits, *work.undone_edits):
+            Edit.from_data(data, work.shape)  # refuses a damaged one
+    return saved
 
 
 def _check_version(header: dict[str, Any], expected: int) -> None:
