@@ -80,9 +80,8 @@ def main():
             ticks[:] = [thread_time()]
             editor.attempt(action)
             settle(dock, 20)
-            print(
-                f"  {name:18}{1000 * (ticks[-1] - ticks[0]):6.0f} ({1000 * max(np.diff(ticks)):.0f})"
-            )
+            stretches = 1000 * np.diff(ticks)
+            print(f"  {name:18}{stretches.sum():6.0f} ({stretches.max():.0f})")
     editor.recovery.close()
     viewer.close()
 

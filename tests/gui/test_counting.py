@@ -252,3 +252,28 @@ def test_tracks_keep_their_numbers_through_a_division_and_an_edit(user, tmp_path
     assert "tracks" not in user.viewer.layers
     assert len(user.viewer.mouse_drag_callbacks) == callbacks
     user.open_widget()
+
+
+def test_edits_outlast_a_change_of_region_and_space_pans_with_a_tool_in_hand(user, tmp_path):
+    panel = count(user)
+    use(user, "Delete", (95, 30))
+    use(user, "Delete", (60, 49))
+    centre = user.viewer.scene.camera.center
+    QTest.keyPress(user.canvas, Qt.Key.Key_Space)
+    user.drag((25, 30), (30, 45), (35, 60))
+    QTest.keyRelease(user.canvas, Qt.Key.Key_Space)
+    user.wait()
+    assert user.viewer.scene.camera.center != centre
+    assert (panel.count.text(), panel.buttons["delete"].isChecked()) == ("10 objects", True)
+
+    user.project.set_region(np.s_[8:78, 12:125])
+    user.press("Count")
+    use(user, "Split", *ACROSS)
+    rows, labels = exported(user, tmp_path)
+    assert len(rows) == 8
+    assert all(labels[round(float(row["y (px)"])), round(float(row["x (px)"]))] for row in rows)
+    user.project.set_region(None)
+    user.press("Count")
+    assert panel.count.text() == "11 objects"
+    user.press("New")
+    assert user.viewer.layers["earlier objects"].data[25, 92]

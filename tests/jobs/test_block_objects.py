@@ -1,4 +1,5 @@
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from objects.shapes import discs, matched, nuclei, photograph
 from napari_divmbest import Cancelled, segment
 from napari_divmbest.io import read_image
 from napari_divmbest.jobs.blocks import apply_blockwise
+from napari_divmbest.objects.editing import Editor
 from napari_divmbest.objects.filters import Filter
 from napari_divmbest.segmentation.stack import Stack
 
@@ -67,3 +69,18 @@ def test_blocks_of_a_volume_and_an_empty_one(tmp_path):
     options = {"block": 32, "candidate": 0}
     assert matched(written(model, photograph(truth), "ZYX", tmp_path, **options), truth) == (3, 3)
     assert not written(model, photograph(0 * truth), "ZYX", tmp_path, **options).any()
+
+
+def test_edits_from_a_coarser_level_hold_across_seams_at_their_time_point(model, tmp_path):
+    image, truth = field()
+    editor = Editor(truth[::2, ::2])
+    editor.join([[33, 22], [33, 32]])
+    editor.delete([64, 62])
+    edits = [
+        replace(edit, corner=(0, *edit.corner), patch=edit.patch[None]).moved((1, 0, 0), (1, 2, 2))
+        for edit in editor.edits
+    ]
+    film = np.array([image, image])
+    first, second = written(model, film, "TYX", tmp_path, block=64, candidate=0, edits=edits)
+    assert matched(first, truth) == (48, 48)
+    assert matched(second, editor.labels.repeat(2, 0).repeat(2, 1)) == (46, 46)
