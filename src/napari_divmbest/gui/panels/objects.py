@@ -150,7 +150,7 @@ class ObjectsPanel(Panel):
 
     def _show_count(self, table: measuring.Table, kept: Array) -> None:
         numbers, tally = table.get("track", table["label"]), self.editor.counter.tally
-        count, every = len(np.unique(numbers[kept])), len(np.unique(numbers))
+        count, every = (int(np.count_nonzero(np.bincount(one))) for one in (numbers[kept], numbers))
         if tally is None or (canvas := self.editor.canvas) is None:
             return
         text = tally.counted(count) + f" of {every:,}" * (count < every)

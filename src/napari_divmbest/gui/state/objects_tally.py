@@ -98,7 +98,7 @@ class Tally:
     def count(self) -> int:
         """Of the objects on show, or in a series of their tracks."""
         shown = [self.lookup(time)[self.numbers(time)] for time in self.editors]
-        return int(np.count_nonzero(np.unique(np.concatenate(shown))))
+        return int(np.count_nonzero(np.bincount(np.concatenate(shown))[1:]))
 
     def counted(self, count: int) -> str:
         return f"{count:,} {'track' if self.is_series else 'object'}{'s' * (count != 1)}"
