@@ -17,6 +17,7 @@ from qtpy.QtCore import QPoint, Qt
 from qtpy.QtTest import QTest
 
 from napari_divmbest import segment, train
+from napari_divmbest.gui.painting import set_pixel_size
 from napari_divmbest.gui.panels.parts import Panel
 from napari_divmbest.jobs import image_job
 from napari_divmbest.objects.filters import Filter
@@ -289,3 +290,11 @@ def test_an_edited_table_is_replaced_only_when_asked(ran):
     assert list(table(ran)) == ["mine"]
     ran.press("Replace it")
     assert NAMES[0] in path.read_text("utf-8")
+
+
+def test_a_pixel_size_typed_for_the_first_image_holds_for_all(ran):
+    ran.go_to_listed(NAMES[0])
+    ran.editor.attempt(lambda: set_pixel_size(ran.editor, [0.5, 0.5], "micrometer"))
+    ran.wait()
+    for name, row in table(ran).items():
+        assert float(row["object area (µm²)"]) == np.count_nonzero(written(ran, name)) / 4

@@ -1,6 +1,7 @@
 """Adding images, teaching, running and writing the tables, each in the background."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -122,7 +123,8 @@ class FolderJob(QObject):
         check_output(self.editor, path)
         unpacked(batch.model).save(path, overwrite=True)
         options = {"background": self.project.classes.background}
-        flags = as_flags(options | {"level": batch.level, "axes": batch.axes})
+        spacing = ",".join(f"{size:g}" for size in batch.spacing or ())
+        flags = as_flags(options | {"level": batch.level, "axes": batch.axes, "spacing": spacing})
         self.editor.say(f"Saved {path.name}. Use it with divmbest apply{flags}.")
 
     def run(self, *, teach: bool = False, tables: bool = False) -> None:
@@ -157,6 +159,8 @@ class FolderJob(QObject):
         at_start = project.shown, project.work.strokes
 
         def work(run: Run) -> "BatchReport":
+            with suppress(OSError):  # The editor reports that, and a run can do without.
+                self.editor.recovery.flush()  # After a kill, the model leads back to the results.
             withdraw(output, was, now)
             run.post(partial(project.change_batch, written=now))
             return run_batch(

@@ -1,6 +1,7 @@
 """One model from the work on all of a project's images. This runs off the main thread."""
 
 from dataclasses import replace
+from math import isclose
 from typing import Any
 
 import numpy as np
@@ -15,14 +16,14 @@ from ...segmentation.model import Model
 from ...segmentation.stack import Stack, join_channels
 from ...settings import Settings
 from ..layers import picture_layer
-from ..opening import channel_names_in_file, corrected_axes
+from ..opening import channel_names_in_file, corrected_axes, stored_image
 from ..runner import Run
 from ..source import Canvas, Source
 from ..state.classes import Classes
 from ..state.corrections import corrected_strokes
 from ..state.own_labels import own_labels
 from ..state.predicting import filters_of, packed, unpacked
-from ..state.review import accepted_of, teachers
+from ..state.review import accepted_of, address_of, teachers
 
 
 def model_for(
@@ -30,18 +31,21 @@ def model_for(
 ) -> tuple[Packed, dict[str, Any]] | None:
     """The model that a run needs, and its options, unless that is the project's own.
 
-    One that no longer answers to the settings or the classes is taught `again` in any case.
+    One that no longer answers to the settings, classes or pixel size is taught `again` anyway.
     """
     settings, options = _settings_of(saved), dict[str, Any]()
     model = old = unpacked(saved.batch.model) if saved.batch.model else None
     marks = (_strokes_of(work, classes) for work in teachers(saved.images))
+    spacing = next(map(_typed_spacing, teachers(saved.images)), None)
     if (
         again
+        or spacing not in (None, saved.batch.spacing)
         or model is None
         or replace(model.settings, reading="auto") != settings
         or not all(np.isin(one.values, model.classes).all() for one in marks)
     ):
         model, options = _taught(replace(saved, settings=settings), classes, run)
+        options["spacing"] = spacing
     if model.splitter and filters_of(model) != saved.filters:
         model = model.with_filters(saved.filters, [str(n + 1) for n in range(model.channels)])
     return None if model is old else (packed(model), options)
@@ -79,6 +83,22 @@ def _taught(saved: Saved, classes: Classes, run: Run) -> tuple[Model, dict[str, 
     return model, options
 
 
+def _typed_spacing(work: Work) -> tuple[float, ...] | None:
+    """In micrometres, if the user gave the image another pixel size than its file does."""
+    if (address := address_of(work)) is None:
+        return None
+    try:
+        image = _canvas_of(work).source.stacks[0]
+    except USER_ERRORS:  # Only teaching needs the image.
+        return None
+    stored = stored_image(address[0], address[1] or None)
+    stated = stored.spacing if stored and stored.has_physical_size else None
+    if not (image.has_physical_size and image.spacing):
+        return None
+    pairs = zip(image.spacing[::-1], (stated or (0,))[::-1], strict=False)
+    return None if all(isclose(*pair, rel_tol=1e-4) for pair in pairs) else image.spacing
+
+
 def _strokes_of(work: Work, classes: Classes) -> Marks:
     """Without what only the image on show knows, so that it does not matter which that is."""
     return corrected_strokes(replace(work, candidates=None), classes.background)
@@ -89,10 +109,8 @@ def _labels_of(work: Work, classes: Classes, image: Stack, is_filtered: bool) ->
 
     An object that a filter dropped is no sample of the background.
     """
-    found, is_vouched_for = (
-        work.candidates,
-        accepted_of(work) or work.preferred or work.object_edits,
-    )
+    found = work.candidates
+    is_vouched_for = accepted_of(work) or work.preferred or work.object_edits
     is_general = found and not (found.objects or work.is_predicted or work.current in found.placed)
     if not (is_vouched_for or is_general) or (own := own_labels(work, classes, image)) is None:
         return None
