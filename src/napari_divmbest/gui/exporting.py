@@ -9,10 +9,9 @@ from ..io import Legend, write_labels
 from ..io.images import upright
 from ..io.labels import CUTOUT, label_format
 from ..io.project.records import OBJECTS, Result
-from ..segmentation.stack import Stack, join_channels
+from ..segmentation.stack import Stack
 from .editor import Editor
 from .saving import check_output
-from .source import Canvas
 from .state.accepting import classes_on_show
 from .state.classes import Classes
 from .state.project import Project
@@ -60,7 +59,7 @@ def export_labels(editor: Editor, labels: Array, legend: Legend, path: Path) -> 
     def write(_: object) -> None:
         like, pixels = replace(canvas.geometry, name=name), labels
         if ending == CUTOUT:
-            like = replace(_all_channels(canvas), name=name)
+            like = replace(canvas.image(), name=name)
         elif ending in _OUTLINES and orientation != 1 and labels.ndim == 2:
             # ImageJ and QuPath show a photo as it is stored.
             like = upright(Stack([labels], "YX", name=name, orientation=undoing(orientation)))
@@ -73,8 +72,3 @@ def export_labels(editor: Editor, labels: Array, legend: Legend, path: Path) -> 
 def undoing(orientation: int) -> int:
     """The EXIF orientation that turns an upright photo back."""
     return _UNDOING.get(orientation, orientation)
-
-
-def _all_channels(canvas: Canvas) -> Stack:
-    whole = canvas.in_level(tuple(slice(0, size) for size in canvas.shape))
-    return join_channels([one.at_level(canvas.level).crop(whole) for one in canvas.source.stacks])

@@ -96,7 +96,7 @@ class ImageLayers:
         work = replace(work, axes=axes, doubt=image.stack.doubt)
         self.project.show(self._take_in([layer for layer, _ in opened], work))
 
-    def join_channels(self) -> None:
+    def undo_split(self) -> None:
         """Show the layers that were split from a file as one, so that their axis has a role."""
         work = self.project.work
         first, old = work.channels[0], self.channels

@@ -18,7 +18,8 @@ from ..arrays import Array, Window
 from ..io.project.pixels import Stated
 from ..io.project.records import Grid, Placement
 from ..segmentation.axes import SECONDS, guess_axes, unit_name
-from ..segmentation.stack import Stack, load, sliceable
+from ..segmentation.marks import whole
+from ..segmentation.stack import Stack, join_channels, load, sliceable
 from .layers import (
     conversion,
     data_to_physical,
@@ -132,7 +133,7 @@ class Source:
 
     def canvas(self, level: int, box: Window | None = None) -> "Canvas":
         """A new grid over part of a level, or all of it."""
-        box = box or tuple(slice(0, size) for size in self.shapes[level])
+        box = box or whole(self.shapes[level])
         # napari lines layers up by their last axes, so only a leading one can be left out.
         kept = tuple(range(self.roles.startswith("C"), len(self.roles)))
         corner = tuple(side.start for side in box)
@@ -158,11 +159,11 @@ class Source:
         relative = np.linalg.solve(
             data_to_world(self.placement, self.axes), stretch @ data_to_world(placement, axes)
         )
-        for level, whole in enumerate(self.shapes):
+        for level, size in enumerate(self.shapes):
             factors = self.factors(level)
             offset = (relative[:-1, -1] - (factors - 1) / 2) / factors
             corner = offset.round().astype(int)
-            inside = (corner >= 0).all() and (corner + shape <= whole).all()
+            inside = (corner >= 0).all() and (corner + shape <= size).all()
             if (
                 np.allclose(relative[:-1, :-1], np.diag(factors), atol=0.25 / max(shape))
                 and np.allclose(offset, corner, atol=0.5 - 0.45 / factors.max())
@@ -237,8 +238,7 @@ class Canvas:
     @cached_property
     def geometry(self) -> Stack:
         """The first layer over this grid, for its axes, pixel size and position."""
-        whole = self.in_level(tuple(slice(0, size) for size in self.shape))
-        return self.source.stacks[0].at_level(self.level).crop(whole)
+        return self.source.stacks[0].at_level(self.level).crop(self.in_level(whole(self.shape)))
 
     @cached_property
     def unit(self) -> str:
@@ -277,13 +277,14 @@ class Canvas:
             for side, start in zip(box, self.corner, strict=True)
         )
 
+    def image(self, box: Window | None = None) -> Stack:
+        """All the channels over part of the grid, or all of it. Lazy ones stay lazy."""
+        window = self.in_level(box or whole(self.shape))
+        return join_channels([one.at_level(self.level).crop(window) for one in self.source.stacks])
+
     def read(self, box: Window) -> Array:
         """Load the pixels of part of the grid."""
-        window, parts = self.in_level(box), []
-        for stack in self.source.stacks:
-            part = load(stack.at_level(self.level).crop(window).pixels)
-            parts.append(part if "C" in stack.axes else part[..., np.newaxis])
-        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+        return load(self.image(box).with_axis("C").transposed(self.source.letters + "C").pixels)
 
     def to_viewer(self, viewer: Viewer) -> Array:
         """`to_world` in the viewer's units, which are the same for all lengths."""

@@ -44,6 +44,7 @@ _KEYS = {",": -1, ".": 1}
 _STYLE = """
 QLabel, QPushButton, QComboBox, QCheckBox, QLineEdit, QTableView, QHeaderView, QListView,
 QTabBar::tab {{ font-size: {font_size}; }}
+QTabBar::tab {{ padding: 3px 3px; }}
 QPushButton {{ padding: 3px 5px; }}
 QComboBox {{ padding: 2px 8px; }}
 #plain QSpinBox {{ padding: 0 8px; }}

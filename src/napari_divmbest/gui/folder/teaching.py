@@ -11,9 +11,9 @@ from ...errors import USER_ERRORS, describe
 from ...io.project.packed import Packed
 from ...io.project.records import Saved, Work
 from ...jobs.teaching import teach
-from ...segmentation.marks import Marks, whole
+from ...segmentation.marks import Marks
 from ...segmentation.model import Model
-from ...segmentation.stack import Stack, join_channels
+from ...segmentation.stack import Stack
 from ...settings import Settings
 from ..layers import picture_layer
 from ..opening import channel_names_in_file, corrected_axes, stored_image
@@ -129,13 +129,14 @@ def _canvas_of(work: Work) -> Canvas:
         if not picture.pixels.open():
             raise ValueError("its file has changed since it was painted on")
     source, _ = Source.guessed(tuple(map(picture_layer, pictures)), work.grid.layer_shape)
+    stated = {layer: one.pixels.stated for layer, one in zip(source.layers, pictures, strict=True)}
+    source = replace(source, stated=stated)
     if (canvas := source.find(work.grid.placement, work.grid.layer_shape)) is None:
         raise ValueError("its strokes do not lie on it")
     return canvas
 
 
 def _image_of(work: Work, canvas: Canvas) -> Stack:
-    window = canvas.in_level(whole(canvas.shape))
-    image = join_channels([one.at_level(canvas.level).crop(window) for one in canvas.source.stacks])
+    image = canvas.image()
     names = channel_names_in_file(work, image.length("C"))
     return replace(image, name=work.name, channel_names=names)

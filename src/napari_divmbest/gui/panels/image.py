@@ -136,7 +136,7 @@ class ImagePanel(Panel):
         self.refresh()
 
     def _set_split_role(self, letter: str) -> None:
-        self.editor.attempt(self.editor.images.join_channels)
+        self.editor.attempt(self.editor.images.undo_split)
         self.editor.reread()
         if (source := self.editor.images.source) is not None and source.roles.startswith("C"):
             self._set_role(source.roles, 0, letter)
