@@ -10,13 +10,14 @@ import numpy as np
 import pytest
 import tifffile
 from files.scenes import divmbest
-from gui.scenes import BRIGHT, DIM, cells
+from gui.scenes import BRIGHT, DIM, cells, overlap
 from gui.test_project import drop, save
 from gui.user import pause
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtTest import QTest
 
 from napari_divmbest import segment, train
+from napari_divmbest.gui.folder.sample import field
 from napari_divmbest.gui.painting import set_pixel_size
 from napari_divmbest.gui.panels.parts import Panel
 from napari_divmbest.jobs import image_job
@@ -237,13 +238,21 @@ def test_images_that_were_looked_at_do_not_stay_in_memory(ran, tmp_path):
     assert not ran.project.is_unsaved
 
 
-def test_the_sample_folder_needs_nothing_but_a_click(user, tmp_path):
+def test_in_the_sample_folder_a_stroke_on_one_nucleus_stands_for_all(user, tmp_path):
+    user.project.change_settings(m=5)
     user.open_tab("Folder")
     with patch("napari_divmbest.gui.folder.sample.user_cache_path", return_value=tmp_path):
         user.press("Try a sample folder")
     assert len(user.listed) == 12
     assert user.widget.folder.preview.text() == "Here: condition = control, well = B02"
     assert user.widget.tabs.currentWidget().verticalScrollBar().maximum() == 0
+    nuclei = field("control_B02")[1]
+    centre = np.argwhere(nuclei == 1).mean(axis=0) * user.editor.images.channels[0].scale
+    user.paint(2, *np.add(centre, [(0, -2), (0, 2)]))
+    user.paint(1, (2, 2), (2, 120))
+    assert overlap(user.shown.data == 2, nuclei > 0) > 0.7
+    user.paint(1, (164, 2), (164, 60))
+    assert overlap(user.shown.data == 2, nuclei > 0) > 0.7
 
 
 def test_objects_are_counted_with_their_filters_and_edits(painted):

@@ -276,11 +276,14 @@ class Project:
 
     def set_candidates(self, candidates: Candidates) -> None:
         """Show a finished solve, staying with the kind of candidate that the user last picked."""
-        names, preferred = candidates.names, self.work.preferred
+        names, preferred, usual = candidates.names, self.work.preferred, 0
+        if self.work.listing and candidates.placed and candidates.result.mended is None:
+            # In a folder, a stroke stands for all that looks like it.
+            usual = next((k for k in range(len(names)) if k not in candidates.placed), 0)
         self.classes = self.classes.including([int(value) for value in candidates.result.classes])
         self.update(
             candidates=candidates,
-            current=names.index(preferred) if preferred in names else 0,
+            current=names.index(preferred) if preferred in names else usual,
             incidental=True,
         )
 
@@ -296,7 +299,8 @@ class Project:
     def pick(self, index: int) -> None:
         if (candidates := self.work.candidates) is not None:
             index %= len(candidates.labels)
-            self.update(current=index, preferred=candidates.names[index] if index else None)
+            is_usual = index == 0 and not (self.work.listing and 0 in candidates.placed)
+            self.update(current=index, preferred=None if is_usual else candidates.names[index])
 
     @property
     def accepts(self) -> list[Accept]:
