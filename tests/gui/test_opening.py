@@ -338,6 +338,13 @@ def test_the_brush_lands_under_the_mouse_on_an_axis_that_runs_backwards(user, tm
     assert user.editor.labels.scribbles.data[20, 20] == 2
 
 
+def test_a_volume_after_a_plane_opens_at_its_middle(user, tmp_path):
+    user.viewer.add_image(cells()[0])
+    np.save(path := tmp_path / "a.npy", VOLUME)
+    user.open(path)
+    assert user.viewer.dims.current_step[0] == 2
+
+
 def test_an_earlier_file_does_not_set_the_slider_of_the_next(user, tmp_path):
     write_mrc(tmp_path / "a.mrc")
     nibabel.save(nibabel.Nifti1Image(np.ones((9, 8, 7)), np.diag([2, 2, 2, 1])), tmp_path / "b.nii")

@@ -64,7 +64,9 @@ class Encoder(QObject):
         self._job, self._is_done, self.problem = job, False, None
         if region and job:
             self.runner.start(
-                "Loading the network", lambda run: _encode(region, settings, run), self._done
+                "Preparing the deep features",
+                lambda run: _encode(region, settings, run),
+                self._done,
             )
 
     def usable(self, region: LoadedRegion, settings: Settings) -> Settings:

@@ -79,6 +79,8 @@ def bring_into_view(viewer: Viewer, canvas: Canvas) -> None:
     points[:, canvas.world_axes] = (corners @ canvas.to_viewer(viewer).T)[:, :-1]
     low, high, shown = points.min(axis=0), points.max(axis=0), list(viewer.dims.displayed)
     is_inside = (low <= viewer.dims.point) & (viewer.dims.point <= high)
+    # A slider that has just appeared is at its start, where a volume is often dark.
+    is_inside &= np.array(viewer.dims.current_step) > 0
     viewer.dims.point = tuple(np.where(is_inside, viewer.dims.point, (low + high) / 2))
     if len(shown) == 2 and (high > low)[shown].all():
         viewer.scene.camera.center = tuple((low + high)[shown] / 2)
