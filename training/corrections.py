@@ -1,36 +1,40 @@
 """Makes the numbers of the network that says how far a corrective stroke reaches.
 
-python training/corrections.py DATA [--rounds 2]
+python training/corrections.py DATA
 
-It learns from simulated corrections of our own answers on the evaluation cases. Each group of
-related kinds is also left out in turn, into build/corrections/, for `benchmarks/corrections.py`.
+It learns from simulated corrections of our own answers: on generated scenes, and on varied copies of
+the evaluation cases. Each fold of kinds is also left out in turn, into build/corrections/, for
+`benchmarks/corrections.py`.
 """
 
 import argparse
 import pickle
 import sys
-import warnings
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
+import torch
+from painting import paint
+from scenes import generate
 from scipy import ndimage
-from sklearn.neural_network import MLPClassifier
+from variants import vary
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "benchmarks"))
 
 from cases import load_cases  # noqa: E402
-from groups import GROUPS  # noqa: E402
+from corrections import FOLDS  # noqa: E402
 from simulated_user import add_stroke  # noqa: E402
 
 from napari_divmbest import Segmenter  # noqa: E402
 from napari_divmbest.candidates import correction  # noqa: E402
 
 FOLDER = ROOT / "build" / "corrections"
-CASES_A_KIND, STROKES, SAMPLES = 8, 5, 700
-PRICES = 0.3, 2.0, 2.0
-CAUTION = 0.2  # nats against a change, since a wrong one annoys more than a missed one
+STROKES, SAMPLES, MOST_CLASSES = 3, 128, 12
+PRICES = 0.2, 1.0, 1.0
+HARM = 4  # how many times a loss of IoU counts, beside a gain
 
 
 def hasty_stroke(scribbles, labels, truth, random):
@@ -41,130 +45,165 @@ def hasty_stroke(scribbles, labels, truth, random):
     if not len(places):
         return scribbles
     *plane, y, x = random.choice(places)
-    along = np.linspace(-1, 1, 80) * random.choice([1, 6, 15, 30])
-    angle, line = random.uniform(0, np.pi), np.zeros(truth.shape[-2:], bool)
-    rows, columns = (y + along * np.sin(angle)).round(), (x + along * np.cos(angle)).round()
-    line[*np.clip([rows, columns], 0, np.subtract(line.shape, 1)[:, None]).astype(int)] = True
+    along, angle = np.linspace(-1, 1, 80) * random.choice([1, 6, 15, 30]), random.uniform(0, np.pi)
+    line = np.zeros(truth.shape[-2:], bool)
+    path = np.round([y + along * np.sin(angle), x + along * np.cos(angle)]).astype(int)
+    line[*np.clip(path, 0, np.subtract(line.shape, 1)[:, None])] = True
     value, scribbles = truth[*plane, y, x], scribbles.copy()
     line = ndimage.binary_dilation(line, iterations=random.integers(1, 4))
     scribbles[*plane][line & (truth[*plane] == value)] = value
     return scribbles
 
 
-def first_strokes(scribbles, random):
-    """One or two of each class's strokes, as at the start of someone's work."""
-    kept = np.zeros_like(scribbles)
-    for value in np.unique(scribbles[scribbles > 0]):
-        pieces, count = ndimage.label(scribbles == value, np.ones((3,) * scribbles.ndim))
-        kept[np.isin(pieces, random.integers(1, count + 1, random.integers(1, 3)))] = value
-    return kept
+def spoiled(labels, scribbles, random):
+    """With one piece of a class, or all beyond a line, given to the background."""
+    pieces, _ = ndimage.label(labels > 1)
+    lost = pieces == random.choice(pieces[pieces > 0]) if pieces.any() else labels < 0
+    if random.random() < 0.5:
+        lost[..., : random.integers(labels.shape[-1])] = False
+    return np.where(lost & (scribbles == 0), 1, labels)
 
 
-def lessons_of(case, random, is_first):
-    """Clues, answers and weights. In the first round a stroke changes all of the new answer
-    that it touches; in later ones it does what has been learnt.
-    """
-    lessons, classes = [], np.unique(case.scribbles[case.scribbles > 0])
-    truth = np.where(np.isin(case.truth, classes), case.truth, 0)
-    mended = correction.mended
+def lesson_of(mistake, labels, index, truth, strokes, random):
+    """Samples of the pixels that could change, and what each would do to each class's IoU."""
+    known = mistake.suspects[(truth.take(mistake.suspects) > 0) & (strokes.take(mistake.suspects) == 0)]
+    is_wrong = truth.take(known) == index + 1
+    is_near = ndimage.maximum_filter((strokes == index + 1) & (labels != index), 41).take(known)
+    parts = [known[(is_wrong == a) & (is_near == b)] for a in (True, False) for b in (True, False)]
+    parts = [part for part in parts if len(part)]
+    if not parts:
+        return None
+    size = 4 * SAMPLES // len(parts) + 1
+    pixels = np.concatenate([random.choice(part, size) for part in parts])[: 4 * SAMPLES]
+    counts = np.repeat([len(part) / size for part in parts], size)[: 4 * SAMPLES]
+    classes = np.arange(MOST_CLASSES)[:, None]
+    found, true = labels[truth > 0] == classes, truth[truth > 0] == classes + 1
+    is_scored = true.any(axis=1) & (classes[:, 0] >= (truth.max() == 2))
+    change = (classes == index).astype(int) - (labels.take(pixels) == classes)
+    is_true = truth.take(pixels) == classes + 1
+    return {
+        "clues": mistake.clues(pixels).T,
+        "answers": is_true[index],
+        "overlap": (found & true).sum(axis=1),
+        "union": (found | true).sum(axis=1) + 1e-3,
+        "overlap changes": counts * change * is_true,
+        "union changes": counts * change * ~is_true,
+        "scored": is_scored / is_scored.sum(),
+    }
+
+
+def lessons_of(image, truth, spacing, random):
+    """Each stroke mends all that it touches: of the error, or of where the new answer differs."""
+    lessons, scribbles = [], paint(truth, random)
 
     def record(evidence, labels, index, mistake, cancel):
-        known = mistake.suspects[truth.take(mistake.suspects) > 0]
-        known = known[evidence.strokes.take(known) == 0]
-        is_wrong = truth.take(known) == classes[index]
-        is_near = mistake.clues(known[::4])[8].repeat(4)[: len(known)] < 1.5
-        # A pixel counts by what it does to the IoU of the smaller of the classes concerned.
-        sizes = [np.count_nonzero(truth == value) for value in classes]
-        weight = 1 / min(sizes[index], sizes[np.bincount(labels.take(mistake.suspects)).argmax()])
-        for part in is_wrong, ~is_wrong & is_near, ~is_wrong & ~is_near:
-            if count := np.count_nonzero(part):
-                pixels = random.choice(known[part], min(SAMPLES, count), replace=False)
-                weights = np.full(len(pixels), min(weight * count, 20) / len(pixels))
-                lessons.append(
-                    (mistake.clues(pixels).T, truth.take(pixels) == classes[index], weights)
-                )
-        if is_first:
-            return (evidence.strokes == index + 1) | (
-                mistake.clues(np.arange(labels.size))[4] > 0
-            ).reshape(labels.shape)
-        return mended(evidence, labels, index, mistake, cancel)
+        lessons.append(lesson_of(mistake, labels, index, truth, evidence.strokes, random))
+        is_painted = evidence.strokes == index + 1
+        if random.random() < 0.3:
+            return is_painted | (mistake.clues(np.arange(labels.size))[4] > 0).reshape(labels.shape)
+        errors, _ = ndimage.label((truth == index + 1) & (labels != index))
+        return is_painted | np.isin(errors, errors[is_painted & (errors > 0)])
 
-    scribbles = first_strokes(case.scribbles, random) if random.random() < 0.25 else case.scribbles
-    segmenter = Segmenter(case.image, case.channel_axis, case.spacing)
+    segmenter = Segmenter(image, 0, spacing)
     answers = segmenter.segment(scribbles).labels
-    labels = answers[0 if random.random() < 0.7 else random.integers(len(answers))]
-    correction.mended = record
-    try:
+    labels = answers[0 if random.random() < 0.75 else random.integers(len(answers))]
+    if random.random() < 0.15:
+        labels = spoiled(labels, scribbles, random)
+    with patch.object(correction, "mended", record):
         for _ in range(STROKES):
-            if random.random() < 0.65:
+            if random.random() < 0.7:
                 scribbles = add_stroke(scribbles, labels, truth)
             else:
                 scribbles = hasty_stroke(scribbles, labels, truth, random)
-            solve = segmenter.preview if random.random() < 0.1 else segmenter.segment
-            found = solve(scribbles, previous=labels)
-            labels = found if isinstance(found, np.ndarray) else found.labels[0]
-    finally:
-        correction.mended = mended
-    return [np.concatenate(part) for part in zip(*lessons, strict=True)]
+            if random.random() < 0.12:
+                labels = segmenter.preview(scribbles, previous=labels)
+            else:
+                labels = segmenter.segment(scribbles, previous=labels).labels[0]
+    return [one for one in lessons if one]
 
 
-def fit(lessons):
-    """Every kind has the same say. `lessons` are (kind, clues, answers, weights)."""
-    counts = Counter(kind for kind, *_ in lessons)
-    clues, answers = (np.concatenate([one[part] for one in lessons]) for part in (1, 2))
-    weights = np.concatenate([np.sqrt(1 / w.sum()) * w / counts[kind] for kind, _, _, w in lessons])
-    # Heavy samples are repeated and light ones thinned, which keeps the steps even.
-    odds = np.sqrt(weights)
-    rows = np.random.default_rng(0).choice(len(odds), 500_000, p=odds / odds.sum())
-    mean, deviation = clues[rows].mean(axis=0), clues[rows].std(axis=0) + 1e-3
-    network = MLPClassifier(
-        (32, 16), alpha=0.3, batch_size=1000, learning_rate_init=2e-3, max_iter=6, random_state=0
-    )
-    with warnings.catch_warnings(action="ignore"):  # It stops early on purpose.
-        network.fit((clues[rows] - mean) / deviation, answers[rows], odds[rows] / odds[rows].mean())
-    (first, second, last), biases = network.coefs_, network.intercepts_
-    numbers = {
-        "first": first.T / deviation,
-        "first bias": (biases[0] - mean / deviation @ first)[:, None],
-        "second": second.T,
-        "second bias": biases[1][:, None],
-        "last": last.T,
-        "last bias": biases[2][:, None] - CAUTION,
-        "prices": np.array(PRICES),
+def simulate(data, count):
+    """Those that have been simulated are kept, so that a stopped run goes on."""
+    cases = defaultdict(list)
+    for case in load_cases(data):
+        cases[case.kind].append(case)
+    kinds = [*cases, *["generated"] * (len(cases) // 3)]
+    for number in range(count):
+        kind, random = kinds[number % len(kinds)], np.random.default_rng(number)
+        path = FOLDER / f"{number}.pickle"
+        if not path.exists():
+            if kind == "generated":
+                scene = generate(random, is_volume=random.random() < 0.2)
+            else:
+                case = cases[kind][random.integers(len(cases[kind]))]
+                image = np.moveaxis(case.image, -1, 0) if case.channel_axis else case.image[None]
+                scene = vary(image, case.truth, case.spacing or (1,) * case.truth.ndim, random)
+            path.write_bytes(pickle.dumps(lessons_of(*scene, random)))
+        yield from ((kind, lesson) for lesson in pickle.loads(path.read_bytes()))
+
+
+def tensors(lessons):
+    return {
+        name: torch.tensor(np.array([one[name] for one in lessons]), dtype=torch.float32)
+        for name in lessons[0]
     }
-    return {name: values.astype(np.float32) for name, values in numbers.items()}
+
+
+def gains(batch, chances):
+    """The change of IoU if each sample changes with its chance, and the IoU before."""
+    after = [
+        batch[name] + torch.einsum("lcs,ls->lc", batch[f"{name} changes"], chances)
+        for name in ("overlap", "union")
+    ]
+    before = (batch["overlap"] / batch["union"] * batch["scored"]).sum(axis=1)
+    return (after[0] / after[1].clamp(min=1e-3) * batch["scored"]).sum(axis=1) - before, before
+
+
+def fit(lessons, steps=2500):
+    """For the share of the error that goes, with a heavy price on making things worse."""
+    torch.manual_seed(0)
+    every = tensors(lessons)
+    mean, deviation = every["clues"].mean(axis=(0, 1)), every["clues"].std(axis=(0, 1)) + 1e-3
+    layers = [torch.nn.Linear(*sizes) for sizes in ((len(mean), 32), (32, 16), (16, 1))]
+    network = torch.nn.Sequential(layers[0], torch.nn.ReLU(), layers[1], torch.nn.ReLU(), layers[2])
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 8e-3, total_steps=steps)
+    for _ in range(steps):
+        chosen = torch.randint(len(lessons), (24,))
+        batch = {name: values[chosen] for name, values in every.items()}
+        # The same noise on all of a stroke's samples, so that no clue is trusted to its last digit.
+        clues = (batch["clues"] - mean) / deviation + 0.15 * torch.randn(len(chosen), 1, len(mean))
+        odds = network(clues)[..., 0]
+        gain, before = gains(batch, odds.sigmoid())
+        worth = (gain - (HARM - 1) * torch.relu(-gain)) / (1.1 - before)
+        loss = 0.15 * torch.nn.functional.binary_cross_entropy_with_logits(odds, batch["answers"])
+        optimiser.zero_grad()
+        (loss - worth.clamp(min=-2).mean()).backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
+        optimiser.step()
+        schedule.step()
+    with torch.no_grad():
+        layers[0].bias -= layers[0].weight @ (mean / deviation)
+        layers[0].weight /= deviation
+    numbers = {"prices": np.array(PRICES, np.float32)}
+    for name, layer in zip(("first", "second", "last"), layers, strict=True):
+        numbers[name] = layer.weight.detach().numpy()
+        numbers[f"{name} bias"] = layer.bias.detach().numpy()[:, None]
+    return numbers
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="the folder that holds cases/")
-    parser.add_argument(
-        "--rounds", type=int, default=2, help="later ones correct as the last learnt"
-    )
-    parser.add_argument("--reuse", action="store_true", help="keep the rounds that were simulated")
+    parser.add_argument("--images", type=int, default=640, help="how many to simulate")
     arguments = parser.parse_args()
     FOLDER.mkdir(parents=True, exist_ok=True)
-    lessons, shipped = [], correction.NUMBERS
-    for turn in range(arguments.rounds):
-        kept, random, seen = FOLDER / f"round {turn}.pickle", np.random.default_rng(turn), Counter()
-        if not (arguments.reuse and kept.exists()):
-            simulated = []
-            for case in load_cases(arguments.data):
-                seen[case.kind] += 1
-                is_due = 0 < seen[case.kind] - turn * CASES_A_KIND // 2 <= CASES_A_KIND // 2
-                if (
-                    is_due
-                    and case.truth.size < 2**21
-                    and (found := lessons_of(case, random, turn == 0))
-                ):
-                    simulated.append((case.kind, *found))
-            kept.write_bytes(pickle.dumps(simulated))
-        lessons += pickle.loads(kept.read_bytes())
-        correction.NUMBERS = FOLDER / f"after round {turn}.npz"
-        np.savez(correction.NUMBERS, **fit(lessons))
-    shipped.write_bytes(correction.NUMBERS.read_bytes())
-    for number, group in enumerate(GROUPS):
-        np.savez(FOLDER / f"{number}.npz", **fit([one for one in lessons if one[0] not in group]))
+    torch.set_num_threads(1)
+    lessons = list(simulate(arguments.data, arguments.images))
+    np.savez(correction.NUMBERS, **fit([lesson for _, lesson in lessons]))
+    for number, fold in enumerate(FOLDS):
+        kept = [lesson for kind, lesson in lessons if kind not in fold]
+        np.savez(FOLDER / f"{number}.npz", **fit(kept))
 
 
 if __name__ == "__main__":

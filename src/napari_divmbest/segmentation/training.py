@@ -174,7 +174,7 @@ def _completed(one: _Taught, classes: Array, settings: Settings, cancel: Event |
     if len(one.classes) < len(classes) or not np.array_equal(one.labels, one.scribbles):
         return one
     segmenter = Segmenter(one.pixels, 0, one.spacing)
-    found = segmenter.segment(one.scribbles, settings, cancel=cancel, objects=False)
+    found = segmenter.segment(one.scribbles, settings, cancel=cancel, objects=False, reading="auto")
     # The strokes may have meant only the touched objects, which says nothing of other images.
     first = next((k for k, transfers in enumerate(found.model.transfers) if transfers), 0)
     return replace(one, labels=found.labels[first])
