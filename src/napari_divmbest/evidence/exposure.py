@@ -28,7 +28,7 @@ _BARE = 0.65  # The quantiles of white noise spread 0.49 times its measure in `_
 _NOISE_ERROR = 0.1  # stops, in measuring the noise
 _MATCH = 0.03  # how closely two sets of quantiles must lie on a line
 _FAINT_SHADING = 0.03
-_CLEARLY_BETTER = 0.02  # nats a pixel, for uneven light to be believed
+_CLEARLY_WORSE = 0.1  # nats a pixel, for what looks like uneven light to be left as it is
 
 
 class Penalties(NamedTuple):
@@ -48,9 +48,10 @@ class _Fit(NamedTuple):
     score: float  # infinite if that is a match
 
     def beats(self, other: "_Fit") -> bool:
+        """Evening the light is the default, since only that gives one answer under any light."""
         if other.misfit < _MATCH:
             return self.misfit < other.misfit / 2
-        return self.score > other.score + _CLEARLY_BETTER
+        return self.score > other.score - _CLEARLY_WORSE
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,9 +203,9 @@ class Exposure:
             offsets = middle - centres * gains
             pivots = np.sort([0 * gains, zero * (1 - gains)], axis=0)
             shift = abs(offsets - np.clip(offsets, *pivots)) / np.maximum(gains, 1)
-            unusual = np.maximum(shift - _USUAL_OFFSET, 0) + np.maximum(
-                abs(stops) - _USUAL_STOPS, 0
-            )
+            # A detector's offset drifts with its pedestal, and may drift any distance at one price.
+            unusual = np.clip(shift - _USUAL_OFFSET - abs(zero), 0, _USUAL_OFFSET)
+            unusual += np.maximum(abs(stops) - _USUAL_STOPS, 0)
             total: Array = likelihood - spread * np.log(gains) - weights.shares * surprise
             total -= weights.noise * unexplained**2
             total -= 0 if others is None else weights.alone * self.kinship * abs(stops - others)
