@@ -15,7 +15,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import dask.array as da
 import numpy as np
 import peers
 import tifffile
@@ -136,6 +135,12 @@ def blocks(data, folder, shape=(512, 1024, 1024), options=("--candidate", 1)):
     )
 
 
+def least_iou(first, second):
+    """Of the class on which two labelings agree least."""
+    masks = ((first == value, second == value) for value in np.union1d(first, second))
+    return min(np.count_nonzero(a & b) / np.count_nonzero(a | b) for a, b in masks)
+
+
 def agreement(data, folder):
     """The third volume is too large to learn from whole, and the last to survey at half size."""
     case = first_case(data, "mito3d")
@@ -158,9 +163,11 @@ def agreement(data, folder):
         for index, (one, other) in enumerate(
             zip(parts["candidates"], whole["candidates"], strict=False)
         ):
-            shares.append(float(da.mean(ours.pixels[index] == theirs.pixels[index])))
-            print(f"  {one['name']} / {other['name']}: {shares[-1]:.3%}")
-        print(f"  all candidates: {np.mean(shares):.3%}")
+            shares.append(
+                least_iou(np.asarray(ours.pixels[index]), np.asarray(theirs.pixels[index]))
+            )
+            print(f"  {one['name']} / {other['name']}: {shares[-1]:.3f}")
+        print(f"  all candidates: {np.mean(shares):.3f}")
 
 
 def command(data, folder):

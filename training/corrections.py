@@ -2,9 +2,9 @@
 
 python training/corrections.py DATA
 
-It learns from simulated corrections of our own answers: on generated scenes, and on varied copies of
-the evaluation cases. Each fold of kinds is also left out in turn, into build/corrections/, for
-`benchmarks/corrections.py`.
+It learns from simulated corrections of our own answers: on generated scenes, and on varied copies
+of the evaluation cases. Each fold of kinds is also left out in turn, into build/corrections/, for
+`benchmarks/correcting.py`.
 """
 
 import argparse
@@ -25,7 +25,7 @@ ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "benchmarks"))
 
 from cases import load_cases  # noqa: E402
-from corrections import FOLDS  # noqa: E402
+from correcting import FOLDS  # noqa: E402
 from simulated_user import add_stroke  # noqa: E402
 
 from napari_divmbest import Segmenter  # noqa: E402
@@ -66,7 +66,9 @@ def spoiled(labels, scribbles, random):
 
 def lesson_of(mistake, labels, index, truth, strokes, random):
     """Samples of the pixels that could change, and what each would do to each class's IoU."""
-    known = mistake.suspects[(truth.take(mistake.suspects) > 0) & (strokes.take(mistake.suspects) == 0)]
+    known = mistake.suspects[
+        (truth.take(mistake.suspects) > 0) & (strokes.take(mistake.suspects) == 0)
+    ]
     is_wrong = truth.take(known) == index + 1
     is_near = ndimage.maximum_filter((strokes == index + 1) & (labels != index), 41).take(known)
     parts = [known[(is_wrong == a) & (is_near == b)] for a in (True, False) for b in (True, False)]

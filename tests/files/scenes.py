@@ -1,6 +1,7 @@
 """Small synthetic images: bright balls on a dark, noisy ground."""
 
 import numpy as np
+from images.synthetic import iou
 
 from napari_divmbest.cli import main
 
@@ -23,7 +24,9 @@ def balls(shape, seed=0, count=6, radius=7):
 
 
 def agreement(labels, truth):
-    return np.mean(np.asarray(labels) == truth)
+    """The IoU of the class on which they agree least."""
+    labels = np.asarray(labels)
+    return min(iou(labels, truth, value) for value in np.union1d(labels, truth))
 
 
 def best_agreement(candidates, truth):

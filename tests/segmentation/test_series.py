@@ -35,7 +35,7 @@ def test_unscribbled_time_points_are_solved_with_the_scribbled_ones_model():
     assert best_agreement(result.labels[:, [0, 2]], truths[[0, 2]]) > 0.97
     assert result.disagreement.shape == images.shape
     assert result.next_stroke is None or result.disagreement[result.next_stroke] > 0
-    assert np.array_equal(result.with_diversity(1.0).shape, result.labels.shape)
+    assert np.array_equal(result.with_diversity(1.0), result.labels)
     assert fractions == sorted(fractions)
     assert fractions[-1] == 1
 
@@ -59,14 +59,14 @@ def test_classes_may_be_painted_on_different_time_points_of_any_axis():
 
 
 def test_a_lazy_series_is_read_one_time_point_at_a_time():
-    images, truths, scribbles = movie()
+    images, _, scribbles = movie()
     scribbles[1:] = 0
     lazy = Watched(images, (1, 48, 56))
     segmenter = SeriesSegmenter(Stack([lazy], "TYX"))
     segmenter.prepare()
     preview = segmenter.preview(scribbles)
     assert sum(lazy.reads) == images[0].size
-    assert agreement(preview[0], truths[0]) > 0.8
+    assert agreement(preview[0], segment(images[0], scribbles[0]).labels[0]) > 0.8
     assert not preview[1:].any()
 
 

@@ -1,6 +1,6 @@
 """What three corrective strokes do to the first candidate.
 
-python benchmarks/corrections.py DATA [--held-out FOLDER]
+python benchmarks/correcting.py DATA [--held-out FOLDER]
 
 A simulated user stays with the first candidate, and paints along its largest error.
 """
