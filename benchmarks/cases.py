@@ -33,5 +33,12 @@ def load_cases(data, kinds=None, every=1, folder="cases"):
                 yield Case(kind.name, case.name, *arrays, spacing)
 
 
+def first_few(cases):
+    """As many of a kind's cases as deep networks get through in a minute or so."""
+    if cases[0].truth.ndim == 3:
+        return cases[: 1 if len(cases[0].truth) > 40 else 3]
+    return cases[: 12 if len(cases) > 25 else 6]
+
+
 def geometric_mean(values):
     return float(np.exp(np.mean(np.log(list(values)))))

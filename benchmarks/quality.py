@@ -1,16 +1,27 @@
 """How close the candidates come to the truth, with one set of defaults for every kind of image.
 
-python benchmarks/quality.py DATA [--deep] [--peers]
+python benchmarks/quality.py DATA [--held-out WORK] [--deep] [--spread] [--peers]
+
+With --held-out, each kind is segmented by a weigher that has seen neither it nor its relatives.
+Those are trained first, unless the folder WORK has them.
 """
 
 import argparse
+import subprocess
+import sys
 from collections import defaultdict
+from contextlib import nullcontext
+from itertools import combinations, groupby
+from pathlib import Path
 
 import numpy as np
-from cases import load_cases
+from cases import first_few, load_cases
+from encodings_kept import kept_encodings
+from groups import GROUPS, numbers_without
 from peers import peers_for
 
-from napari_divmbest import segment
+from napari_divmbest import Segmenter
+from napari_divmbest.candidates import weigher
 
 
 def iou(labels, truth):
@@ -45,22 +56,53 @@ def case_parser(description):
     return parser
 
 
+def spread(labelings):
+    """The mean share of the pixels on which two candidates differ."""
+    return np.mean([np.mean(first != second) for first, second in combinations(labelings, 2)] or 0)
+
+
+def measure(case, is_deep, arguments):
+    segmenter = Segmenter(case.image, case.channel_axis, case.spacing)
+    result = segmenter.segment(case.scribbles)
+    scores = [iou(labels, case.truth) for labels in result.labels]
+    figures = {"first": scores[0], "best of 5": max(scores)}
+    if arguments.spread:
+        low, usual, high = (spread(result.with_diversity(value)) for value in (0.25, 1, 4))
+        figures["spread grows"] = low < usual < high
+    if is_deep:
+        work = arguments.held_out
+        with kept_encodings(work / "encodings", case) if work else nullcontext():
+            result = segmenter.segment(case.scribbles, features="deep")
+        deep = [iou(labels, case.truth) for labels in result.labels]
+        figures |= {"deep, first": deep[0], "deep, best of 5": max(deep)}
+        figures["deep's gain"] = deep[0] - scores[0]
+    for name, peer in peers_for(case).items() if arguments.peers else ():
+        figures[name] = iou(peer(case), case.truth)
+    return figures
+
+
 def main():
     parser = case_parser(__doc__)
-    parser.add_argument("--deep", action="store_true", help='also run features="deep"')
+    parser.add_argument("--held-out", type=Path, metavar="WORK", help="as for training/train.py")
+    parser.add_argument("--deep", action="store_true", help="also deep features, on a few cases")
+    parser.add_argument("--spread", action="store_true", help="does it grow with the diversity?")
     parser.add_argument("--peers", action="store_true", help="also run the classical peers")
     arguments = parser.parse_args()
-    columns = defaultdict(lambda: defaultdict(list))
-    for case in load_cases(arguments.data, arguments.kinds, arguments.every):
-        for features in ["standard", "deep"][: 1 + arguments.deep]:
-            result = segment(
-                case.image, case.scribbles, 5, case.channel_axis, case.spacing, features=features
-            )
-            scores = [iou(labels, case.truth) for labels in result.labels]
-            columns[f"{features}, first"][case.kind].append(scores[0])
-            columns[f"{features}, best of 5"][case.kind].append(max(scores))
-        for name, peer in peers_for(case).items() if arguments.peers else ():
-            columns[name][case.kind].append(iou(peer(case), case.truth))
+    work, columns = arguments.held_out, defaultdict(lambda: defaultdict(list))
+    if work and not all(numbers_without(group[0], work).exists() for group in GROUPS):
+        script = Path(__file__).parents[1] / "training" / "train.py"
+        subprocess.run(
+            [sys.executable, script, arguments.data, work, "--only", "held-out"], check=True
+        )
+    cases = load_cases(arguments.data, arguments.kinds, arguments.every)
+    for kind, group in groupby(cases, lambda case: case.kind):
+        if work:
+            weigher.NUMBERS = numbers_without(kind, work)
+        some = list(group)
+        for index, case in enumerate(some):
+            is_deep = arguments.deep and index < len(first_few(some))
+            for name, value in measure(case, is_deep, arguments).items():
+                columns[name][kind].append(value)
     print_table(columns)
 
 

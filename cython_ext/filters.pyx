@@ -4,7 +4,7 @@ Images are (depth, height, width) and continue past their border with the neares
 filter writes the `part` of its output that is (first slice, stop slice, first row, stop row).
 """
 
-from libc.math cimport sqrtf
+from libc.math cimport copysignf, fabsf, sqrtf
 from libc.stdint cimport int8_t
 
 
@@ -147,3 +147,15 @@ def quantise(float low, float high, const float[::1] values, int8_t[::1] out):
             value = value if value > bottom else bottom
             value = value if value < top else top
             target[i] = <int8_t>(<int>value - 128)
+
+
+def compand(const float[::1] values, int8_t[::1] out):
+    """Map -0.5..0.5 to -127..127 by the square root, which keeps faint differences apart."""
+    cdef Py_ssize_t i, count = values.shape[0]
+    cdef float gain = 180, top = 127, value
+    cdef const float* source = &values[0]
+    cdef int8_t* target = &out[0]
+    with nogil:
+        for i in range(count):
+            value = gain * sqrtf(fabsf(source[i]))
+            target[i] = <int8_t><int>copysignf(value if value < top else top, source[i])

@@ -53,16 +53,21 @@ def block_means(array: Array, factors: Sequence[int]) -> Floats:
     return means
 
 
+def widen(array: Array, axis: int, steps: int, extreme: np.ufunc) -> None:
+    """Replace each value by the extreme of those within `steps` along an axis."""
+    line = array.swapaxes(0, axis)
+    for _ in range(steps):
+        pairs = extreme(line[1:], line[:-1])
+        line[1:] = pairs
+        extreme(line[:-1], pairs, out=line[:-1])
+
+
 def interior(labels: Array, reach: Sequence[int]) -> Array:
     """Each label plus one, or 0 within `reach` pixels along each axis of another label."""
     lowest, highest = labels.copy(), labels.copy()
     for axis, steps in enumerate(reach):
-        for array, extreme in (lowest, np.minimum), (highest, np.maximum):
-            line = array.swapaxes(0, axis)
-            for _ in range(steps):
-                pairs = extreme(line[1:], line[:-1])
-                line[1:] = pairs
-                extreme(line[:-1], pairs, out=line[:-1])
+        widen(lowest, axis, steps, np.minimum)
+        widen(highest, axis, steps, np.maximum)
     inner: Array = (labels + 1) * (lowest == highest)
     return inner
 

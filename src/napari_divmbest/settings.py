@@ -65,6 +65,7 @@ class Settings:
         advanced=False,
         choices={
             "auto": "Try several readings",
+            "likeliest": "The best guess",
             "similar": "All that looks like this",
             "touched": "Only what I touched",
             "nearest": "The nearest stroke decides",
@@ -86,8 +87,8 @@ class Settings:
     features: str = _setting(
         "standard",
         "Features",
-        "'deep' adds DINOv2 features. It needs the deep extra and downloads the network once.",
-        choices={"standard": "Colour and texture", "deep": "Also DINOv2"},
+        "'deep' adds DINOv2 and Segment Anything. It needs the deep extra and one download.",
+        choices={"standard": "Colour and texture", "deep": "Also deep networks"},
     )
     network: str = _setting(
         "facebook/dinov2-small",

@@ -79,3 +79,11 @@ def test_a_network_with_missing_weights_is_refused(tmp_path):
     Dinov2Config(num_hidden_layers=2, **sizes).save_pretrained(tmp_path)
     with pytest.raises(ValueError, match="weights are missing"):
         segment(*discs()[:2], features="deep", network=tmp_path)
+
+
+@needs_extra
+def test_segment_anything_joins_in_and_a_model_does_without_it():
+    image, scribbles, truth = discs(painted=3)
+    result = segment(image, scribbles, 1, features="deep")
+    assert "prompted" in result.model.candidates[0].recipe.weights
+    assert iou(result.model.apply(image)[0], truth) > 0.8

@@ -54,7 +54,8 @@ def test_every_candidate_agrees_with_the_one_piece_answer(
     for ours, theirs, one in zip(again.pixels, whole.labels, whole.model.candidates, strict=True):
         ours = np.asarray(ours)
         # These strokes lie eight pixels apart, so coarser cells cannot tell which is nearest.
-        is_blurred = cell and one.recipe.reading == "nearest"
+        reading = one.recipe.reading
+        is_blurred = cell and (reading == "nearest" or (reading == "likeliest" and one.reward))
         # "More" and "less" lie where whole objects are about to come or go.
         assert agreement(ours, theirs) >= (0.65 if is_blurred else 0.93 if one.reward else 0.995)
         assert np.mean(ours != theirs) <= (0.1 if is_blurred else 0.005)

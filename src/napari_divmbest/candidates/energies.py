@@ -1,5 +1,6 @@
 """The energy that a recipe makes of the evidence."""
 
+import math
 from dataclasses import dataclass
 from threading import Event
 
@@ -60,26 +61,53 @@ def learn_discounts(
     return slopes_at(energy, minimize(energy, search="greedy", cancel=cancel).labels)
 
 
-def _unary(evidence: Evidence, recipe: Recipe, hard: np.int32, guide: Guide | None) -> Array:
-    count, strokes = evidence.class_count, evidence.strokes.reshape(-1)
-    numbers = np.arange(1, count + 1, dtype=np.uint8)[:, None]
-    terms = [
-        (evidence.costs[name].reshape(count, -1), np.int16(round(weight * NAT / STEPS_PER_NAT)))
+def _terms(evidence: Evidence, recipe: Recipe) -> list[tuple[Array, Array]]:
+    """Each cue's costs, and its whole weights (classes or 1, 1). No product leaves int16."""
+    steps = NAT // STEPS_PER_NAT
+    return [
+        (evidence.costs[name], np.rint(np.reshape(weight, (-1, 1)) * steps).astype(np.int16))
         for name, weight in recipe.weights.items()
         if name in evidence.costs
     ]
+
+
+def _offsets(evidence: Evidence, recipe: Recipe) -> Array:
+    nats = np.array(recipe.offsets or [0.0] * evidence.class_count)
+    nats[evidence.outer] += recipe.bias
+    offsets: Array = np.rint(NAT * nats).astype(np.int32)[:, None]
+    return offsets
+
+
+def _sum_of_coarse(evidence: Evidence, recipe: Recipe) -> tuple[Array, list[tuple[Array, Array]]]:
+    """The offsets plus the coarse cues, (classes, pixels), and the terms that remain."""
+    count, shape = evidence.class_count, evidence.image.coarse.shape
+    total, remaining = _offsets(evidence, recipe).repeat(math.prod(shape), axis=1), []
+    for costs, weight in _terms(evidence, recipe):
+        if costs.shape[1:] == shape:
+            total += costs.reshape(count, -1) * weight
+        else:
+            remaining.append((costs.reshape(count, -1), weight))
+    total -= total.min(axis=0)
+    narrow = np.minimum(total, 2**16 - 1).astype(np.uint16).reshape(count, *shape)
+    on_grid = narrow if evidence.is_coarse else evidence.image.enlarged(narrow)
+    return on_grid.reshape(count, -1), remaining
+
+
+def _unary(evidence: Evidence, recipe: Recipe, hard: np.int32, guide: Guide | None) -> Array:
+    count, strokes = evidence.class_count, evidence.strokes.reshape(-1)
+    numbers = np.arange(1, count + 1, dtype=np.uint8)[:, None]
+    coarse_sum, fine_terms = _sum_of_coarse(evidence, recipe)
     unary = allocate((strokes.size, count), np.int32)
 
     def combine(run: slice) -> None:
-        costs = np.zeros((count, run.stop - run.start), np.int16)  # 32 nats; cues sum to less
-        for cue, weight in terms:
+        costs = coarse_sum[:, run].astype(np.int32)
+        for cue, weight in fine_terms:
             costs += cue[:, run] * weight
-        costs[evidence.outer] += round(NAT * recipe.bias)
         costs -= costs.min(axis=0)
         held = strokes[run]
         if guide is not None:
             inner = guide.inner.reshape(-1)[run]
-            charged = costs + guide.charges.astype(np.int16)[:, None]
+            charged = costs + guide.charges[:, None]
             backed = (inner == numbers) & (charged == charged.min(axis=0))
             held = held + inner * (backed.any(axis=0) & (held == 0))
         for index, forbidden in enumerate((held != numbers) & (held != 0)):

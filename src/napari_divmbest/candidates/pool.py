@@ -6,19 +6,20 @@ from threading import Event
 
 import numpy as np
 
-from ..arrays import Array, interior, pieces_at, shrink
+from ..arrays import Array, interior, shrink
 from ..energy import Energy
 from ..energy.measure_names import per_node
+from ..evidence.cues.outlines import without_untouched
 from ..evidence.gathering import Evidence
 from ..inference import WarmStart, diverse, ladder, minimize, reusing_memory
 from ..inference.cooperative import freeze
 from ..settings import Settings
 from ..threads import parallel_map
 from .energies import NAT, Guide, learn_discounts, plain_energy
-from .limits import MOST_PIXELS_SIDE_BY_SIDE
 from .recipe import Candidate, Recipe
 from .superpixels import on_regions, split_by_strokes
 
+MOST_PIXELS_SIDE_BY_SIDE = 2**21  # Larger images solve one energy at a time.
 _FREE_CELLS = 2  # how far an outline may move from that of the coarse answer
 _MOST_PIXELS_WITH_KEPT_FLOW = 2**19
 
@@ -118,15 +119,9 @@ class Pool:
         """For a connected recipe, give each object that holds no stroke to the nearest class."""
         if not recipe.connected:
             return labels
-        evidence, outer = self.evidence, self.evidence.outer
-        touched = np.flatnonzero((evidence.strokes != 0) & (evidence.strokes != outer + 1))
-        is_dropped = (pieces_at(labels, touched) == 0) & (labels != outer)
-        if evidence.class_count == 2:
-            kept: Array = labels ^ is_dropped
-            return kept
-        kept, nearest = labels.copy(), evidence.costs["distance"][:, is_dropped].argmin(axis=0)
-        kept[is_dropped] = np.where(nearest == labels[is_dropped], outer, nearest)
-        return kept
+        evidence, distances = self.evidence, self.evidence.costs["distance"]
+        distances = distances if evidence.is_coarse else evidence.image.enlarged(distances)
+        return without_untouched(labels, evidence.strokes, evidence.outer, distances)
 
     def _is_guided(self, recipe: Recipe) -> bool:
         is_halved = not self.evidence.is_coarse and max(self.evidence.image.factors) > 1

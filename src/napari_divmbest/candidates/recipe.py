@@ -1,5 +1,6 @@
 """The numbers that make a candidate. A saved model holds them all."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from ..evidence.cues import cue_named
@@ -13,7 +14,8 @@ class Recipe:
 
     reading: str
     name: str
-    weights: dict[str, float] = field(hash=False)  # by the cue's name
+    # By the cue's name: one weight for all classes, or one for each.
+    weights: Mapping[str, float | tuple[float, ...]] = field(hash=False)
     bias: float  # nats a pixel against the outer class
     prices: tuple[float, float, float]  # nats for a boundary one pixel long; see `boundary_weights`
     cooperative: bool = False
@@ -21,6 +23,7 @@ class Recipe:
     connected: bool = False  # whether objects that hold no stroke are removed afterwards
     exact: bool = False  # If not, a coarse solve guides the fine one.
     stand_in: "Recipe | None" = None  # for images without strokes, if this one needs them
+    offsets: tuple[float, ...] = ()  # nats a pixel against each class
 
     @property
     def needs_strokes(self) -> bool:

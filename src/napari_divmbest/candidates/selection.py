@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import chain, combinations, islice
 from threading import Event
 
 import numpy as np
@@ -11,26 +11,34 @@ import numpy as np
 from ..arrays import Array
 from ..evidence.gathering import Evidence
 from .comparing import areas, unlikeness
-from .planning import plan
+from .objective import TWINS, best_set
 from .pool import Answer, Pool
-from .readings import recipe_for
+from .readings import recipes_for
 from .recipe import CORRECTED, Candidate, Recipe
+from .weigher import weigh
 
-_NEAR = 0.03  # Candidates whose IoU is within this of 1 are near-duplicates.
+_SPARES = 2, 5  # how many more than m are tried out: at first, and if too few are of use
+_FURTHER_REWARDS = 1.0, -1.0, 2.0, -2.0, 0.5, -0.5, 3.0, -3.0
+_MOST_PIXELS_OFFERED_THIN = 2**23
+_ASTRAY = 0.5  # Only another meaning of the strokes is ever right so far from the best guess.
+_MEANINGS = "similar", "touched", "lines"
+_MEANING = 0.008  # the least merit of a meaning of the strokes that must be tried
+_TRIES = 3  # for each candidate, before the rest are taken for twins too
 _VISIBLE = 0.3  # how far apart the extremes of one reading should be, as 1 - IoU
 _WITHERED = 0.2  # of the area that a class has in the reference
 _SPARSE = 0.05  # of the image
 _FEW_PIXELS = 2**14  # Half of so few is a poor stand-in, and saves no time.
-_REWARDS = (1.0, 2.0, 0.5, 3.0, 0.25, 1.5, 0.75, 0.125)
 
 
+@dataclass(eq=False)
 class Selection(ABC):
     """A way to draw the m candidates from a pool."""
 
     advice = ""  # for when there are fewer than m
 
-    def __init__(self, pool: Pool, first: Candidate) -> None:
-        self.pool, self.first = pool, first
+    pool: Pool
+    first: Candidate
+    recipes: dict[str, Recipe]  # of every reading
 
     def answers(self, cancel: Event | None, progress: Callable[[float], object]) -> list[Answer]:
         """Up to m distinct ones, likeliest first."""
@@ -69,19 +77,35 @@ class Selection(ABC):
 
 def select(pool: Pool) -> Selection:
     evidence, settings = pool.evidence, pool.settings
-    if settings.reading != "auto":
-        recipe = recipe_for(settings.reading, evidence.costs, exact=True)
-        is_taught = any(cue.is_appearance for cue in evidence.cues.values())
-        if (recipe.needs_strokes and not evidence.has_every_stroke) or (
-            recipe.reading == "paper" and not is_taught
-        ):
-            raise ValueError(f"the reading {recipe.reading!r} needs strokes of every class")
-        return OneEnergy(pool, Candidate(recipe))
-    order = plan(evidence, pool.coarse.evidence, settings)
-    if settings.method == "joint":
-        return ManyReadings(pool, order)
-    recipe = recipe_for(order[0].recipe.reading, evidence.costs, exact=True)
-    return OneEnergy(pool, Candidate(recipe))
+    is_one_energy = settings.reading != "auto" or settings.method != "joint"
+    weighing = weigh(evidence)
+    recipes = recipes_for(evidence, weighing, exact=is_one_energy)
+    if not any(cue.is_appearance for cue in evidence.cues.values()):
+        del recipes["paper"]
+    reading = settings.reading
+    if reading == "auto":
+        reading = "thin" if settings.thin else "likeliest"
+    if reading not in recipes:
+        raise ValueError(f"the reading {reading!r} needs strokes of every class")
+    first = Candidate(recipes[reading])
+    if is_one_energy:
+        return OneEnergy(pool, first, recipes)
+    merits = {Candidate(recipes["likeliest"]): 1.0} | {
+        Candidate(recipes[name], reward): max(merit, _MEANING * (name in _MEANINGS))
+        for (name, reward), merit in weighing.merits.items()
+        if name in recipes
+        and (name != "thin" or offers_thin(evidence.strokes.size, evidence.class_count))
+        and (settings.diversity or not reward)
+    }
+    if weighing.is_fine:
+        merits[Candidate(recipes["lines"])] = 4 * _MEANING
+    merits.pop(first, None)
+    return ManyReadings(pool, first, recipes, merits)
+
+
+def offers_thin(pixels: int, classes: int) -> bool:
+    """Whether a cooperative reading is tried unasked. Otherwise it costs more than all the rest."""
+    return classes == 2 and pixels <= _MOST_PIXELS_OFFERED_THIN
 
 
 class OneEnergy(Selection):
@@ -113,7 +137,7 @@ class OneEnergy(Selection):
             reward = (low * high) ** 0.5
             both = [Candidate(self.first.recipe, sign * reward) for sign in (-1, 1)]
             less, more = (answer.labels for answer in trial.solve(both, cancel))
-            withers = any(_is_withered(evidence, labels, [best], True) for labels in (less, more))
+            withers = any(_is_withered(evidence, labels, best) for labels in (less, more))
             if withers or unlikeness(less, more, evidence.class_count) > _VISIBLE:
                 high, is_high_sound = reward, not withers
             else:
@@ -122,67 +146,51 @@ class OneEnergy(Selection):
         return high if is_high_sound else low
 
 
+@dataclass(eq=False)
 class ManyReadings(Selection):
-    """First those that are clearly unlike all before them, then the near-duplicates."""
+    """The best m by the joint objective, of a few more that promise most."""
 
-    def __init__(self, pool: Pool, order: Sequence[Candidate]) -> None:
-        super().__init__(pool, order[0])
-        self._order = order
+    merits: dict[Candidate, float]
 
     def _offers(self, cancel: Event | None) -> Iterator[Candidate]:
-        coarse, order, settings = self.pool.coarse, self._order, self.pool.settings
-        yield order[0]
-        recipes = list(dict.fromkeys(candidate.recipe for candidate in order))
-        offered: list[Array] = []
-        passed_over: list[Answer] = []
-        tried: set[Candidate] = set()
+        settings = self.pool.settings
+        order = [self.first, *sorted(self.merits, key=lambda one: -self.merits[one])]
+        chosen = self._best(order, cancel) if settings.m > 1 else order[:1]
+        recipes = dict.fromkeys(one.recipe for one in order if not one.recipe.cooperative)
+        rewards = _FURTHER_REWARDS if settings.diversity else ()
+        further = (Candidate(recipe, reward) for reward in rewards for recipe in recipes)
+        return islice(dict.fromkeys(chain(chosen, order, further)), _TRIES * settings.m)
 
-        def novelty(answer: Answer) -> float:
-            count = coarse.evidence.class_count
-            return min(unlikeness(answer.labels, other, count) for other in offered)
-
-        def sift(wave: Sequence[Candidate], nearness: float) -> Iterator[Candidate]:
-            fresh = [candidate for candidate in wave if candidate not in tried]
-            tried.update(fresh)
-            for answer in coarse.solve(fresh, cancel):
-                is_rewarded = answer.candidate.reward != 0
-                if not offered:
-                    offered.append(answer.labels)
-                elif _is_withered(coarse.evidence, answer.labels, offered, is_rewarded):
-                    continue
-                elif novelty(answer) > nearness:
-                    offered.append(answer.labels)
-                    yield answer.candidate
-                else:
-                    passed_over.append(answer)
-
-        def more_and_less(reward: float, recipes: Sequence[Recipe]) -> list[Candidate]:
-            return [Candidate(one, sign * reward) for one in recipes for sign in (1, -1)]
-
-        yield from sift(order[: settings.m], _NEAR)
-        for start in range(settings.m, len(order), 2):
-            yield from sift(order[start : start + 2], _NEAR)
-        yield from sift(more_and_less(_REWARDS[0], recipes[:1]), _NEAR)
-        while passed_over:
-            passed_over.remove(answer := max(passed_over, key=novelty))
-            offered.append(answer.labels)
-            yield answer.candidate  # even a twin of another may differ from it at full resolution
-        fruitless = 0
-        for reward in _REWARDS if settings.diversity else ():
-            before = len(offered)
-            yield from sift(more_and_less(reward, recipes), 0)
-            fruitless = 0 if len(offered) > before else fruitless + 1
-            if fruitless == 2:
-                return
+    def _best(self, order: list[Candidate], cancel: Event | None) -> list[Candidate]:
+        """They are compared at a diversity of 1, so that the setting only moves them."""
+        count, trial = self.pool.settings.m, self.pool.coarse
+        if trial.settings.diversity != 1:
+            trial = trial.at_diversity(1.0)
+        moving = [one for one in order if one.reward][:1]
+        for spares in _SPARES:
+            tried = list(dict.fromkeys(order[: count + spares] + moving))
+            labelings = [answer.labels for answer in trial.solve(tried, cancel)]
+            distances = np.zeros((len(tried), len(tried)))
+            for (i, first), (j, second) in combinations(enumerate(labelings), 2):
+                distances[i, j] = distances[j, i] = unlikeness(
+                    first, second, trial.evidence.class_count
+                )
+            merits = np.array([self.merits.get(one, 0) for one in tried])
+            is_meaning = np.array([one.recipe.reading in _MEANINGS for one in tried])
+            merits[(distances[0] > _ASTRAY) & ~is_meaning] = 0
+            merits -= [_is_bare(trial.evidence, labels, labelings[0]) for labels in labelings]
+            is_moving = np.array([one.reward != 0 for one in tried])
+            best = best_set(merits, distances, count, is_moving)
+            are_distinct = all(distances[pair] >= TWINS for pair in combinations(best, 2))
+            if are_distinct and all(merits[best[1:]] > 0):
+                break
+        return [tried[index] for index in best]
 
     def _ranked(self, answers: list[Answer]) -> list[Answer]:
-        """They stay in order, but those that kept only strokes go last."""
+        """They stay in order, but those that kept little more than sparse strokes go last."""
         strokes, count = self.pool.evidence.strokes, self.pool.evidence.class_count
         painted = areas(strokes - 1, count)
-        # Dense strokes, or those of a class between two others, may well be all that there is.
-        is_sparse = (painted < _SPARSE * strokes.size) & (count == 2)
-        # So may strokes that nearly fill one object, but hardly those scattered over many.
-        least = painted * is_sparse * (1.2 if answers[0].candidate.recipe.connected else 1.5)
+        least = 1.5 * painted * (painted < _SPARSE * strokes.size) * (count == 2)
         return sorted(answers, key=lambda answer: bool((areas(answer.labels, count) < least).any()))
 
 
@@ -211,14 +219,19 @@ def named(candidates: Sequence[Candidate], classes: Array, outer: int) -> tuple[
     return tuple(replace(one, name=name) for one, name in zip(candidates, names, strict=True))
 
 
-def _is_withered(
-    evidence: Evidence, labels: Array, others: Sequence[Array], is_rewarded: bool
-) -> bool:
-    """Whether a class has shrunk to next to nothing, which also covers one taking everything."""
-    painted, mine, *theirs = (
-        areas(one, evidence.class_count) for one in (evidence.strokes - 1, labels, *others)
+def _is_bare(evidence: Evidence, labels: Array, best: Array) -> bool:
+    """Whether a class is left with little but its strokes, though it has more in `best`."""
+    painted, mine, usual = (
+        areas(one, evidence.class_count) for one in (evidence.strokes - 1, labels, best)
     )
-    gains, usual = mine - painted, np.min(theirs, axis=0) - painted
-    withered = (gains < _WITHERED * usual) & (is_rewarded | (gains <= painted))
+    return bool(((mine - painted < _WITHERED * (usual - painted)) & (mine < 2 * painted)).any())
+
+
+def _is_withered(evidence: Evidence, labels: Array, best: Array) -> bool:
+    """Whether a class has shrunk to next to nothing, which also covers one taking everything."""
+    painted, mine, usual = (
+        areas(one, evidence.class_count) for one in (evidence.strokes - 1, labels, best)
+    )
+    withered = mine - painted < _WITHERED * (usual - painted)
     # A class that only the scores suggest may well be absent.
     return bool((withered & (painted > 0)).any() or np.count_nonzero(~withered) < 2)

@@ -11,9 +11,10 @@ from ..evidence.gathering import Evidence
 from ..settings import Settings
 from .comparing import areas, unlikeness
 from .pool import Pool
-from .readings import recipe_for
+from .readings import recipes_for
 from .recipe import Candidate
 from .selection import named
+from .weigher import weigh
 
 _READINGS = ("similar", "smooth", "detail")
 _REWARDS = (0.0, 0.5, -0.5)
@@ -45,7 +46,9 @@ def best_candidates(
     evidence, settings = trials[0].evidence, trials[0].settings
     tried = [replace(one, name="") for one in own]
     if not own[0].recipe.exact and not settings.thin:
-        recipes = [own[0].recipe, *(recipe_for(name, evidence.costs) for name in _READINGS)]
+        usual = recipes_for(evidence, weigh(evidence))
+        usual |= {one.recipe.reading: one.recipe for one in own}
+        recipes = [own[0].recipe, *(usual[name] for name in _READINGS)]
         tried += [Candidate(recipe, reward) for recipe in recipes for reward in _REWARDS]
     tried = list(dict.fromkeys(tried))
     pools = (Pool(trial.evidence, trial.settings, trial.discounts) for trial in trials)

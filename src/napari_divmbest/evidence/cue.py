@@ -1,5 +1,6 @@
 """What a cue is: one kind of evidence, as a one-byte cost for each class and pixel."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -50,6 +51,15 @@ class Cue(ABC):
         """uint8, (classes, *shape), in steps of 1 / `STEPS_PER_NAT` nats: see `as_costs`."""
 
 
+class CoarseCue(Cue):
+    """One whose costs have the shape of the coarse grid."""
+
+    @classmethod
+    def memory(cls, classes: int, settings: Settings) -> int:
+        # A block has those that reach far at each of its pixels.
+        return classes if cls.reach == math.inf else -(-classes // 2)
+
+
 @dataclass(eq=False)
 class Sources:
     """All that cues may draw on for one image, while its evidence is gathered."""
@@ -71,6 +81,9 @@ class Sources:
             self.known[name] = self.cues[name].costs(self)
         return self.known[name]
 
+    def coarse_costs(self, name: str) -> Array:
+        return self.once(_coarsened, name)
+
     def once(self, work: Callable[..., Shared], *arguments: object) -> Shared:
         """`work(self, *arguments)`, done once for all the cues that ask for it."""
         key = work, *arguments
@@ -82,6 +95,15 @@ class Sources:
     def forget(self) -> None:
         """Free what `once` has kept: the cuts need the room."""
         self._shared.clear()
+
+
+def _coarsened(sources: Sources, name: str) -> Array:
+    return sources.image.coarsened(sources.costs(name))
+
+
+def painted_cells(sources: Sources) -> list[Array]:
+    """For each class, the cells of the coarse grid that hold its strokes, as flat indices."""
+    return sources.image.cells_of(sources.strokes, sources.class_count)
 
 
 def painted(sources: Sources) -> list[Array]:
@@ -101,6 +123,16 @@ def under_strokes(examples: Sequence[Sources], planes: Callable[[Sources], Array
         values = one.once(planes)
         samples.append([values.reshape(len(values), -1).take(at, 1) for at in one.once(painted)])
     return [np.concatenate(parts, axis=1) for parts in zip(*samples, strict=True)]
+
+
+def anywhere(examples: Sequence[Sources], planes: Callable[[Sources], Array]) -> Array:
+    """The values (planes, samples) that `planes` has all over the examples."""
+    samples = []
+    for one in examples:
+        values = one.once(planes)
+        pixels = spread_indices(one.strokes.size, -(-_MOST_SAMPLES // 2 // len(examples)))
+        samples.append(values.reshape(len(values), -1).take(pixels, axis=1))
+    return np.concatenate(samples, axis=1)
 
 
 def as_costs(nats: Array, surest: float = _SUREST) -> Array:

@@ -18,7 +18,7 @@ from .geodesics import path_lengths
 from .network import describe_patches, patch_size
 
 _FEWEST_TO_HALVE = 32  # pixels along an axis
-_MOST_KEPT_BYTES = 2**29
+MOST_KEPT_BYTES = 2**29
 
 Kept = TypeVar("Kept")
 
@@ -134,14 +134,17 @@ class Description:
         features, self._ranges = describe(
             self.fine.colours, self.fine.spacing, self._ranges, cancel, extremes=self._is_widened
         )
-        if features.nbytes <= _MOST_KEPT_BYTES:
+        if features.nbytes <= MOST_KEPT_BYTES:
             self._features = features
         return features
 
+    def rgb(self) -> Floats:
+        return self.colour_space.as_rgb(self.fine.colours)
+
     def patches(self, network: str, cancel: Event | None = None) -> Array:
         def describe() -> Array:
-            rgb = self.colour_space.as_rgb(self.fine.colours)
-            return describe_patches(rgb, self.fine.spacing, self._patch_size, network, cancel)
+            spacing = self.fine.spacing
+            return describe_patches(self.rgb(), spacing, self._patch_size, network, cancel)
 
         return self.keep("patches", network, describe)
 
@@ -171,9 +174,27 @@ class Description:
 
         return self.keep("path lengths", None, measure)
 
-    def enlarged(self, coarse: Array) -> Array:
-        """An array whose last axes are those of the coarse grid, on the fine one."""
-        return enlarge(coarse, self.factors, self.fine.shape)
+    def enlarged(self, array: Array) -> Array:
+        """An array whose last axes are those of either grid, on the fine one."""
+        is_fine = array.shape[-len(self.factors) :] == self.fine.shape
+        return array if is_fine else enlarge(array, self.factors, self.fine.shape)
+
+    def coarsened(self, costs: Array) -> Array:
+        """Bytes (classes, *shape) of either grid, on the coarse one."""
+        if costs.shape[1:] == self.coarse.shape:
+            return costs
+        return block_means(costs, self.factors).astype(np.uint8)
+
+    def cells_of(self, strokes: Array, class_count: int) -> list[Array]:
+        """For each class, the flat indices on the coarse grid of its strokes on the fine one."""
+        pixels = np.flatnonzero(strokes != 0)
+        cells, numbers = self.cells_at(pixels), strokes.take(pixels)
+        return [np.unique(cells[numbers == index + 1]) for index in range(class_count)]
+
+    def cells_at(self, pixels: Array) -> Array:
+        """Flat indices on the fine grid, as those of their cells on the coarse one."""
+        places = zip(np.unravel_index(pixels, self.fine.shape), self.factors, strict=True)
+        return np.asarray(np.ravel_multi_index([at // by for at, by in places], self.coarse.shape))
 
     def keep(self, name: str, setting: Hashable, compute: Callable[[], Kept]) -> Kept:
         """Remember something of the image, until the setting that it depends on changes."""

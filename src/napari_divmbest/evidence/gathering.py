@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array, block_means, shrink
+from ..arrays import Array, shrink
 from .cue import Cue, Sources, painted
 from .cues import CUES
 from .cues.distance import frame_shares
 from .description import Description, Grid
+
+_LOOKS = "colour", "texture", "detail", "surroundings", "region", "deep", "scores"
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +20,7 @@ class Evidence:
 
     image: Description
     cues: Mapping[str, Cue]
-    costs: Mapping[str, Array]  # of those cues that were asked for
+    costs: Mapping[str, Array]  # of those cues that were asked for, each on its own grid
     strokes: Array  # uint8: 0 where unmarked, and i + 1 on the strokes of class i
     class_count: int
     outer: int  # the class that surrounds the others
@@ -34,18 +36,25 @@ class Evidence:
         """Whether it holds the cues that need strokes of every class."""
         return any(self.cues[name].needs_strokes for name in self.costs)
 
+    def at(self, pixels: Array) -> dict[str, Array]:
+        """Each cue's costs, (classes, pixels), at those flat indices of the fine grid."""
+        places = {
+            self.image.coarse.shape: self.image.cells_at(pixels),
+            self.image.fine.shape: pixels,
+        }
+        return {
+            name: costs.reshape(len(costs), -1).take(places[costs.shape[1:]], axis=1)
+            for name, costs in self.costs.items()
+        }
+
     def likeliest(self, pixels: Array) -> Array:
         """The class that each of those flat indices looks most like."""
-        total = np.zeros((self.class_count, len(pixels)), np.int32)
-        for name, costs in self.costs.items():
-            if not self.cues[name].needs_strokes:
-                total += costs.reshape(self.class_count, -1).take(pixels, axis=1)
-        return np.asarray(total.argmin(axis=0))
+        looks = [costs for name, costs in self.at(pixels).items() if name in _LOOKS]
+        return np.asarray(np.sum(looks, axis=0).argmin(axis=0))
 
     def coarsened(self) -> "Evidence":
-        factors = self.image.factors
-        costs = {name: block_means(c, factors).astype(np.uint8) for name, c in self.costs.items()}
-        strokes = shrink(self.strokes, factors, np.maximum)
+        costs = {name: self.image.coarsened(cost) for name, cost in self.costs.items()}
+        strokes = shrink(self.strokes, self.image.factors, np.maximum)
         return replace(self, costs=costs, strokes=strokes, is_coarse=True)
 
 
@@ -70,7 +79,8 @@ def learn_evidence(sources: Sources, others: Sequence[Sources] = ()) -> Evidence
     if not is_complete:
         totals = sum(
             sources.costs(name).reshape(sources.class_count, -1).sum(axis=1)
-            for name in sources.cues
+            for name, cue in sources.cues.items()
+            if cue.needs_detail
         )
         sources.outer = int(np.argmin(totals))
         return gather(sources, sources.cues)
@@ -86,7 +96,8 @@ def gather(sources: Sources, names: Iterable[str]) -> Evidence:
     if (missing := sources.image.missing) is not None:
         for name, cost in costs.items():
             if sources.cues[name].is_appearance:
-                cost[:, missing] = 0
+                costs[name] = sources.image.enlarged(cost)
+                costs[name][:, missing] = 0
     sources.forget()
     return Evidence(
         sources.image, sources.cues, costs, sources.strokes, sources.class_count, sources.outer

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import product
+from pathlib import Path
 from threading import Event
 from typing import Any
 
@@ -12,7 +13,11 @@ import numpy as np
 from ..arrays import Array, Floats
 from ..cancellation import check_cancelled, report_progress
 
-_REVISIONS = {"facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056"}
+_KINDS = {"DINOv2": ("Dinov2Model", ["dinov2"]), "SAM 2": ("Sam2Model", ["sam2", "sam2_video"])}
+_REVISIONS = {
+    "facebook/sam2.1-hiera-tiny": "de431c4043854a71d8101e17995dfe596bf101a5",
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+}
 _TILE = 40  # patches along the side of one pass of the network
 _OVERLAP = 4  # patches of a tile that only give its neighbours their context
 _IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -25,12 +30,12 @@ def patch_size(shape: Sequence[int], spacing: Sequence[float]) -> float:
     return float(np.clip(longest / _TILE, 4, 40))
 
 
-@lru_cache(maxsize=1)  # A batch asks once for every file.
-def load_network(name: str) -> Any:
+@lru_cache(maxsize=2)  # A batch asks once for every file.
+def load_network(name: str, kind: str = "DINOv2") -> Any:
     """From the Hugging Face hub or a folder, on a GPU if there is one."""
     try:
         import torch
-        from transformers import AutoConfig, Dinov2Model
+        import transformers
     except ImportError as error:
         raise ValueError(
             "deep features need the extra napari-divmbest[deep]: in the project's folder, run "
@@ -38,19 +43,23 @@ def load_network(name: str) -> Any:
         ) from error
     try:
         revision = _REVISIONS.get(name, "main")
-        kind = AutoConfig.from_pretrained(
+        class_name, model_types = _KINDS[kind]
+        found = transformers.AutoConfig.from_pretrained(
             name, revision=revision, trust_remote_code=False
         ).model_type
-        if kind != "dinov2":
-            raise ValueError(f"it is a {kind} network, and not DINOv2")
-        loaded: Any = Dinov2Model.from_pretrained(
+        if found not in model_types:
+            raise ValueError(f"it is a {found} network, and not {kind}")
+        loaded = getattr(transformers, class_name).from_pretrained(
             name, revision=revision, use_safetensors=True, output_loading_info=True
         )
         model, missing = loaded[0], loaded[1]["missing_keys"]
         if missing:
             raise ValueError(f"{len(missing)} of its weights are missing")
     except (OSError, ValueError, RuntimeError) as error:
-        raise ValueError(f"cannot load the network {name!r}: {error}") from error
+        advice = (
+            "" if Path(name).is_dir() else " (its first use needs the internet, to download it)"
+        )
+        raise ValueError(f"cannot load the network {name!r}{advice}: {error}") from error
     device = (
         "cuda"
         if torch.cuda.is_available()
@@ -59,6 +68,17 @@ def load_network(name: str) -> Any:
         else "cpu"
     )
     return model.to(device).eval()
+
+
+def as_input(rgb: Floats, shape: Sequence[int]) -> Any:
+    """A plane, (3, height, width) in 0..1, as a network takes it."""
+    import torch
+
+    pixels = torch.nn.functional.interpolate(
+        torch.from_numpy(rgb)[None], list(shape), mode="bilinear", antialias=True
+    )
+    mean, deviation = torch.tensor([_IMAGENET_MEAN, _IMAGENET_DEVIATION])[..., None, None]
+    return (pixels - mean) / deviation
 
 
 def describe_patches(
@@ -73,15 +93,8 @@ def describe_patches(
         math.ceil(round(length / patch, 3)) for length in np.multiply(rgb.shape[-2:], spacing[-2:])
     ]
     features = np.empty((*rgb.shape[1:-2], *grid, model.config.hidden_size), np.float16)
-    mean, deviation = torch.tensor([_IMAGENET_MEAN, _IMAGENET_DEVIATION])[..., None, None]
     for index in np.ndindex(rgb.shape[1:-2]):
-        pixels = torch.nn.functional.interpolate(
-            torch.from_numpy(rgb[(slice(None), *index)])[None],
-            [side * count for count in grid],
-            mode="bilinear",
-            antialias=True,
-        )
-        pixels = (pixels - mean) / deviation
+        pixels = as_input(rgb[:, *index], [side * count for count in grid])
         for (top, bottom, y), (left, right, x) in product(*map(_tiles, grid)):
             check_cancelled(cancel)
             tile = pixels[..., side * top : side * bottom, side * left : side * right]

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from ..candidates.limits import MOST_PIXELS_SIDE_BY_SIDE, offers_thin
+from ..candidates.pool import MOST_PIXELS_SIDE_BY_SIDE
+from ..candidates.selection import offers_thin
 from ..evidence.contrast import OFFSETS
 from ..evidence.cues import CUES
 from ..evidence.features import feature_count

@@ -26,7 +26,10 @@ Sketch = dict[str, Array]
 def sketch(block: Sources, pixels: Array, core: Window, cell: Sequence[int]) -> Sketch:
     """Of the `core` of a block, whose `pixels` have their channels first."""
     costs = gather(block, [name for name, cue in block.cues.items() if cue.needs_detail]).costs
-    means = {name: block_means(c[:, *core], cell).astype(np.uint8) for name, c in costs.items()}
+    means = {
+        name: block_means(block.image.enlarged(cost)[:, *core], cell).astype(np.uint8)
+        for name, cost in costs.items()
+    }
     return means | {
         "pixels": block_means(pixels[:, *core], cell),
         "strokes": shrink(block.strokes[core], cell, np.maximum)[np.newaxis],
@@ -78,7 +81,11 @@ class Survey:
             centres = (np.arange(length) // pair + 0.5) * pair
             places.append(np.clip(centres / size - 0.5, 0, (length - 1) // size))
         costs = pool.evidence.costs
-        far = {name: costs[name] for name in costs if sources.cues[name].reach == math.inf}
+        far = {
+            name: image.enlarged(costs[name])
+            for name in costs
+            if sources.cues[name].reach == math.inf
+        }
         return cls(far, groups, tuple(held), tuple(places))
 
     def part(self, window: Window) -> "Survey":

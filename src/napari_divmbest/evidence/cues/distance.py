@@ -6,16 +6,16 @@ from threading import Event
 
 import numpy as np
 
-from ...arrays import Array, Floats, shrink
+from ...arrays import Array, Floats
 from ...settings import Settings
 from ...threads import parallel_map
-from ..cue import Cue, Sources, as_costs
+from ..cue import CoarseCue, Sources, as_costs, painted_cells
 from ..description import Description
 from ..geodesics import frame, geodesic
 
 
 @dataclass(frozen=True)
-class Distance(Cue):
+class Distance(CoarseCue):
     """The log ratio of geodesic distances.
 
     The image's frame counts as a stroke of the outer class that lies some way off, since objects
@@ -42,17 +42,14 @@ class Distance(Cue):
         half_cell = np.float32(min(sources.image.coarse.spacing) / 2)
         nats = 2 * np.log(distances + half_cell)
         nats[outer] -= self.frame_pull * np.exp(-to_frame / usual)
-        return sources.image.enlarged(as_costs(nats))
+        return as_costs(nats)
 
 
 def geodesics(sources: Sources) -> list[Floats]:
     """On the coarse grid: the distances to each class's strokes, and last that to the frame."""
     image, lengths = sources.image, sources.image.path_lengths()
-    starts = [
-        shrink(sources.strokes == index + 1, image.factors, np.logical_or)
-        for index in range(sources.class_count)
-    ]
-    return parallel_map(lambda mask: geodesic(mask, lengths), [*starts, frame(image.coarse.shape)])
+    starts = [*sources.once(painted_cells), frame(image.coarse.shape)]
+    return parallel_map(lambda cells: geodesic(cells, lengths), starts)
 
 
 def frame_shares(sources: Sources) -> Array:

@@ -1,0 +1,95 @@
+"""Linear discriminants. Unlike forests, they tell classes apart beyond what was painted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ...arrays import Array, Floats, for_chunks, spread_indices
+from ..cue import Cue, Sources, anywhere, as_costs, under_strokes
+from ..features import REACH
+from .relative import differences
+from .texture import features
+
+_SAMPLES = 400  # of a class
+_WHOLE = 0.3  # of the whole image's covariance joins the strokes', which show little of a class
+_RIDGE = 0.03  # of the mean variance
+_NATS = 2.0  # between the mean of a class and that of the next, and the rest in proportion
+_SUREST = 6.0
+
+
+@dataclass(frozen=True, eq=False)
+class Shade(Cue):
+    """Where a colour lies on the way from one class's mean to another's."""
+
+    name = "shade"
+
+    weights: Floats  # (classes, features)
+    offsets: Floats  # (classes,)
+
+    @classmethod
+    def learn(cls, examples: Sequence[Sources]) -> Self:
+        return cls._fit(under_strokes(examples, _colours), anywhere(examples, _colours))
+
+    @classmethod
+    def _fit(cls, samples: Sequence[Array], others: Array) -> Self:
+        samples = [one[:, spread_indices(one.shape[1], _SAMPLES)] for one in samples]
+        means = np.array([one.mean(axis=1, dtype=np.float64) for one in samples])
+        spread = np.mean(list(map(_covariance, samples)), axis=0) + _WHOLE * _covariance(others)
+        spread += np.eye(len(spread)) * (_RIDGE * spread.diagonal().mean() + 1e-9)
+        weights = np.linalg.solve(spread, means.T).T
+        offsets = -0.5 * (weights * means).sum(axis=1)
+        at_means = np.sort(means @ weights.T + offsets, axis=1)
+        gain = -_NATS / max(np.mean(at_means[:, -1] - at_means[:, -2:][:, 0]), 1e-3)
+        return cls((gain * weights).astype(np.float32), (gain * offsets).astype(np.float32))
+
+    def costs(self, sources: Sources) -> Array:
+        return self._costs(_colours(sources))
+
+    def _costs(self, planes: Array) -> Array:
+        rows = planes.reshape(len(planes), -1)
+        costs = np.empty((len(self.offsets), rows.shape[1]), np.uint8)
+
+        def evaluate(run: slice) -> None:
+            nats = np.einsum("cf,fn->cn", self.weights, rows[:, run].astype(np.float32))
+            costs[:, run] = as_costs(nats + self.offsets[:, None], _SUREST)
+
+        for_chunks(evaluate, rows.shape[1], 2**18 // len(rows))
+        return costs.reshape(-1, *planes.shape[1:])
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(Shade):
+    """The same for all features, on the coarse grid."""
+
+    name = "linear"
+    reach = REACH
+
+    @classmethod
+    def learn(cls, examples: Sequence[Sources]) -> Self:
+        kinds = features, differences
+        parts = zip(*(under_strokes(examples, kind) for kind in kinds), strict=True)
+        others = np.concatenate([anywhere(examples, kind) for kind in kinds])
+        return cls._fit(list(map(np.concatenate, parts)), others)
+
+    def costs(self, sources: Sources) -> Array:
+        cells = [slice(None, None, factor) for factor in sources.image.factors]
+        planes = (
+            sources.once(kind).reshape(-1, *sources.strokes.shape)[:, *cells]
+            for kind in (features, differences)
+        )
+        return self._costs(np.concatenate(list(planes)))
+
+
+def _colours(sources: Sources) -> Array:
+    return sources.image.fine.colours
+
+
+def _covariance(samples: Array) -> Array:
+    """The sums of products are exact, so that they do not depend on how BLAS splits them."""
+    unit = 1 if samples.dtype.kind == "i" else 2**-14
+    whole = np.rint(samples.astype(np.float64) / unit)
+    mean = whole.mean(axis=1)
+    spread: Array = (whole @ whole.T / whole.shape[1] - np.outer(mean, mean)) * unit**2
+    return spread
