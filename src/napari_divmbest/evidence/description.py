@@ -18,7 +18,7 @@ from .geodesics import path_lengths
 from .network import describe_patches, patch_size
 
 _FEWEST_TO_HALVE = 32  # pixels along an axis
-MOST_KEPT_BYTES = 2**29
+_MOST_KEPT_BYTES = 2**29
 
 Kept = TypeVar("Kept")
 
@@ -134,7 +134,7 @@ class Description:
         features, self._ranges = describe(
             self.fine.colours, self.fine.spacing, self._ranges, cancel, extremes=self._is_widened
         )
-        if features.nbytes <= MOST_KEPT_BYTES:
+        if features.nbytes <= _MOST_KEPT_BYTES:
             self._features = features
         return features
 

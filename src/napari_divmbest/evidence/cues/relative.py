@@ -9,17 +9,17 @@ import numpy as np
 
 from ..._ext.filters import compand
 from ...arrays import Array, Floats
-from ...reuse import allocate
 from ...settings import Settings
 from ...threads import parallel_map
 from ..cue import Cue, Sources, anywhere, under_strokes
-from ..description import MOST_KEPT_BYTES, Description
+from ..description import Description
 from ..features import REACH, SCALES
 from ..filters import blur, blur_into, derivatives_into
 from ..forest import Forest
 
 _COMPONENTS = 3  # of the colours
 _ROWS = (13, 5, 5)  # how many features each of them has
+_MOST_KEPT_BYTES = 2**25  # The cuts of a larger image need the room.
 _FAINT = 0.002  # of the colours' range: less contrast than this is not amplified
 
 
@@ -63,7 +63,7 @@ def _described(image: Description) -> Array:
     starts = np.cumsum([0, *_ROWS[: len(colours)]])
 
     def describe() -> Array:
-        features = allocate((starts[-1], colours[0].size), np.int8)
+        features = np.empty((starts[-1], colours[0].size), np.int8)
 
         def fill(index: int) -> None:
             for row, plane in enumerate(
@@ -74,14 +74,14 @@ def _described(image: Description) -> Array:
         parallel_map(fill, range(len(colours)))
         return features
 
-    is_small = starts[-1] * colours[0].size <= MOST_KEPT_BYTES // 2
+    is_small = starts[-1] * colours[0].size <= _MOST_KEPT_BYTES
     return image.keep("differences", None, describe) if is_small else describe()
 
 
 def _planes(colour: Floats, spacing: Sequence[float], is_main: bool) -> Iterator[Floats]:
     """Each feature in turn, in a few buffers."""
-    one, two, wider, spare = allocate((4, *colour.shape), np.float32)
-    shapes = allocate((3 if is_main else 1, *colour.shape), np.float32)
+    one, two, wider, spare = np.empty((4, *colour.shape), np.float32)
+    shapes = np.empty((3 if is_main else 1, *colour.shape), np.float32)
     blur_into(two, blur_into(one, colour, SCALES[0], spacing), SCALES[1], spacing)
     yield (grain := np.subtract(colour, two, out=shapes[0]))
     if is_main:
