@@ -7,6 +7,8 @@ from files.scenes import balls, divmbest
 from PIL import Image
 
 from napari_divmbest import Model, train
+from napari_divmbest.io import Legend, write_labels
+from napari_divmbest.segmentation.stack import Stack
 
 FIRST, SECOND, OTHER = balls((48, 56)), balls((60, 40), 1), balls((48, 56), 2)
 FILES = "in/a.tif", "strokes/a_strokes.png", "in/b.tif", "strokes/b.png"
@@ -80,3 +82,23 @@ def test_a_mistake_gets_one_line(capsys, arguments, words):
     (line,) = capsys.readouterr().err.splitlines()
     assert words in line
     assert not Path("m.npz").exists()
+
+
+def test_a_folder_of_drawings_teaches_with_the_background_lowest():
+    for name, (image, _, strokes), names in (
+        ("a.tif", FIRST, {2: "Ball"}),
+        ("b", SECOND, {1: "Background", 2: "ball"}),
+    ):
+        kept = strokes * np.isin(strokes, list(names))
+        write_labels(f"drawn/{name}.geojson", kept, Stack([image], "YX"), legend=Legend(names))
+    assert divmbest("train", "in", "drawn", "-o", "m.npz", "-m", 1) == 0
+    model = Model.load("m.npz")
+    assert model.classes.tolist() == [1, 2]
+    assert overlap(model.apply(OTHER[0])[0] == 2, OTHER[1] == 2) > 0.8
+
+
+def test_scribbles_that_we_exported_teach_too(capsys):
+    Path(FILES[3]).unlink()
+    write_labels("strokes/b_labels.tif", SECOND[2], Stack([SECOND[0]], "YX"), curated=True)
+    assert divmbest("train", "in", "strokes", "-o", "m.npz", "-m", 1) == 0
+    assert "from 2 image" in capsys.readouterr().out

@@ -11,7 +11,8 @@ from threading import Event
 import numpy as np
 
 from ..errors import describe, parameters_of, settled_by
-from ..io.finding import find_images, without_suffixes
+from ..io.drawings import is_drawing, number_classes
+from ..io.finding import find_images, find_scribbles, without_suffixes
 from ..io.legend import Legend
 from ..io.strokes import shared_pens
 from ..jobs.teaching import teach
@@ -83,21 +84,23 @@ def _pairs(files: Sequence[Path]) -> Iterator[tuple[Path, Path]]:
 
 def _pairs_in_folders(images: Path, scribbles: Path) -> Iterator[tuple[Path, Path]]:
     """Scribbles have their image's name, perhaps with an ending such as "_strokes"."""
-    painted = find_images([scribbles])
+    painted = list(find_scribbles(scribbles))
     if not painted or images.resolve() == scribbles.resolve():
         raise ValueError(f"{scribbles} must be a folder that holds the scribbles, and no images.")
-    others = {one.path.resolve() for one in painted}
+    others = {path.resolve() for path in painted}
     found = [one for one in find_images([images]) if one.path.resolve() not in others]
     for strokes in painted:
-        name = without_suffixes(strokes.file).as_posix().casefold()
+        file = strokes.relative_to(scribbles)
+        file = file.with_suffix("") if is_drawing(file) else file
+        name = without_suffixes(file).as_posix().casefold()
         for stem in (name, re.sub(r"[ _.-][^\W\d_]+$", "", name)):
             if matches := [
                 one for one in found if without_suffixes(one.file).as_posix().casefold() == stem
             ]:
                 break
         if len(matches) != 1:
-            raise ValueError(f"{strokes.path} has the name of {len(matches)} images in {images}.")
-        yield matches[0].path, strokes.path
+            raise ValueError(f"{strokes} has the name of {len(matches)} images in {images}.")
+        yield matches[0].path, strokes
 
 
 def _read(arguments: Namespace, image: Path, scribbles: Path, cancel: Event) -> Scribbled:
@@ -123,12 +126,18 @@ def _with_shared_classes(taught: Sequence[Scribbled]) -> tuple[list[Marks], Lege
         return [one.marks for one in taught], Legend()
     keys = [one.legend.names or one.legend.colours for one in taught]
     used = [key for own in keys for _, key in sorted(own.items())]
-    numbered = {name: number for number, name in enumerate(dict.fromkeys(used), 1)}
-    classes = numbered if "names" in ways else shared_pens(used)
+    classes = _shared_names(used) if "names" in ways else shared_pens(used)
     marks = []
     for one, own in zip(taught, keys, strict=True):
-        values = np.zeros(max(own, default=0) + 1, np.uint8)
+        values = np.zeros(max(own, default=0) + 1, np.min_scalar_type(max(classes.values())))
         values[list(own)] = [classes[key] for key in own.values()]
         marks.append(replace(one.marks, values=values[one.marks.values]))
     by_class = dict(sorted({value: key for key, value in classes.items()}.items()))
     return marks, Legend(by_class) if "names" in ways else Legend(colours=by_class)
+
+
+def _shared_names(names: Sequence[str]) -> dict[str, int]:
+    """The numbers that they would have in one drawing, so that the background is the lowest."""
+    spelling = {name.casefold(): name for name in reversed(names)}
+    numbers = number_classes(list(spelling.values()))
+    return {name: numbers[spelling[name.casefold()]] for name in names}

@@ -59,7 +59,7 @@ def read_drawing(path: StrPath, image: Stack, position: dict[str, int] | None = 
         raise ValueError(f"{path} holds no points, lines or areas.")
     if left_out := names.count(""):
         notes.append(f"{left_out} of the shapes in {path.name} have no class, and were left out.")
-    values = _numbered([name for name in dict.fromkeys(names) if name])
+    values = number_classes([name for name in dict.fromkeys(names) if name])
     classed = [(figure, values[name]) for figure, name in zip(figures, names, strict=True) if name]
     # QuPath leaves out the plane of what lies on the first.
     first = dict.fromkeys("TZ", 0) if reader.__name__.endswith("geojson") else {}
@@ -88,7 +88,7 @@ def _class_names(figures: Sequence[Figure]) -> list[str]:
     return next(telling, None) or next(filter(any, kinds), ["class 1"] * len(figures))
 
 
-def _numbered(names: Sequence[str]) -> dict[str, int]:
+def number_classes(names: Sequence[str]) -> dict[str, int]:
     """Classes keep numbers of their own. Others go by the alphabet, after the background."""
     own = [int(match[1]) for name in names if (match := NUMBERED.fullmatch(name))]
     if len(set(own)) == len(names):

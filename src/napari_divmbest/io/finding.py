@@ -11,6 +11,7 @@ from pathlib import Path
 from ..errors import USER_ERRORS, describe
 from ..outputs.atomic import LONGEST_NAME, short_name
 from ..outputs.records import kind_of
+from .drawings import is_drawing
 from .images import SUFFIXES, ImageEntry, is_zarr, list_images
 
 LABELS_ENDING, CLASSES_ENDING = "_labels", "_classes"
@@ -56,10 +57,9 @@ def find_images(sources: Sequence[Path], results: Path | None = None) -> list[Fo
     """
     search = _Search(results)
     found: list[Found] = []
-    for source in sources:
+    for source, name in zip(sources, _distinct_names(sources), strict=True):
         is_root = len(sources) == 1 and source.is_dir() and not is_zarr(source)
-        name = Path(os.path.normpath(source.absolute())).name
-        found += search.images_in(source, Path("" if is_root else name))
+        found += search.images_in(source, Path() if is_root else name)
     files = {(one.path, _folded(without_suffixes(one.file))) for one in found}
     uses = Counter(stem for _, stem in files)
     images, taken = [], set()
@@ -73,6 +73,17 @@ def find_images(sources: Sequence[Path], results: Path | None = None) -> list[Fo
         taken.add(_folded(unique))
         images.append(replace(one, name=_shortened(unique)))
     return images
+
+
+def find_scribbles(folder: Path) -> Iterator[Path]:
+    """Whatever may be scribbles in a folder, to any depth: also drawings, and labels of ours."""
+    for entry in sorted(folder.iterdir()):
+        if entry.name.startswith("."):
+            continue
+        if entry.is_dir() and not is_zarr(entry):
+            yield from find_scribbles(entry)
+        elif is_drawing(entry) or not _NOT_IMAGES.search(entry.name):
+            yield entry
 
 
 def place_of(path: Path, folder: Path) -> str:
@@ -143,6 +154,17 @@ class _Search:
             return kind not in (None, "", "written")  # `write_labels` may have saved an image.
         is_among_results = self.results and entry.parent.resolve().is_relative_to(self.results)
         return kind is not None or bool(is_among_results)
+
+
+def _distinct_names(sources: Sequence[Path]) -> list[Path]:
+    """Sources of one name, as in day1/A01.tif and day2/A01.tif, keep the folders that differ."""
+    paths = [Path(os.path.normpath(source.absolute())) for source in sources]
+    namesakes = defaultdict(set)
+    for path in paths:
+        namesakes[path.name].add(path.parts[1:-1])
+    # It compares whole parts here, and unlike `commonpath` it takes paths on different drives.
+    shared = {name: len(os.path.commonprefix([*ways])) for name, ways in namesakes.items()}  # noqa: RUF071
+    return [Path(*path.parts[1 + shared[path.name] :]) for path in paths]
 
 
 def _folded(name: Path) -> str:
