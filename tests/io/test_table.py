@@ -23,7 +23,10 @@ def test_what_a_spreadsheet_would_convert_stays_text(tmp_path, name):
     assert written(tmp_path, name) == f"'{name}"
 
 
-@pytest.mark.parametrize("name", ["", "class 1", "marker 2", "May", "A01.tif", "µm", "true cell"])
+FILES = ["A01.tif", "001.tif", "2024-03-01_B02.svs", "Oct4_day2.czi"]
+
+
+@pytest.mark.parametrize("name", ["", "class 1", "marker 2", "May", "µm", "true cell", *FILES])
 def test_other_text_is_left_alone(tmp_path, name):
     assert written(tmp_path, name) == name
 

@@ -18,7 +18,11 @@ _MONTHS = (
     "|se[pt](t|tember|t[ei]e?mbre|embro)?|o[cktu]t(ober|[ou]bre|ubro)?"
     "|nov(ember|i?embre|embro)?|d[eéi][cz](ember|i?embre|embro)?"
 )
-_CONVERTED = re.compile(rf"\s*([^\w\s]|\d|({_TRUTHS})\s*$|({_MONTHS})\W*\d)", re.IGNORECASE)
+# No number or date has an underscore or such an ending, and other tables are joined on these names.
+_NUMBER = r"\d(?!.*(_|\.(tiff?|png|jpe?g|czi|nd2|lif|zarr|nii|gz|dcm|mrc|h5|npy)$))"
+_CONVERTED = re.compile(
+    rf"\s*([^\w\s]|{_NUMBER}|({_TRUTHS})\s*$|({_MONTHS})\W*{_NUMBER})", re.IGNORECASE
+)
 
 
 def write_table(
