@@ -214,3 +214,10 @@ def test_channels_that_contradict_the_model_fail_until_they_are_named(named_mode
 def test_other_markers_are_not_near_names(model, taught, found):
     save("a.ome.tif", metadata={"Channel": {"Name": [found]}})
     assert apply_batch(replace(model, channel_names=(taught,)), "a.ome.tif", "out").failed
+
+
+def test_channels_named_by_colour_are_matched_too(named_model):
+    coloured = replace(named_model, channel_names=("Red", "Green", "Blue"))
+    (file,) = apply_batch(coloured, with_channels("blue,green,red", "210"), "out").files
+    expected = named_model.apply(PLANES[:3], channel_axis=0)[0]
+    assert np.array_equal(tifffile.imread(file.output), expected)

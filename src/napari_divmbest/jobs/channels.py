@@ -15,9 +15,10 @@ _SHORTEST_PART = 3
 def with_named_channels(image: Stack, names: Sequence[str]) -> Stack:
     """The image with those of its channels that have these names, in this order."""
     exact, own = image.with_channels(names), image.channel_names
-    if exact is not image or all(map(_is_nameless, names)):
+    are_the_same = sorted(map(_plain, own)) == sorted(map(_plain, names))  # as colours may be
+    if exact is not image or not names or (all(map(_is_nameless, names)) and not are_the_same):
         return exact
-    if len(own) != image.length("C") or all(map(_is_nameless, own)):
+    if len(own) != image.length("C") or (all(map(_is_nameless, own)) and not are_the_same):
         note = f"Its channels have no names, and were taken for {', '.join(names)}, in that order."
         return replace(image, notes=[*image.notes, note]) if len(names) > 1 else image
     places = match_channels(names, own)
