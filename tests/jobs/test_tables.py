@@ -285,3 +285,98 @@ def test_a_bad_pattern_is_refused_before_the_work(capsys, pattern):
 )
 def test_patterns(pattern, fields):
     assert NamePattern.parse(pattern).read("../x/day (1)/wt_B02_s1.TIF") == fields
+
+
+def accepting(labels):
+    return lambda *_: Labeling(labels)
+
+
+ACCEPTED = np.pad(np.full((4, 10), 2, np.uint8), ((0, 44), (0, 46)), constant_values=1)
+
+
+@pytest.mark.parametrize("first", ["tif", "geojson"])
+def test_accepted_labels_are_measured_and_written_in_any_format(model, first):
+    save("in/a.tif")
+    apply_batch(model, "in", "out", format=first, measure=True, resume=True)
+    options = {"format": first, "measure": True, "resume": True, "review": accepting(ACCEPTED)}
+    assert not apply_batch(model, "in", "out", **options).failed
+    assert apply("--format", "png", "--resume") == 0
+    assert (column("status"), column("ball area (px²)")) == (["reviewed"], ["40"])
+    assert np.array_equal(read_image("out/a_labels.png").pixels, ACCEPTED)
+
+
+def test_accepted_labels_keep_their_classes_under_another_background(model):
+    save("in/a.tif")
+    apply_batch(model, "in", "out", background=2, review=accepting(ACCEPTED))
+    assert apply() == 0
+    assert column("ball area (px²)") == ["40"]
+
+
+def test_figures_do_not_outlive_their_labels():
+    save("in/a.tif")
+    assert apply() == 0
+    assert apply("--candidate", 3, "--no-tables") == 0
+    assert read_results("out") == []
+
+
+@pytest.mark.parametrize("options", [(), ("--block", 32), ("--block", 64)])
+def test_a_dropped_frame_is_named_and_not_measured_and_costs_no_other(options):
+    image = balls(SHAPE)[0]
+    save("in/a.ome.tif", pixels=np.stack([0 * image, image, image]), axes="TYX")
+    save("in/b.ome.tif", pixels=np.stack([0 * image, image, 0 * image]), axes="TYX")
+    assert apply(*options) == 1
+    assert column("status") == ["predicted"] * 3 + ["failed"]
+    assert [bool(cell) for cell in column("ball fraction")] == [False, True, True, False]
+    assert "time point 1 of 3" in column("notes")[0]
+
+
+@pytest.mark.parametrize("options", [("--format", "ome.zarr"), ("--block", 32)])
+def test_ome_zarr_has_the_classes_names(options):
+    save("in/a.tif")
+    attributes = Path("out/a_labels.ome.zarr/labels/segmentation/.zattrs")
+    assert apply(*options) == 0
+    assert '"ball"' in attributes.read_text()
+    assert apply(*options, "--resume", "--class-names", "ground,bead") == 0
+    assert '"bead"' in attributes.read_text()
+
+
+@pytest.mark.parametrize(
+    "name", ["b [1].tif", "B [1]", "b*\r", "\ufeffb*", r".\in\old\b [1].tif", "old/", "{}/old/b*"]
+)
+def test_an_image_is_excluded_however_its_name_is_typed(folder, capsys, name):
+    save("in/a.tif")
+    save("in/old/b [1].tif")
+    assert apply("--exclude", name.format(folder / "in"), "typo", folder.name) == 0
+    assert column("status") == ["predicted", "excluded"]
+    assert capsys.readouterr().err.count("fits none") == 2
+
+
+def test_a_pattern_reads_the_names_that_the_user_sees():
+    save("store/3f_9a.tif")
+    save("drug/a_B02.tif", 1)
+    Path("drug/b_B03.tif").symlink_to("../store/3f_9a.tif")
+    for pattern, name, cells in (
+        ("*_{well}", "well", ["B02", "B03"]),
+        ("{c}/a_*", "c", ["drug", ""]),
+    ):
+        assert divmbest("apply", "m.npz", "drug", "-o", "drug/out", "--pattern", pattern) == 0
+        assert [row[name] for row in rows("images", "drug/out")] == cells
+
+
+def test_files_of_one_name_are_told_apart_by_their_folders():
+    save("in/day1/A01.tif", 1)
+    save("in/day2/A01.tif", 2)
+    assert divmbest("apply", "m.npz", *Path("in").glob("*/A01.tif"), "-o", "out") == 0
+    assert column("file") == ["day1/A01.tif", "day2/A01.tif"]
+    assert Path("out/day2/A01_labels.tif").exists()
+
+
+def test_channels_of_one_name_each_have_their_columns():
+    image, _, strokes = balls(SHAPE)
+    pixels = np.stack([image, image // 2])
+    save("in/a.ome.tif", pixels=pixels, axes="CYX", Channel={"Name": ["GFP", "GFP"]})
+    model = segment(pixels, strokes, m=1, channel_axis=0, reading="similar").model
+    apply_batch(model, "in", "out", measure=True)
+    write_tables("out")
+    first = rows("objects")[0]
+    assert int(first["max GFP 1"]) // 2 == int(first["max GFP 2"])

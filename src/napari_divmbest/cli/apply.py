@@ -2,22 +2,19 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
 from dataclasses import asdict
-from functools import partial
 from itertools import starmap
 from pathlib import Path
 from threading import Event
-from typing import Literal
 
 from ..errors import describe, parameters_of
-from ..io.finding import place_of, without_suffixes
+from ..io.finding import find_images, place_of
 from ..io.images import is_image
-from ..jobs.batch import EXCLUDED, apply_batch
-from ..jobs.patterns import NamePattern
+from ..jobs.batch import EXCLUDED, Review, apply_batch
+from ..jobs.patterns import NameList, NamePattern
 from ..jobs.tables import TABLE_NAMES, write_tables
 from ..objects.filters import Filter
-from ..outputs import Output, Record, claim
+from ..outputs import Output, OutputExists, Record, claim
 from ..segmentation.fingerprints import fingerprint
 from ..segmentation.model import Model
 from .console import Console
@@ -54,6 +51,7 @@ def _apply(arguments: Namespace, console: Console, summary: Output | None, cance
     names = class_names(model.classes.tolist(), arguments.class_names)
     if arguments.pattern:
         NamePattern.parse(arguments.pattern)
+    review = None if arguments.exclude is None else _excluding(arguments, console)
     with console.progress() as progress:
         report = apply_batch(
             model.transferable() if arguments.stroke_free else model,
@@ -68,7 +66,7 @@ def _apply(arguments: Namespace, console: Console, summary: Output | None, cance
             format=arguments.format,
             class_names=names,
             measure=not arguments.no_tables,
-            review=None if arguments.exclude is None else partial(_review, arguments.exclude),
+            review=review,
             resume=arguments.resume,
             overwrite=arguments.overwrite,
             block=arguments.block,
@@ -98,9 +96,13 @@ def _apply(arguments: Namespace, console: Console, summary: Output | None, cance
     return SOME_FAILED if report.failed or tables is None else 0
 
 
-def _review(excluded: Sequence[str], path: Path, position: str) -> Literal["excluded"] | None:
-    places = path, without_suffixes(path), path / position
-    return EXCLUDED if any(p.match(name) for name in excluded if name for p in places) else None
+def _excluding(arguments: Namespace, console: Console) -> Review:
+    """A name that fits nothing is no error, since a job may have only a share of the files."""
+    names = NameList(arguments.exclude)
+    images = find_images(arguments.inputs, arguments.output.resolve())
+    excluded = {(one.path, one.position) for one in images if names.holds(one)}
+    console.note(f'--exclude "{name.strip()}" fits none of the images.' for name in names.unused)
+    return lambda path, position: EXCLUDED if (path, position) in excluded else None
 
 
 def _tables(
@@ -112,6 +114,8 @@ def _tables(
         tables = write_tables(arguments.output, **options)
     except (OSError, ValueError) as error:
         message = with_options(describe(error), parameters_of(error), arguments)
+        if isinstance(error, OutputExists):
+            message += " That also replaces accepted labels: to keep those, move the file away."
         print(f"failed: the tables: {message}", file=sys.stderr)
         return None
     console.note(tables.notes)

@@ -230,6 +230,7 @@ def _solve_in_blocks(
             marks=inputs.marks,
             scores=inputs.scores,
             background=arguments.background,
+            legend=_legend(arguments, inputs, model),
             block=arguments.block,
             memory=arguments.memory,
             client=client,

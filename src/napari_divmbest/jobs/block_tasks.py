@@ -122,10 +122,7 @@ class Block:
         self, pixels: Array, scribbles: Array | None, scores: Array | None, cancel: Event | None
     ) -> Sources:
         model = self.job.model
-        levelled = model.level(pixels)
-        if model.exposure:  # so the block is a whole frame
-            levelled.require_trust()
-        return model.sources(levelled, scribbles, scores, self.job.spacing, cancel)
+        return model.sources(model.level(pixels), scribbles, scores, self.job.spacing, cancel)
 
     def _digest(self, *inputs: Any) -> str:
         job = self.job

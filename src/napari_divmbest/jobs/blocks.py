@@ -18,13 +18,14 @@ import numpy as np
 from ..cancellation import Cancelled
 from ..errors import settled_by
 from ..io.labels import label_dtype
+from ..io.legend import Legend
 from ..memory import usable_memory
 from ..objects.edits import Edit
 from ..objects.splitter import OUTLINED
 from ..outputs import Record, StrPath, claim
 from ..segmentation.axes import shape_text
 from ..segmentation.fingerprints import fingerprint
-from ..segmentation.frames import Frame, frames
+from ..segmentation.frames import Frame, distrust_notes, frames, require_most_trusted
 from ..segmentation.marks import Marks
 from ..segmentation.model import Model
 from ..segmentation.segmenter import Progress
@@ -52,6 +53,7 @@ class BlockReport:
     block_shape: tuple[int, ...]
     approximate: bool
     notes: tuple[str, ...]
+    untrusted: tuple[int, ...] = ()  # time points, from 0
 
     @property
     def text(self) -> str:
@@ -68,6 +70,7 @@ def apply_blockwise(
     scores: Stack | None = None,
     spacing: Sequence[float] | None = None,
     background: int | None = None,
+    legend: Legend | None = None,
     objects: bool | None = None,
     edits: Sequence[Edit] = (),
     block: int | None = None,
@@ -94,6 +97,8 @@ def apply_blockwise(
         In the model's unit; by default the image's.
     background
         The class to write as 0.
+    legend
+        The classes' names and colours, for viewers.
     objects
         Whether to write numbered objects and not classes; by default, if the model was taught
         with them. They pass its filters, and keep one number across seams and through time.
@@ -146,15 +151,22 @@ def apply_blockwise(
         array = unfinished.open(sizes, chunks, np.uint32 if objects else dtype)
         stored_axes = ome_zarr.stored_axes("".join(sizes))
 
+        doubts: dict[int, str] = {}
+
         def job_for(frame: Frame) -> BlockJob:
             solved = frame.candidates(model, outlines if objects else chosen)
             shared = steps, background, array, stored_axes, layout.margin
-            levelled = model
-            if marks and "T" not in image.axes:  # It is the image that was taught on.
-                levelled = model.with_colours(model.calibration.colour_space)
-            elif layout.count > 1 or not model.exposure:
-                sample = model.level(frame.sample(), is_whole=False).require_trust()
-                levelled = model.with_colours(sample.space)
+            levelled = model.with_colours(model.calibration.colour_space)
+            if not marks or "T" in image.axes:  # Otherwise it is the image that was taught on.
+                is_whole = layout.count == 1
+                seen = model.level(
+                    frame.read()[0] if is_whole else frame.sample(), is_whole=is_whole
+                )
+                if seen.doubt:
+                    doubts[frame.time] = seen.doubt
+                if not marks:
+                    require_most_trusted(doubts, image.length("T"))
+                levelled = model if is_whole else model.with_colours(seen.space)
             return BlockJob(levelled, solved, *shared, chosen if objects else None)
 
         def blocks(frame: Frame, job: BlockJob) -> Iterator[Block]:
@@ -165,6 +177,7 @@ def apply_blockwise(
         names = tuple(known[index] for index in chosen)
         run = _Run(layout, count, connection, at_once, cancel, progress)
         jobs = [(frame, job_for(frame)) for frame in frames(image, marks, scores, cancel)]
+        notes += distrust_notes(doubts, len(jobs))
         try:
             if layout.count == 1:
                 run.solve((block for frame, job in jobs for block in blocks(frame, job)), None)
@@ -178,15 +191,16 @@ def apply_blockwise(
                     [(frame, [*blocks(frame, job)]) for frame, job in jobs], edits, cancel
                 )
             stored_names = names if candidate is None else ()
-            ome_zarr.finish_labels(unfinished.path, image, stored_names, notes, cancel)
+            legend = Legend(are_objects=True) if objects else legend
+            ome_zarr.finish_labels(unfinished.path, image, stored_names, notes, cancel, legend)
         except (Cancelled, KeyboardInterrupt) as stop:
             stop.add_note(
                 f"{unfinished.path} keeps the finished blocks; the same job goes on from there."
             )
             raise
         unfinished.publish()
-    is_split = layout.count > 1
-    return BlockReport(target.path, names, count, run.resumed, layout.side, is_split, tuple(notes))
+    done = count, run.resumed, layout.side, layout.count > 1
+    return BlockReport(target.path, names, *done, tuple(notes), tuple(doubts))
 
 
 @dataclass

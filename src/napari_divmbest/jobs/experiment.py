@@ -1,8 +1,10 @@
 """The results in one folder, under the names that the user gives to classes and conditions."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -56,8 +58,15 @@ class Experiment:
         """What the pattern finds in the image's name, or else in that and its position."""
         if self.pattern is None:
             return {}
-        names = [result.image, *[f"{result.image}/{result.position}"] * bool(result.position)]
+        # A link goes by its own name, and the way from the results may lack the folders' names.
+        whole = Path(os.path.normpath(self._real_folder / result.image)).as_posix()
+        names = [result.file, whole]
+        names += [f"{name}/{result.position}" for name in names if result.position]
         return next(filter(None, map(self.pattern.read, names)), {})
+
+    @cached_property
+    def _real_folder(self) -> Path:
+        return self.folder.resolve()
 
     def condition(self, result: ImageResult) -> str:
         """The field of that name, or the pattern's first, or with no pattern the image's folder."""

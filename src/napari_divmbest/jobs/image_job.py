@@ -19,6 +19,7 @@ from ..memory import usable_memory
 from ..outputs import Output, Record, claim, read_record
 from ..outputs.atomic import locked
 from ..segmentation.fingerprints import fingerprint
+from ..segmentation.frames import distrust_notes, require_most_trusted
 from ..segmentation.model import Model
 from ..segmentation.segmenter import Progress
 from ..segmentation.series import frame_memory
@@ -41,6 +42,8 @@ from .time_points import (
 from .unfinished import Unfinished
 
 _BLOCKS_FORMAT = "ome.zarr"
+_ACCEPTED_FORMAT = "tif"  # which can be read back, whatever format the job writes
+_FORMATS_WITH_NAMES = ("zarr", "zip", "geojson")
 _BY_HAND = ("curated", "reviewed")
 
 
@@ -124,8 +127,9 @@ class ImageJob:
         image, source = self._read(found)
         if accepted.labels.size != prod(image.label_shape):
             raise ValueError("Its accepted labels do not have the size at which it is solved.")
-        record = Record("reviewed", source, {"image": image.name})
-        _Work(self, found, image, record, None, None, None).write(
+        record = Record("reviewed", source, {"image": image.name, "background": self.background})
+        job = replace(self, format=_ACCEPTED_FORMAT)
+        _Work(job, found, image, record, None, None, None).write(
             lambda: accepted, accepted.objects is not None
         )
 
@@ -141,6 +145,7 @@ class ImageJob:
         job = fingerprint(image.pixels, self.details["model"], options, geometry, whole=True)
         name = candidate_names(self.model)[self.candidate]
         details = {"image": image.name, **self.details, **options, "name": name, "job": job}
+        details["legend"] = fingerprint(sorted(self.class_names.items()))
         return Record("applied", source, details)
 
     def _memory(self, image: Stack) -> int:
@@ -175,18 +180,19 @@ class _Work:
     def keep(self) -> FileReport | None:
         """The report on labels that stay: those that a person made, or that this very job did."""
         job = self.job
-        for target in (self.whole, self.blocks):
-            earlier = read_record(target)
-            if earlier is None or earlier.source != self.record.source:
-                continue
+        accepted, _, classes = replace(job, format=_ACCEPTED_FORMAT).targets(self.found)
+        records = {
+            path: record
+            for path in dict.fromkeys((self.whole, self.blocks, accepted))
+            if (record := read_record(path)) and record.source == self.record.source
+        }
+        for target, earlier in records.items():
             if earlier.kind in _BY_HAND and not job.overwrite:
-                self.notes = ["Its labels were made or accepted by hand, and are kept."]
-                if job.measure:
-                    self._measure_reviewed(target, earlier)
-            elif not (job.resume and self._is_done(earlier, target)):
-                continue
-            with locked(target.resolve()):  # It tidies up after a killed job.
-                return self._report(target, "skipped", earlier.details.get("approximate", False))
+                beside = classes if target == accepted else self.classes
+                return self._keep_by_hand(target, earlier, beside)
+        for target, earlier in records.items():
+            if job.resume and target in job.targets(self.found) and self._is_done(earlier, target):
+                return self._kept(target, earlier)
         return None
 
     def solve(self, at_once: int) -> FileReport:
@@ -210,6 +216,7 @@ class _Work:
                 candidate=job.candidate,
                 spacing=self.spacing,
                 background=job.background,
+                legend=Legend(job.class_names),
                 block=job.block,
                 memory=job.memory,
                 client=self.client,
@@ -217,6 +224,7 @@ class _Work:
                 progress=self.progress,
             )
         self.notes += blocks.notes
+        stacks: tuple[Stack | None, Stack | None] = None, None
         if job.measure:
             self.notes.append(
                 "In blocks, single objects are not measured, and figures have no range."
@@ -224,11 +232,13 @@ class _Work:
             stored, are_objects = self._stored(self.blocks), bool(job.model.splitter)
             shared = measured_classes(job.model), job.background, are_objects
             self.frames = [
-                Measured(figures_in_blocks(self.image, stored.take("T", time), *shared))
+                Measured(doubt=1)
+                if time in blocks.untrusted
+                else Measured(figures_in_blocks(self.image, stored.take("T", time), *shared))
                 for time in range(self.image.length("T"))
             ]
             stacks = (None, stored) if are_objects else (stored, None)
-            self._remember("predicted", self.blocks, *stacks)
+        self._remember("predicted", self.blocks, *stacks)
         return self._report(self.blocks, "done", blocks.approximate)
 
     def write(self, make: Callable[[], Labeling], has_objects: bool) -> Labeling:
@@ -249,9 +259,43 @@ class _Work:
                 write_labels(noted, np.asarray(labels).reshape(shape), self.image, legend=legend)
         return labeling
 
+    def _kept(self, target: Path, record: Record) -> FileReport:
+        with locked(target.resolve()):  # It tidies up after a killed job.
+            return self._report(target, "skipped", record.details.get("approximate", False))
+
+    def _keep_by_hand(self, target: Path, record: Record, classes: Path) -> FileReport:
+        """Measure them. If the job writes another format, it gets a copy that may be replaced."""
+        job, is_copied = self.job, target not in (self.whole, self.blocks)
+        self.notes = ["Its labels were made or accepted by hand, and are kept."]
+        if not (job.measure or is_copied):
+            return self._kept(target, record)
+        labels: Stack | None = self._stored(target)
+        objects = None
+        if record.details.get("objects", bool(job.model.splitter)):
+            beside = read_record(classes)
+            is_paired = beside and (beside.kind, beside.source) == (record.kind, record.source)
+            labels, objects = self._stored(classes) if is_paired else None, labels
+        if job.measure:
+            zero = record.details.get("background") or job.background
+            shared = measured_classes(job.model), job.background, zero, self.cancel
+            self.frames = measure_reviewed(self.image, labels, objects, *shared)
+            self._remember("reviewed", target, labels, objects, classes)
+        if not is_copied:
+            return self._kept(target, record)
+        copy = Record("applied", record.source, record.details)
+        for path, stack, legend in (
+            (self.classes if objects else self.whole, labels, Legend(job.class_names)),
+            (self.whole, objects, Legend(are_objects=True)),
+        ):
+            if stack:
+                with claim(path, copy) as output:
+                    write_labels(output, stack.pixels, self.image, legend=legend)
+        return self._report(self.whole, "skipped")
+
     def _is_done(self, earlier: Record, target: Path) -> bool:
-        wanted = self.record.version, self.record.details["job"]
-        if (earlier.version, earlier.details.get("job")) != wanted:
+        keys = ["job", *["legend"] * target.name.endswith(_FORMATS_WITH_NAMES)]
+        is_same = all(earlier.details.get(key) == self.record.details[key] for key in keys)
+        if not is_same or earlier.version != self.record.version:
             return False
         if not self.job.measure:
             return True
@@ -270,11 +314,15 @@ class _Work:
         labels = image.labelled(np.empty(image.label_shape, job.model.classes.dtype))
         objects = job.model.splitter and image.labelled(np.empty(image.label_shape, np.int32))
         frames: dict[int, Measured] = {}
+        doubts: dict[int, str] = {}
 
         def on_done(time: int, outcome: Any) -> None:
             if isinstance(outcome, BaseException):
                 raise outcome
             labeling, frames[time] = outcome
+            if reason := frames[time].distrust:
+                doubts[time] = reason
+                require_most_trusted(doubts, count)
             labels.take("T", time).pixels[...] = labeling.labels
             if objects:
                 objects.take("T", time).pixels[...] = labeling.objects
@@ -282,23 +330,14 @@ class _Work:
                 text = f"{image.name}: time point {len(frames)} of {count}"
                 self.progress(len(frames) / count, text)
 
-        shared = job.model, job.candidate, self.spacing, job.background, job.measure
+        shared = count == 1, job.model, job.candidate, self.spacing, job.background, job.measure
         tasks = (partial(predict, image.take("T", time), *shared) for time in range(count))
         run_tasks(tasks, on_done, client=self.client, at_once=at_once, cancel=self.cancel)
         self.frames = [frames[time] for time in range(count)]
+        self.notes += distrust_notes(doubts, count)
         if objects and count > 1:
             self.frames = tracked(objects, labels, self.frames, self.cancel)
         return Labeling(labels.pixels, objects.pixels if objects else None)
-
-    def _measure_reviewed(self, target: Path, record: Record) -> None:
-        stacks: tuple[Stack | None, Stack | None] = self._stored(target), None
-        if record.details.get("objects", bool(self.job.model.splitter)):
-            beside = read_record(self.classes)
-            is_paired = beside and (beside.kind, beside.source) == (record.kind, record.source)
-            stacks = self._stored(self.classes) if is_paired else None, stacks[0]
-        classes, background = measured_classes(self.job.model), self.job.background
-        self.frames = measure_reviewed(self.image, *stacks, classes, background, self.cancel)
-        self._remember("reviewed", target, *stacks)
 
     def _stored(self, path: Path) -> Stack:
         labels = read_image(path)
@@ -315,6 +354,7 @@ class _Work:
 
     def _result(self, status: Status, target: Path) -> ImageResult:
         job, made = self.job, {**self.record.details, "version": self.record.version}
+        made.pop("legend", None)  # The figures do not depend on it.
         return job.result(
             self.found,
             status,
@@ -327,15 +367,21 @@ class _Work:
         )
 
     def _remember(
-        self, status: Status, target: Path, labels: Stack | None, objects: Stack | None
+        self,
+        status: Status,
+        target: Path,
+        labels: Stack | None,
+        objects: Stack | None,
+        classes: Path | None = None,
     ) -> None:
         job = self.job
-        if not job.measure:
+        if not job.measure:  # Figures from an earlier run are not those of these labels.
+            self._result(status, target).forget(job.folder)
             return
         result = replace(
             self._result(status, target),
             notes=self.notes if status == "predicted" else (),
-            labels=(self.classes if labels and objects else target)
+            labels=((classes or self.classes) if labels and objects else target)
             .relative_to(job.folder)
             .as_posix(),
             objects=target.relative_to(job.folder).as_posix() if objects else None,

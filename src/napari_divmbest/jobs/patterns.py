@@ -1,14 +1,20 @@
-"""Taking the well, the condition and the like from the names of files."""
+"""Taking the well and the condition from the names of files, and picking files by name."""
 
+import os
+import posixpath
 import re
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from ..errors import settled_by
-from ..io.finding import without_suffixes
+from ..io.finding import Found, without_suffixes
 
 _PARTS = re.compile(r"\{([^{}]*)\}|(\*)|([^{}*]+)|(.)")
-_TAKEN = ("file", "position", "status", "doubt", "class", "label", "notes", "model")
+_TAKEN = ("file", "position", "status", "doubt", "notes", "model", "time point", "class", "label")
+_TAKEN_BY_OBJECTS = ("roundness", "on edge", "inside", "agreement", "track", "parent")
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,7 @@ class NamePattern:
     @classmethod
     def parse(cls, text: str) -> "NamePattern":
         fields, parts = [], []
-        for name, star, plain, stray in _PARTS.findall(text.strip().replace("\\", "/")):
+        for name, star, plain, stray in _PARTS.findall(_plain(text.strip())):
             if stray or not (name.strip() or star or plain):
                 raise _mistake(text, "has a brace without a partner or a name")
             fields += [name.strip()] * bool(name)
@@ -35,16 +41,53 @@ class NamePattern:
         if not fields:
             raise _mistake(text, "names no field")
         for name in fields:
-            if name in _TAKEN or fields.count(name) > 1:
+            if name in _TAKEN + _TAKEN_BY_OBJECTS or fields.count(name) > 1:
                 raise _mistake(text, f"would make two columns named {name}")
         return cls(tuple(fields), re.compile(f"(?:^|/){''.join(parts)}$", re.IGNORECASE))
 
     def read(self, file: str) -> dict[str, str]:
         """Nothing if the name does not fit."""
         for name in (without_suffixes(Path(file)).as_posix(), file):
-            if found := self.expression.search(name):
+            if found := self.expression.search(_plain(name)):
                 return dict(zip(self.fields, found.groups(), strict=True))
         return {}
+
+
+@dataclass(frozen=True)
+class NameList:
+    """Names of files, folders or positions as they are typed or pasted, with * for any text.
+
+    Case and suffixes do not count. A folder counts only within the tree that was searched.
+    """
+
+    names: Sequence[str]
+    used: set[str] = field(default_factory=set)
+
+    def holds(self, found: Found) -> bool:
+        path = Path(os.path.normpath(found.path.absolute()))
+        within = [path, without_suffixes(path), path / found.position]
+        within += [without_suffixes(path) / found.position]
+        within += path.parents[: len(found.file.parts) - 1]
+        places = [_plain(place.as_posix()) for place in within]
+        fitting = {name for name in self.names if any(map(_expression(name).search, places))}
+        self.used.update(fitting)
+        return bool(fitting)
+
+    @property
+    def unused(self) -> list[str]:
+        return [name for name in self.names if name.strip() and name not in self.used]
+
+
+@cache
+def _expression(name: str) -> re.Pattern[str]:
+    tail = posixpath.normpath(_plain(name.strip("\ufeff \t\r\n"))).split("../")[-1]
+    parts = ({"*": "[^/]*", "?": "[^/]"}.get(sign, re.escape(sign)) for sign in tail)
+    return re.compile(f"(?:^|/){''.join(parts)}$", re.IGNORECASE)
+
+
+def _plain(text: str) -> str:
+    """Windows has its own slash, and macOS may store an accent apart from its letter."""
+    return unicodedata.normalize("NFC", text).replace("\\", "/")
 
 
 def _mistake(text: str, what: str) -> ValueError:

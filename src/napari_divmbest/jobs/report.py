@@ -81,9 +81,10 @@ def write_report(output: Output, experiment: Experiment) -> None:
 
 
 def _dot(result: ImageResult, value: int, figure: str) -> _Dot | None:
-    if value not in result.classes or figure not in result.times[0].figures:
+    known = [one.figures[figure] for one in result.times if figure in one.figures]
+    if value not in result.classes or not known:
         return None
-    numbers = np.mean([t.figures[figure][result.classes.index(value)] for t in result.times], 0)
+    numbers = np.mean([by_class[result.classes.index(value)] for by_class in known], 0)
     numbers = numbers * (100 if figure == "fraction" else 1)
     is_reviewed = result.status == "reviewed"
     return _Dot(result.title, numbers[0], numbers.min(), numbers.max(), is_reviewed)

@@ -21,15 +21,20 @@ _STRANGENESS_WEIGHT = 0.25
 
 @dataclass(frozen=True)
 class Measured:
-    """What was measured on one time point. `rows` has one for each object."""
+    """What was measured on one time point. `rows` has one for each object.
+
+    Nothing is measured if there is a reason to `distrust` its labels.
+    """
 
     figures: Figures = field(default_factory=dict)
     rows: Table = field(default_factory=dict)
     doubt: float | None = None
+    distrust: str | None = None
 
 
 def predict(
     frame: Stack,
+    is_alone: bool,
     model: Model,
     candidate: int,
     spacing: Sequence[float],
@@ -37,12 +42,14 @@ def predict(
     measure: bool,
     cancel: Event | None,
 ) -> tuple[Labeling, Measured]:
-    """To measure, every candidate is solved, for the ranges."""
+    """To measure, every candidate is solved, for the ranges. Only a frame alone is refused."""
     pixels = frame.read()
     frame = frame.along(frame.space_axes + "C", [pixels])
     chosen = range(len(candidate_names(model))) if measure else [candidate]
     model, pixels = model.transferable(), np.moveaxis(pixels, -1, 0)
-    levelled = model.level(channels_first(pixels, 0)).require_trust()
+    levelled = model.level(channels_first(pixels, 0))
+    if is_alone:
+        levelled.require_trust()
     sources = model.sources(levelled, None, None, spacing, cancel)
     if model.splitter:
         found = model.filter(model.separate(sources, None, chosen), pixels, spacing)
@@ -51,6 +58,8 @@ def predict(
     else:
         candidates = list(map(Labeling, model.solve(sources, model.chosen(chosen, False))))
     labeling = candidates[chosen.index(candidate)]
+    if levelled.doubt:
+        return labeling, Measured(doubt=1, distrust=levelled.doubt)
     if not measure:
         return labeling, Measured()
     classes = measured_classes(model)
@@ -72,9 +81,10 @@ def measure_reviewed(
     objects: Stack | None,
     classes: Array,
     background: int | None,
+    stored_as_0: int | None,
     cancel: Event | None,
 ) -> list[Measured]:
-    """In stored labels, 0 is the `background`, or else the lowest class if they lack that.
+    """In stored labels, 0 is the class `stored_as_0`, or else the lowest class if they lack that.
 
     Objects need no labels if there is only one class for them.
     """
@@ -91,7 +101,7 @@ def measure_reviewed(
         present = np.unique(stored)
         if len(strange := np.setdiff1d(present, [0, *classes])) and parts is None:
             raise ValueError(f"Its labels are kept, but {strange[0]} is none of the classes.")
-        zero = background or (0 if classes[0] in present else classes[0])
+        zero = stored_as_0 or (0 if classes[0] in present else classes[0])
         labeling = Labeling(np.where(stored, stored, zero), parts)
         figures = class_figures(frame, labeling, (), classes)
         frames.append(Measured(figures, object_rows(frame, labeling, (), background, cancel)))
@@ -125,14 +135,14 @@ def tracked(
 
 def rows_of(frames: Sequence[Measured]) -> Table:
     """The objects of all the time points."""
-    if len(frames) == 1 or not frames[0].rows:
+    if len(frames) == 1:
         return frames[0].rows
-    return concatenate(
-        [
-            {"time": np.full(len(frame.rows["label"]), time)} | frame.rows
-            for time, frame in enumerate(frames)
-        ]
-    )
+    tables = [
+        {"time": np.full(len(frame.rows["label"]), time)} | frame.rows
+        for time, frame in enumerate(frames)
+        if frame.rows
+    ]
+    return concatenate(tables) if tables else {}
 
 
 def picture_of(
@@ -143,8 +153,8 @@ def picture_of(
     classes: Array,
     background: int | None,
 ) -> bytes:
-    """The outlines on the most doubtful time point."""
-    time = int(np.argmax([frame.doubt or 0 for frame in frames]))
+    """The outlines on the most doubtful time point that was measured."""
+    time = int(np.argmax([-1 if frame.distrust else frame.doubt or 0 for frame in frames]))
     colours = class_colours(classes.tolist())
     colours.pop(background or 0, None)
     labels, objects = (one and one.take("T", time) for one in (labels, objects))

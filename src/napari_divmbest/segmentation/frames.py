@@ -1,6 +1,6 @@
 """The time points of an image, as a model is applied to them: in a series, in blocks or a batch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from threading import Event
 from typing import NamedTuple
@@ -116,3 +116,21 @@ def frames(
         yield Frame(
             time, image.take("T", time), by_time.get(time), scores and scores.take("T", time)
         )
+
+
+def distrust_notes(doubts: Mapping[int, str], count: int) -> list[str]:
+    """For the time points, among `count`, that have a `Levelled.doubt`."""
+    times: dict[str, list[str]] = {}
+    for time, doubt in sorted(doubts.items()):
+        times.setdefault(doubt, []).append(str(time + 1))
+    notes = []
+    for doubt, numbers in times.items():
+        where = f"time point {', '.join(numbers)} of {count}" if count > 1 else "this image"
+        notes.append(f"Do not trust the labels of {where}: {doubt}.")
+    return notes
+
+
+def require_most_trusted(doubts: Mapping[int, str], count: int) -> None:
+    """A dropped frame must not cost a series, but a series of another kind is refused."""
+    if 2 * len(doubts) > count:
+        raise ValueError(f"the model cannot be trusted on this image: {doubts[min(doubts)]}")

@@ -15,7 +15,7 @@ from ..settings import Settings, with_implied_method
 from .axes import shape_text
 from .fingerprints import fingerprint
 from .footprint import estimate_memory
-from .frames import Frame, Solved, frames
+from .frames import Frame, Solved, distrust_notes, frames
 from .learning import learn
 from .marks import Marks
 from .model import Model
@@ -152,7 +152,7 @@ class SeriesSegmenter:
     ) -> Segmentation:
         """The frames' candidates as one result."""
         labels = np.empty((len(model.names), *self.shape), model.classes.dtype)
-        energies, mended, separations, notes = np.zeros(len(labels)), None, [], []
+        energies, mended, separations, doubts = np.zeros(len(labels)), None, [], {}
         for frame in every:
             found = solve(frame)
             self._frame(labels, frame.time)[...] = found.labels
@@ -166,8 +166,8 @@ class SeriesSegmenter:
                     found.separation if mask is None else found.separation.within(mask)
                 )
             if found.doubt:
-                where = "this image" if self._time_axis < 0 else f"time point {frame.time + 1}"
-                notes.append(f"Do not trust the labels of {where}: {found.doubt}.")
+                doubts[frame.time] = found.doubt
+        notes = distrust_notes(doubts, len(every))
         separation = separations[0] if separations else None
         if separations and self._time_axis >= 0:
             from .objects import through_time  # SciPy is slow to import
