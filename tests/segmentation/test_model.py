@@ -9,6 +9,7 @@ import tifffile
 from images.synthetic import discs, iou
 
 from napari_divmbest import Model, segment
+from napari_divmbest.samples import micrograph
 
 IMAGE, SCRIBBLES, TRUTH = discs(painted=4)
 
@@ -93,3 +94,12 @@ def test_the_released_model_gives_the_labels_that_it_gave(tmp_path):
     model.save(tmp_path / "again.npz")
     for one in model, Model.load(tmp_path / "again.npz"):
         assert np.array_equal(one.apply(image[::-1]), np.load(released / "expected.npz")["flipped"])
+
+
+def test_a_released_model_of_three_thin_classes_gives_the_stand_ins_that_it_gave(tmp_path):
+    released = Path(__file__).parents[1] / "released"
+    Model.load(released / "model-2-thin.npz").save(tmp_path / "again.npz")
+    labels = (
+        Model.load(tmp_path / "again.npz").transferable().apply(micrograph()[0][::4, ::4][::-1])
+    )
+    assert np.array_equal(labels, np.load(released / "expected-thin.npz")["flipped"])

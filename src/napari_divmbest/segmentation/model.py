@@ -53,6 +53,7 @@ class Model:
     splitter: Splitter | None = None  # if it was taught with `objects`
     filters: tuple[Filter, ...] = ()  # on its objects
     filter_channels: tuple[str, ...] = ()  # what the filters' columns call the channels
+    lends_discounts: bool = True  # to a stand-in that has none; else each image gives it its own
 
     @property
     def ndim(self) -> int:
@@ -85,7 +86,7 @@ class Model:
         """The same model, with look-alikes in place of each candidate that needs strokes."""
         discounts = dict(self.discounts)
         for recipe in (one.recipe for one in self.candidates):
-            if recipe.stand_in and recipe.reading in discounts:
+            if self.lends_discounts and recipe.stand_in and recipe.reading in discounts:
                 discounts.setdefault(recipe.stand_in.reading, discounts[recipe.reading])
         candidates = tuple(one.without_strokes() for one in self.candidates)
         return replace(self, candidates=candidates, discounts=discounts)

@@ -130,5 +130,5 @@ def _from_format_2(old: dict[str, Any]) -> dict[str, Any]:
         for one in old["candidates"]
     ]
     source = fingerprint(*old["calibration"]["colour_space"].values())
-    old["settings"]["absolute"] = True
+    old["settings"]["absolute"], old["lends_discounts"] = True, False
     return old | {"cues": cues, "outer": old["rest"], "candidates": candidates, "source": source}
