@@ -120,6 +120,9 @@ def test_a_plate_keeps_its_wells_and_fields(tmp_path, model):
     assert is_right(tmp_path / "out/plate/B/2/0_labels.ome.zarr", 1)
     with pytest.raises(ValueError, match="holds 2 images"):
         read_image(plate)
+    root.attrs["plate"] = {"wells": [{"path": "B/2"}]}
+    (only,) = apply_batch(model, plate, tmp_path / "out").files
+    assert (only.input, only.output) == (plate / "B/2/0", tmp_path / "out/plate/B/2/0_labels.tif")
 
 
 def test_pixel_sizes_count_when_both_sides_have_them(tmp_path):

@@ -142,7 +142,7 @@ class _Search:
             if entry not in self.listed:
                 self.listed.add(entry)
                 parts = [_UNSAFE.sub("_", part) for part in entry.name.split("/") if part]
-                yield Found(path, file, entry.name, Path(*parts * (len(own) > 1)))
+                yield Found(path, file, entry.name, Path(*parts * (len(own) > 1 or path.is_dir())))
 
     def _is_left_out(self, entry: Path) -> bool:
         if entry.name.startswith(".") or entry.name.endswith(".zarr.partial"):

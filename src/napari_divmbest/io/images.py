@@ -37,7 +37,7 @@ _MOST_NAMES_SHOWN = 6
 
 @dataclass(frozen=True)
 class ImageEntry:
-    """One of a file's images. Its `name` is "" if it is the only one.
+    """One of a file's images. Its `name` is "" if it is the only one, unless on a plate.
 
     `files` are all the files that hold its pixels, so each of them gives an equal entry.
     """
@@ -140,7 +140,7 @@ def _named_errors(path: Path) -> Iterator[None]:
 
 def _names_of(images: Sequence[StoredImage]) -> list[str]:
     """A name for each that no other has, even if case is ignored."""
-    if len(images) == 1:
+    if len(images) == 1 and not images[0].is_field:
         return [""]
     names = [" ".join(image.name.split()) for image in images]
     if all(names) and max(Counter(map(str.lower, names)).values()) == 1:
@@ -160,7 +160,7 @@ def _place_of(image: str | int | None, names: Sequence[str], must_choose: bool) 
 
 def _listed(names: Sequence[str]) -> str:
     shown = ", ".join(names[:_MOST_NAMES_SHOWN]) + ", ..." * (len(names) > _MOST_NAMES_SHOWN)
-    return f"{len(names)} images ({shown})" if len(names) > 1 else "one without a name"
+    return f"{len(names)} images ({shown})" if any(names) else "one without a name"
 
 
 def as_image(

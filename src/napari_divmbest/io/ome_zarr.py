@@ -27,8 +27,8 @@ _MOST_NAMED = 10_000  # Viewers colour more values than this by themselves.
 
 @contextmanager
 def open_images(path: Path) -> Iterator[list[StoredImage]]:
-    found = _images_within(path)
-    yield [StoredImage(partial(_read, one), one.relative_to(path).as_posix()) for one in found]
+    names = [one.relative_to(path).as_posix() for one in _images_within(path)]
+    yield [StoredImage(partial(_read, path / name), name, is_field="/" in name) for name in names]
 
 
 def _images_within(path: Path) -> list[Path]:

@@ -29,6 +29,7 @@ class StoredImage:
     read: Callable[[], Stack]
     name: str = ""
     files: tuple[Path, ...] = ()
+    is_field: bool = False  # of a plate, whose name tells its well even if there is no other
 
 
 @dataclass
