@@ -8,6 +8,7 @@ from scipy import ndimage
 from napari_divmbest import Model, segment
 from napari_divmbest.io import read_image
 from napari_divmbest.jobs.blocks import apply_blockwise
+from napari_divmbest.segmentation.marks import Marks
 from napari_divmbest.segmentation.stack import Stack
 
 
@@ -71,10 +72,13 @@ def test_absolute_brightness_is_a_setting():
     assert (taught(absolute=True).apply(dim) == 2).mean() < 0.005
 
 
-def test_blocks_are_levelled_as_one_image(model, tmp_path):
+@pytest.mark.parametrize("is_corrected", [False, True])
+def test_blocks_are_levelled_as_one_image(model, tmp_path, is_corrected):
     image, truth = field(40, 1, 0.5, size=384)
     image[:, :200], truth[:, :200] = field(0, 2, 0.5, size=384)[0][:, :200], 1
-    apply_blockwise(model, Stack([image], "YX"), tmp_path / "a.zarr", candidate=0, block=96)
+    marks = Marks.of(np.pad(truth[:2, :9], ((0, 382), (0, 375)))) if is_corrected else None
+    options = {"candidate": 0, "block": 96, "marks": marks, "is_taught_image": False}
+    apply_blockwise(model, Stack([image], "YX"), tmp_path / "a.zarr", **options)
     assert iou(np.asarray(read_image(tmp_path / "a.zarr").pixels), truth) > 0.85
 
 

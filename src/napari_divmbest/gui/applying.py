@@ -11,6 +11,7 @@ from ..io import read_image
 from ..jobs.tasks import connected
 from ..segmentation.stack import Stack, join_channels
 from .editor import Editor
+from .exporting import legend_of_classes
 from .layers import add_layer, class_colormap, labels_layer, object_colormap
 from .opening import channel_names_in_file, corrected_axes
 from .painting import need_canvas
@@ -84,6 +85,7 @@ class Applier(QObject):
             else None
         )
         colormap = class_colormap(classes.colours(background=False))
+        options |= {"legend": legend_of_classes(classes), "is_taught_image": not work.is_predicted}
         if model.splitter:
             factors, colormap = (
                 source.factors(canvas.level) / source.factors(level),

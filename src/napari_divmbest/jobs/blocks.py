@@ -67,6 +67,7 @@ def apply_blockwise(
     *,
     candidate: int | None = None,
     marks: Marks | None = None,
+    is_taught_image: bool = True,
     scores: Stack | None = None,
     spacing: Sequence[float] | None = None,
     background: int | None = None,
@@ -91,6 +92,8 @@ def apply_blockwise(
         From 0. By default all are written, along the channel axis.
     marks
         The strokes, which hold in every block. Without them a candidate must transfer.
+    is_taught_image
+        False if the marks only correct a model of other images, so that exposure is levelled.
     scores
         A channel for each class, if the model was made with scores.
     spacing
@@ -157,7 +160,7 @@ def apply_blockwise(
             solved = frame.candidates(model, outlines if objects else chosen)
             shared = steps, background, array, stored_axes, layout.margin
             levelled = model.with_colours(model.calibration.colour_space)
-            if not marks or "T" in image.axes:  # Otherwise it is the image that was taught on.
+            if not (marks and is_taught_image) or "T" in image.axes:
                 is_whole = layout.count == 1
                 seen = model.level(
                     frame.read()[0] if is_whole else frame.sample(), is_whole=is_whole
