@@ -102,3 +102,12 @@ def test_scribbles_that_we_exported_teach_too(capsys):
     write_labels("strokes/b_labels.tif", SECOND[2], Stack([SECOND[0]], "YX"), curated=True)
     assert divmbest("train", "in", "strokes", "-o", "m.npz", "-m", 1) == 0
     assert "from 2 image" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "command", ["segment --border 9", "segment --background 2", "train --border 1"]
+)
+def test_a_class_that_objects_would_pass_over_is_refused(capsys, command):
+    name, option, value = command.split()
+    assert divmbest(name, *FILES[:2], "-o", "out.tif", "--objects", option, value) == 2
+    assert f"{option} must be" in capsys.readouterr().err

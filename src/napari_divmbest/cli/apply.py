@@ -18,7 +18,7 @@ from ..outputs import Output, OutputExists, Record, claim
 from ..segmentation.fingerprints import fingerprint
 from ..segmentation.model import Model
 from .console import Console
-from .options import class_names, with_options
+from .options import check_object_classes, class_names, with_options
 
 SOME_FAILED = 1
 
@@ -49,6 +49,8 @@ def _apply(arguments: Namespace, console: Console, summary: Output | None, cance
             raise ValueError("--keep needs a model that was taught with --objects.")
         model = model.with_filters(starmap(Filter, arguments.keep), model.filter_channels)
     names = class_names(model.classes.tolist(), arguments.class_names)
+    if model.splitter:
+        check_object_classes(model.classes.tolist(), 0, arguments.background)
     if arguments.pattern:
         NamePattern.parse(arguments.pattern)
     review = None if arguments.exclude is None else _excluding(arguments, console)

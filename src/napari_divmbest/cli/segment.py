@@ -31,7 +31,7 @@ from ..segmentation.stack import Stack
 from ..settings import MOST_CLASSES, Settings
 from .console import Console
 from .inputs import Scribbled, read_scribbled
-from .options import class_names, settings_from
+from .options import check_object_classes, class_names, settings_from
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,8 @@ def _segment(
     if inputs.scores is None and len(classes):
         check_background(classes, arguments.background)
         class_names(classes.tolist(), arguments.class_names)
+        if settings.objects and len(classes) > 1:
+            check_object_classes(classes.tolist(), settings.border, arguments.background)
     count = max(len(classes), inputs.scores.length("C") if inputs.scores else 0)
     in_blocks = in_blocks or _needs_blocks(arguments, inputs.image, settings, count)
     if in_blocks and arguments.table:

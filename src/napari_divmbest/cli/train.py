@@ -20,7 +20,7 @@ from ..outputs import Record, claim, read_record
 from ..segmentation.marks import Marks
 from .console import Console
 from .inputs import Scribbled, read_scribbled
-from .options import settings_from
+from .options import check_object_classes, settings_from
 
 # What `segment` can be told of its one image, and `train` cannot.
 _UNSET = dict.fromkeys(("position", "scores", "region")) | {"channel": ()}
@@ -33,6 +33,9 @@ def run(arguments: Namespace, cancel: Event) -> int:
     for (path, _), one in zip(pairs, taught, strict=True):
         console.note(f"{path}: {note}" for note in one.notes)
     marks, legend = _with_shared_classes(taught)
+    classes = np.unique(np.concatenate([one.values for one in marks])).tolist()
+    if settings.objects and len(classes) > 1:
+        check_object_classes(classes, settings.border, None)
     # Images are added from one model to the next, so any one stands for them all.
     sources, earlier = [one.source for one in taught], read_record(arguments.output)
     source = earlier.source if earlier and earlier.source in sources else sources[0]
