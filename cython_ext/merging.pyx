@@ -272,6 +272,21 @@ cdef class Merger:
                 odds[pair, 1] = max(odds[pair, 1], self.odds[end // 2])
         return np.array(parts[:new]), np.array(odds[:new]), np.array(self.traits[:new])
 
+    def edges(self, Py_ssize_t count):
+        """How well the first `count` regions' outlines against the background lie on an edge."""
+        cdef float[:, ::1] out = np.zeros((count, 3), np.float32)
+        cdef const double* row
+        cdef Py_ssize_t region
+        for region in range(1, count):
+            row = &self.regions[region, 0]
+            if row[OUTER + AREA]:
+                out[region, 0] = squash(4 * row[OUTER + SLOPE] / row[OUTER + AREA])
+                out[region, 1] = row[OUTER + INSIDE] / row[OUTER + AREA]
+                out[region, 2] = contrast(
+                    row[OUTER + TONE] / row[OUTER + AREA], row[TONE] / row[AREA]
+                )
+        return np.asarray(out)
+
 
 def add_up(const int32_t[:, ::1] parts, double[:, ::1] values):
     """Give each merged region the sum of its parts' values, in place."""

@@ -1,7 +1,10 @@
 """Generated images of touching objects with their truth, and simulated strokes on any truth."""
 
 import numpy as np
+from PIL import Image, ImageDraw
 from scipy import ndimage
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 from skimage.draw import line_nd
 from skimage.measure import label
@@ -11,21 +14,28 @@ BACKGROUND, OBJECT, BORDER = 1, 2, 3
 
 
 def scene(seed):
-    """An image, its numbered objects and its spacing. One in six is a volume."""
+    """An image, its numbered objects and its spacing. One in five is a volume."""
     random = np.random.default_rng(seed)
-    layout = random.choice(["round", "rods", "sheet", "grains"], p=[0.34, 0.22, 0.2, 0.24])
-    if seed % 6 == 5:
+    is_volume = seed % 5 == 4
+    shares = [0.45, 0.08, 0.4, 0.07] if is_volume else [0.32, 0.22, 0.2, 0.26]
+    layout = random.choice(["round", "rods", "sheet", "grains"], p=shares)
+    if is_volume:
         spacing = (random.choice([1, 1, 2, 2.5, 4]), 1, 1)
         shape = (int(56 / spacing[0]), 80, 80)
         radius = between(random, 3.5, 5) if layout == "rods" else between(random, 5.5, 12)
     else:
-        limits = {"round": (4, 24), "rods": (2.5, 9), "sheet": (6, 24), "grains": (7, 80)}
+        limits = {"round": (4, 24), "rods": (2.5, 9), "sheet": (6, 24), "grains": (6, 110)}
         radius, spacing = between(random, *limits[layout]), (1, 1)
         shape = (int(np.clip(radius * (30 if layout == "rods" else 16), 150, 330)),) * 2
     points = np.moveaxis(np.indices(shape, np.float32), 0, -1) * np.float32(spacing)
     arrange = tile if layout == "sheet" else scatter
     truth = arrange(random, points, spacing, radius, layout)
-    return render(random, truth, spacing, radius, layout), truth, tuple(map(float, spacing))
+    image = render(random, truth, spacing, radius, layout)
+    if (
+        is_volume and random.random() < 0.4
+    ):  # The file states no spacing, and the cells look squashed.
+        spacing = (spacing[0] * between(random, 0.5, 2.5), 1, 1)
+    return image, truth, tuple(map(float, spacing))
 
 
 def between(random, low, high):
@@ -59,6 +69,11 @@ def tile(random, points, spacing, radius, _):
         centres = (np.transpose(sums) + centres) / (np.bincount(nearest, None, count) + 1)[:, None]
     points = warped(random, points, spacing, radius, radius * random.uniform(0, 0.35))
     cells = KDTree(centres).query(points)[1] + 1
+    if random.random() < 0.45:  # Cells of very different sizes, and of any shape.
+        pairs = random.permutation(KDTree(centres).query_pairs(2.2 * radius, output_type="ndarray"))
+        pairs = pairs[: int(count * random.uniform(0.3, 0.7))]
+        links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), (count, count))
+        return connected_components(links, directed=False)[1][cells - 1] + 1
     if random.random() < (0.5 if ndim == 2 else 0.85):
         tissue = field(random, shape, spacing, max(2.5 * radius, 14))
         levels = tissue[*np.clip(centres / spacing, 0, np.subtract(shape, 1)).astype(int).T]
@@ -70,12 +85,12 @@ def scatter(random, points, spacing, radius, layout):
     """Objects that lie alone, press on each other, or hide each other."""
     shape, ndim = points.shape[:-1], len(spacing)
     extent, is_rod = np.multiply(shape, spacing), layout == "rods"
-    bend = random.uniform(0, 0.5 if is_rod else 0.2)
+    bend = random.uniform(0, 0.5 if is_rod else random.choice([0.1, 0.2, 0.45]))
     points = warped(random, points, spacing, radius * (5 if is_rod else 0.9), radius * bend)
     if layout == "grains":
         points = warped(random, points, spacing, radius / 8, radius * random.uniform(0, 0.03))
     truth, nearest = np.zeros(shape, np.int32), np.ones(shape, np.float32)
-    variety = random.uniform(0.03, {"round": 0.3, "rods": 0.1, "grains": 0.5}[layout])
+    variety = random.uniform(0.03, {"round": 0.45, "rods": 0.12, "grains": 0.7}[layout])
     stretch = random.uniform(1.5, 6) if is_rod else between(random, 0.05, 0.8)
     overlap = random.uniform(0.03, 0.2 if is_rod else 0.3)
     cover = random.uniform(0.25, 0.7) if is_rod else between(random, 0.04, 0.65)
@@ -85,7 +100,7 @@ def scatter(random, points, spacing, radius, layout):
     for _ in range(2500 if is_rod else 700):
         if covered > cover * truth.size and len(placed) > 1:
             break
-        size = radius * np.exp(variety * random.normal())
+        size = min(radius * np.exp(variety * random.normal()), extent.min() / 2.2)
         length = size * (1 + stretch * random.uniform(0.4, 1.2))
         centre, turn = random.uniform(0, extent), random.normal(size=(ndim, ndim))
         if placed and random.random() < clumping:
@@ -129,6 +144,21 @@ def seams(truth):
     return (truth > 0) & (ndimage.maximum_filter(truth, footprint=cross) > lowest)
 
 
+def strangers(random, truth, spacing, radius):
+    """Things that are as bright as objects but are none: lettering, and bodies of another size."""
+    page = Image.new("1", truth.shape[:-3:-1])
+    draw = ImageDraw.Draw(page)
+    for _ in range(random.integers(1, 4)):
+        place = random.uniform(0, 0.9, 2) * page.size
+        if random.random() < 0.6:
+            text = "".join(random.choice(list("abcemnuAB0125() "), random.integers(1, 6)))
+            draw.text(place, text, 1, font_size=between(random, 12, 50), stroke_width=1)
+        else:
+            size = 2 * radius * random.choice([0.25, 3.5]) * random.uniform(0.7, 1.3, 2)
+            random.choice([draw.ellipse, draw.rectangle])([*place, *(place + size)], 1)
+    return np.array(page) & (ndimage.distance_transform_edt(truth == 0, spacing) > 3)
+
+
 def render(random, truth, spacing, radius, layout):
     shape, inside, count = truth.shape, truth > 0, truth.max() + 1
 
@@ -152,11 +182,16 @@ def render(random, truth, spacing, radius, layout):
     body *= 1 + between(random, 0.02, 0.15 if layout == "rods" else 0.35) * grain
     spots = noise(max(radius / 5, 1)) > random.uniform(1, 2)
     body *= 1 + sometimes(0.35, -0.8, 0.8) * spots * (depth > radius / 4) * (layout != "rods")
+    if layout != "rods" and radius > 9 and random.random() < 0.35:  # compartments, or a porous body
+        mesh = np.exp(-((noise(radius * between(random, 0.07, 0.3)) / 0.3) ** 2))
+        body *= 1 - random.uniform(0.3, 0.9) * mesh * (noise(radius / 2) > random.uniform(-2, 1))
     wall = np.exp(-((depth / between(random, 0.8, max(radius / 6, 1.2))) ** 2))
     wall *= np.clip(1 + random.uniform(0.1, 0.6) * noise(radius / 2), 0, None)
     style = random.random()
     if style < (0.85 if layout == "sheet" else 0.12):  # stained walls
         image = wall + body * random.choice([0.05, 0.15, 0.4])
+        organelles = noise(between(random, 0.8, radius / 3 + 1)) > random.uniform(0.8, 2)
+        image += sometimes(0.5, 0.2, 0.9) * organelles * inside
     elif style > 0.93:  # lit from one side
         relief = blur(body * dome, 1)
         image = radius / 2 * np.gradient(relief, axis=-1) + 0.3 * body
@@ -167,12 +202,17 @@ def render(random, truth, spacing, radius, layout):
     if random.random() < 0.45:  # debris
         specks = noise(between(random, 1, max(radius / 2, 1.5))) > random.uniform(2.2, 3.2)
         image += random.uniform(0.3, 1.2) * (specks & ~inside)
+    if random.random() < 0.3:
+        image += random.uniform(0.5, 1.2) * strangers(random, truth, spacing, radius)
     if random.random() < 0.2:  # a scale bar, or the edge of a chamber
         top, left = random.integers(0, shape[-1], 2)
         bar = np.s_[..., top : top + random.integers(2, 14), left : left + random.integers(20, 200)]
         image[bar] += random.uniform(-1, 1.5) * ~inside[bar]
     image += between(random, 0.005, 0.12) * noise(between(random, 1, 3 * radius))
     image = blur(image, between(random, 0.5, max(min(radius / 5, 2.5), 0.9)))
+    if truth.ndim == 3:  # A microscope blurs along its axis, and sees less the deeper it looks.
+        image = blur(image, (random.uniform(0, 3), 0, 0))
+        image *= np.geomspace(1, random.uniform(0.25, 1), len(image))[:, None, None]
     image = (image + 0.3) * np.exp(sometimes(0.5, 0, 0.2) * noise(shape[-1] / 4))
     shot = np.sqrt(abs(image)) if random.random() < 0.5 else 1
     image += between(random, 0.01, 0.22) * shot * random.standard_normal(shape)

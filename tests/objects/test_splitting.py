@@ -22,6 +22,7 @@ def test_touching_nuclei_part_and_the_classes_are_as_without_objects():
     image, scribbles, truth = nuclei()
     result, plain = segment(image, scribbles, objects=True, border=3), segment(image, scribbles)
     assert matched(result.objects[0], truth) == (12, 12)
+    assert (result.objects[0] > 0).sum() == pytest.approx((truth > 0).sum(), rel=0.05)
     assert np.unique(result.objects[0]).tolist() == list(range(13))
     assert len({one.tobytes() for one in result.objects}) == len(result.objects) <= 5
     assert not result.objects[:, scribbles == 1].any()
@@ -128,3 +129,12 @@ def test_tiny_blank_and_broken_images(shape, fill):
     image.flat[[0, -1]], scribbles.flat[[0, -1]] = 0, (1, 2)
     objects = segment(image, scribbles, objects=True).objects
     assert (objects.reshape(len(objects), -1)[:, [0, -1]] > 0).tolist() == [[0, 1]] * len(objects)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_names_that_promise_more_or_fewer_objects_hold(seed):
+    image, scribbles, _ = nuclei(seed)
+    noisy = image + np.random.default_rng(seed + 9).normal(0, 0.4, image.shape)
+    found = segment(noisy, scribbles, m=10, objects=True).separation
+    counts = dict(zip(found.names, found.labels.max(axis=(1, 2)), strict=True))
+    assert counts.get("fewer splits", 0) < counts["best fit"] < counts.get("more splits", np.inf)

@@ -20,6 +20,7 @@ BLOCK_BYTES = 1_100_000_000
 # The margin is the first of these shares of the reach that does not cost too much, or the last.
 _REACH_SHARES = (1, 1 / 2, 1 / 3)
 _MOST_OVERHEAD = 2
+_OBJECT_RADII = 4  # An object on a seam is judged whole, and so is its neighbour.
 _SMALLEST_SIDE = 8
 
 
@@ -47,8 +48,12 @@ class Layout:
         """Blocks with that side, or else the fewest that can each be solved in `memory` bytes."""
         memory = min(memory, BLOCK_BYTES)
         cell = _survey_cell(model, shape, spacing, memory)
+        gauges = model.splitter.gauges if model.splitter else ()
+        radius = max((float(np.median(gauge.radii)) for gauge in gauges), default=0)
+        least = [_OBJECT_RADII * radius / step for step in model.steps(spacing)]
         for share in _REACH_SHARES:
-            margin = tuple(_multiple(reach * share, 2) for reach in model.margin(spacing))
+            pairs = zip(model.margin(spacing), least, strict=True)
+            margin = tuple(_multiple(max(reach * share, min(reach, n)), 2) for reach, n in pairs)
             whole = cls(tuple(shape), tuple(shape), margin, cell)
             layout = whole._split_to_fit(model, memory) if side is None else whole._with([side])
             if prod(layout.padded) <= _MOST_OVERHEAD * prod(layout.side):

@@ -47,11 +47,16 @@ class Classified:
             roles[kind] = OBJECT
             inside, marks = self.chances[kind], np.append(np.uint8(0), roles).take(self.strokes)
             classed = [(roles != BACKGROUND).take(labels) for labels in self.labelings]
+            colours = self.colours
             if len(self.kinds) > 1:
                 within = self._within(kind)
                 inside, marks = np.maximum(inside, within), marks * ~within
                 classed = [mask | within for mask in classed]
-            yield Clues(self.colours, self.spacing, inside, 1 - inside - walls, classed, marks)
+                if within.any():
+                    colours = colours.copy()
+                    colours[:, within] = colours[:, self._by_looks == kind].mean(axis=1)[:, None]
+            outside = np.maximum(1 - inside - walls, 0)
+            yield Clues(colours, self.spacing, inside, outside, classed, marks)
 
     def combined(self, objects: Sequence[Array]) -> tuple[Array, Array]:
         """One image of the objects of all kinds, and the class of each number."""
@@ -74,7 +79,7 @@ class Classified:
         return np.where(self.strokes, self.strokes - 1, np.argmax(smooth, axis=0))
 
     def _within(self, kind: int) -> Array:
-        """The pieces of other kinds that this one mostly surrounds."""
+        """The pieces of other kinds that this one mostly surrounds, with their blurred rims."""
         labels = self._by_looks
         pieces, count = ndimage.label((self.roles == OBJECT).take(labels) & (labels != kind))
         beside = ndimage.maximum_filter(pieces, 3)
@@ -86,5 +91,5 @@ class Classified:
             if shared[number] > _ENCLOSED * whole[number]:
                 piece = pieces[box] == number
                 shared[number] -= 2 * (ndimage.binary_fill_holes(piece) & ~piece & rim[box]).sum()
-        within: Array = (shared > _ENCLOSED * whole)[pieces]
-        return within
+        within = (shared > _ENCLOSED * whole)[pieces]
+        return np.asarray(ndimage.binary_dilation(within, iterations=2) & (self.strokes != 1))

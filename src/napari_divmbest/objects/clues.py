@@ -15,6 +15,7 @@ from .splitter import Gauge
 
 BACKGROUND, OBJECT, BORDER = 1, 2, 3  # in `Clues.marks`
 
+_FAINT = 0.85  # the chance of background up to which a pixel may belong to a dim object
 _THIN_WALL = 0.4  # of the objects' radius
 
 
@@ -56,11 +57,12 @@ class Clues:
 
     @cached_property
     def outlines(self) -> list[Outline]:
-        """By looks, and by each class candidate."""
+        """By looks, by the faintest looks, and by each class candidate."""
         inside, outside = self.softened
-        body = outside < 0.5
+        body, faint = outside < 0.5, blur(outside, (1,), self.spacing) < _FAINT
         guesses = [(body, body & (inside > 0.5 * (1 - outside)))]
-        guesses += [(mask, mask) for mask in self.classed]
+        guesses += [(faint, faint & (inside > 0.5 * (1 - outside)))]
+        guesses += [(mask, mask & (inside + outside > 0.5)) for mask in self.classed]
         free, held, walled = self.marks == 0, self.marks > BACKGROUND, self.marks == BORDER
 
         def outline(guess: tuple[Array, Array]) -> Outline:
@@ -73,7 +75,9 @@ class Clues:
 def gauge_of(clues: Clues) -> Gauge:
     """What the strokes teach about the objects' size and contrast."""
     radii = tuple(_radius(clues, outline) for outline in clues.outlines)
-    return Gauge(radii, _tone(clues), _is_all_walls(clues, radii[0]))
+    return Gauge(
+        radii, _stroke_length(clues) or radii[0], _tone(clues), _is_all_walls(clues, radii[0])
+    )
 
 
 def as_volume(array: Array, ndim: int) -> Array:
@@ -96,22 +100,28 @@ def _radius(clues: Clues, outline: Outline) -> float:
     """The usual depth that a stroke reaches."""
     pixels, strokes = clues.strokes
     if not len(pixels):  # The classes came from another program's scores.
-        return (
-            max(float(np.quantile(outline.depth[outline.mask], 0.95)), 2)
-            if outline.mask.any()
-            else 2
-        )
+        depths = outline.depth[outline.mask]
+        return max(float(np.quantile(depths, 0.95)) if len(depths) else 0, 2)
     deepest = np.zeros(strokes.max() + 1, np.float32)
     np.maximum.at(deepest, strokes, outline.depth.take(pixels))
     return max(float(np.median(deepest)), 2)
 
 
+def _stroke_length(clues: Clues) -> float:
+    pixels, strokes = clues.strokes
+    if not len(pixels):
+        return 0
+    places = np.transpose(np.unravel_index(pixels, clues.marks.shape)) * clues.spacing
+    counts = np.bincount(strokes)
+    squares = np.bincount(strokes, np.square(places).sum(axis=1)) / counts
+    squares -= sum(np.square(np.bincount(strokes, along) / counts) for along in places.T)
+    return float(np.median(np.sqrt(12 * squares.clip(0) + 1)))
+
+
 def _tone(clues: Clues) -> tuple[float, ...]:
     def colours_of(*choices: Array) -> Array:
         chosen = next((choice for choice in choices if choice.any()), ~choices[0])
-        return clues.colours.reshape(len(clues.colours), -1)[:, np.flatnonzero(chosen)].astype(
-            float
-        )
+        return clues.colours[:, chosen].astype(float)
 
     marks, classed = clues.marks, clues.classed[0]
     objects = colours_of(marks == OBJECT, classed)
@@ -128,7 +138,9 @@ def _tone(clues: Clues) -> tuple[float, ...]:
 
 def _is_all_walls(clues: Clues, radius: float) -> bool:
     body, painted = clues.outlines[0].mask, clues.marks == BACKGROUND
-    if body.mean() < 0.5 or not painted.any() or (clues.marks == BORDER).any():
+    if body.mean() < 0.3 or not painted.any() or (clues.marks == BORDER).any():
         return False
+    if np.bincount(ndimage.label(body)[0][body]).max() > body.sum() / 2:
+        return False  # The objects touch, and the background lies in pockets between them.
     widths = depth(~body, clues.spacing)
     return bool(np.quantile(widths[painted], 0.9) < 1 + _THIN_WALL * radius)

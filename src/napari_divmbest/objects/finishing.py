@@ -8,9 +8,11 @@ from scipy import ndimage
 from scipy.cluster.hierarchy import DisjointSet
 
 from ..arrays import Array, Window
-from .clues import BORDER, Clues, depth
-from .numbering import best_of_each, in_order, overlaps
+from .clues import BACKGROUND, BORDER, Clues, depth
+from .numbering import best_of_each, in_order, overlaps, sizes_of
 
+_PINHOLE = 0.1  # of an object's size
+_SLACK = 0.25  # of an object's radius: how far short of its outline a border stroke may end
 _SIDE = 0.15  # of an object's area must lie on each side of a border stroke for it to be cut
 
 
@@ -19,8 +21,33 @@ def finish(labels: Array, clues: Clues) -> Array:
 
     `labels` is overwritten, and must be numbered in order. So is the result.
     """
+    _fill_pinholes(labels, clues)
     changes = [_cut_at_borders(labels, clues), _house_strokes(labels, clues)]
     return in_order(labels)[0] if any(changes) else labels
+
+
+def _fill_pinholes(labels: Array, clues: Clues) -> None:
+    """Give each small, unpainted hole that only one object touches to that object."""
+    holes, count = ndimage.label(labels == 0)
+    if count < 2:
+        return
+    sizes, areas = sizes_of(holes), sizes_of(labels)
+    areas[0] = 0
+    is_small = sizes < _PINHOLE * areas.max()
+    is_small[0] = is_small[holes[clues.marks == BACKGROUND]] = False
+    pixels = np.flatnonzero(is_small.take(holes))
+    places, members = np.array(np.unravel_index(pixels, labels.shape)), holes.take(pixels)
+    lowest, highest = (
+        np.full(count + 1, len(areas), labels.dtype),
+        np.zeros(count + 1, labels.dtype),
+    )
+    for step in np.kron([[-1], [1]], np.eye(labels.ndim, dtype=int)):
+        beside = labels.take(np.ravel_multi_index(places + step[:, None], labels.shape, "clip"))
+        np.minimum.at(lowest, members[beside > 0], beside[beside > 0])
+        np.maximum.at(highest, members, beside)
+    labels.put(
+        pixels, (highest * (lowest == highest) * (sizes < _PINHOLE * areas[highest]))[members]
+    )
 
 
 def _cut_at_borders(labels: Array, clues: Clues) -> bool:
@@ -33,8 +60,8 @@ def _cut_at_borders(labels: Array, clues: Clues) -> bool:
             counts = [np.bincount(along) for along in painted.T]
             axis = int(np.argmax([count.max() for count in counts]))
             plane = (*[slice(None)] * axis, int(counts[axis].argmax()))
-        # A stroke need not reach the outline to the last pixel.
-        wall = ndimage.binary_dilation(clues.marks[box][plane] == BORDER, iterations=2)
+        slack = max(2, round(_SLACK * np.sqrt(mask[plane].sum() / np.pi)))
+        wall = ndimage.binary_dilation(clues.marks[box][plane] == BORDER, iterations=slack)
         sides, _ = ndimage.label(mask[plane] & ~wall)
         large = np.flatnonzero(np.bincount(sides.ravel())[1:] > _SIDE * mask[plane].sum()) + 1
         pieces, _ = ndimage.label(mask[plane], np.ones((3, 3)))

@@ -12,13 +12,17 @@ from scipy.special import expit
 from .._ext.merging import add_up, choose
 from ..arrays import Array, Floats
 from .numbering import in_order, overlaps
-from .splitter import Way
+from .splitter import Gauge, Way
 from .trees import Tree
 
-_COMPARED = [0, 1, 2, 3, 4, 5, 6, 13, 15, 22]  # the traits in which objects of a kind are alike
+# The traits in which objects of one kind are alike: see `describe` in merging.pyx.
+_COMPARED = [0, 1, 2, 3, 4, 5, 6, 11, 13, 15, 22, 36, 39, 40]
 _HELD = 16  # the trait that counts strokes
 _RIVALS = 0.25  # Two regions are answers to one question if they share this much of the smaller.
-LIKELIEST = Way("best fit", 0.2, 0.8)
+# Another tree must be this much better, so that like objects get their outlines from the same one.
+_LOYALTY = 1.04
+_PREFERRED = 2, 3, 0, 1  # the order of the outlines: the classes' lie best on the image's edges
+LIKELIEST = Way("best fit", 0.3, 0.6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +30,13 @@ class Proposals:
     """The regions of all trees in one numbering, over atoms: pixels that no tree tells apart."""
 
     trees: Sequence[Tree]
-    radii: Sequence[float]
+    gauge: Gauge
     atoms: Array  # the image, numbered
     sizes: Array  # of the atoms
     fragments: Array  # (trees, atoms)
 
     @classmethod
-    def of(cls, trees: Sequence[Tree], radii: Sequence[float]) -> "Proposals":
+    def of(cls, trees: Sequence[Tree], gauge: Gauge) -> "Proposals":
         flat = [tree.fragments.ravel() for tree in trees]
         changes = np.zeros(flat[0].size, bool)
         changes[0] = True
@@ -50,12 +54,17 @@ class Proposals:
         examples[runs] = starts
         atoms = runs.repeat(lengths).reshape(trees[0].fragments.shape)
         fragments = np.array([one[examples] for one in flat])
-        return cls(trees, radii, atoms, np.bincount(runs, lengths), fragments)
+        return cls(trees, gauge, atoms, np.bincount(runs, lengths), fragments)
 
     @cached_property
     def starts(self) -> Array:
         """Where each tree's regions begin, and the last one's end."""
         return np.cumsum([0, *(len(tree.parts) for tree in self.trees)])
+
+    @cached_property
+    def sources(self) -> Array:
+        """The tree of each region."""
+        return np.repeat(np.arange(len(self.trees)), np.diff(self.starts))
 
     @cached_property
     def parts(self) -> Array:
@@ -82,16 +91,23 @@ class Proposals:
         return self.totals(self.sizes[None])[:, 0]
 
     @cached_property
+    def bulks(self) -> Array:
+        """Sizes in which a pixel counts as the outlines agree on it, so that a halo adds little."""
+        agreed = (self.fragments > 0).mean(axis=0) ** 3
+        return np.maximum(self.totals(agreed[None] * self.sizes)[:, 0], 1e-3)
+
+    @cached_property
     def traits(self) -> Floats:
         """What is known of each region by itself."""
-        source = np.repeat(np.arange(len(self.trees)), np.diff(self.starts))
+        source, radii = self.sources, np.log(self.gauge.radii)
         covered = self.fragments > 0
-        shares = np.array([covered[0], covered[1], covered[1:].mean(axis=0)])
+        shares = np.array([*covered[:3], covered[2:].mean(axis=0)])
         columns = [
             np.concatenate([tree.traits for tree in self.trees]),
             np.concatenate([tree.odds for tree in self.trees]).clip(-6, 6) / 3,
             self.totals(shares * self.sizes) / np.maximum(self.areas, 1)[:, None],
-            source[:, None] == np.arange(2),
+            np.transpose([radii - np.log(self.gauge.stroke), radii - radii.mean()])[source],
+            source[:, None] == np.arange(3),
             np.full((len(source), 1), self.atoms.ndim - 2),
         ]
         return np.concatenate(columns, axis=1, dtype=np.float32)
@@ -99,7 +115,7 @@ class Proposals:
     @cached_property
     def compared(self) -> Floats:
         values = self.traits[:, _COMPARED]
-        values[:, :2] += np.log(self.radii).repeat(np.diff(self.starts))[:, None]
+        values[:, :2] += np.log(self.gauge.radii)[self.sources, None]
         return values
 
     def norms(self, chances: Array) -> Floats:
@@ -118,7 +134,14 @@ class Proposals:
         parents[self.parts] = np.arange(len(self.parts))[:, None]
         parents[0] = 0
         kin = [chances, chances[parents], *np.sort(chances[self.parts], axis=1).T]
-        columns = [self.traits, np.transpose(kin)]
+        # What the trees would each make of the region's pixels.
+        chosen = choose(self.parts, self._worth(chances, LIKELIEST))[self.leaves]
+        logs = np.log(np.maximum(self.areas, 1))
+        votes = np.mean([chances[chosen] * logs[chosen] ** power for power in range(3)], axis=1)
+        support, size, square = self.totals(votes * self.sizes).T / np.maximum(self.areas, 1)
+        size, square = size / (support + 1e-6), square / (support + 1e-6)
+        others = [support, np.tanh(size - logs), np.sqrt(np.maximum(square - size**2, 0))]
+        columns = [self.traits, np.transpose(kin + others)]
         for mean, deviation in norms.reshape(2, 2, -1):
             differences = self.compared - mean
             columns += [differences, np.tanh(differences / (3 * deviation + 0.05))]
@@ -134,10 +157,8 @@ class Proposals:
 
     def answer(self, chances: Array, way: Way) -> Array:
         """Each atom's region, or 0: in each place, the best that any of the way's trees offers."""
-        # A region with a stroke in it is an object, however odd.
-        least = np.where(self.traits[:, _HELD] > 0.5, 0.05 * chances, -np.inf)
-        worth = np.maximum(chances - way.price, least) * np.maximum(self.areas, 1) ** way.power
-        leaves = self.leaves[np.minimum(way.outlines, len(self.trees) - 1) if way.outlines else ...]
+        worth = self._worth(chances, way)
+        leaves = self.leaves[np.minimum(way.outlines or _PREFERRED, len(self.trees) - 1)]
         first, *others = choose(self.parts, worth)[leaves]
         for other in others:
             first = self._better(first, other, worth)
@@ -148,6 +169,12 @@ class Proposals:
         numbers: Array = in_order(regions)[0].take(self.atoms)
         return numbers
 
+    def _worth(self, chances: Array, way: Way) -> Array:
+        # A region with a stroke in it is an object, however odd.
+        least = np.where(self.traits[:, _HELD] > 0.5, 0.05 * chances, -np.inf)
+        worth: Array = np.maximum(chances - way.price, least)
+        return worth * self.bulks**way.power
+
     def _better(self, first: Array, second: Array, worth: Array) -> Array:
         count = len(worth)
         one, other, shared = overlaps(first, second, self.sizes)
@@ -155,7 +182,7 @@ class Proposals:
         links = coo_array((shared[rivals], (one[rivals], other[rivals])), (count, count))
         _, places = connected_components(links, directed=False)
         lead = np.zeros(count)
-        lead[first], lead[second] = -worth[first], worth[second]
+        lead[first], lead[second] = -_LOYALTY * worth[first], worth[second]
         changes = (np.bincount(places, lead) > 0)[places]
         kept = np.where(changes[first], 0, first)
         return np.where(kept, kept, second * changes[second])

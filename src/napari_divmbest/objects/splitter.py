@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from ..arrays import Array
 
-OUTLINED = 3  # how many class candidates are taken as outlines of objects
+OUTLINED = 2  # how many class candidates are taken as outlines of objects
 
 
 @dataclass(frozen=True)
@@ -12,6 +12,7 @@ class Gauge:
     """The size and contrast of one class's objects."""
 
     radii: tuple[float, ...]  # within each outline
+    stroke: float  # the usual length of a stroke inside an object
     tone: tuple[float, ...]  # a weight for each colour, and an offset: walls are 0 and objects 1
     fills: bool  # whether the background is only walls, which the cells then share out
 
@@ -23,7 +24,8 @@ class Way:
     name: str
     price: float
     power: float
-    outlines: tuple[int, ...] = ()  # 0 is by looks, and 1... are the class candidates; () is all
+    outlines: tuple[int, ...] = ()  # of `Clues.outlines`; () is all
+    trend: int = 0  # whether its name promises more objects than the first has (1), or fewer (-1)
 
 
 @dataclass(frozen=True, eq=False)

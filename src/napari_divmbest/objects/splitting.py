@@ -8,25 +8,25 @@ import numpy as np
 
 from ..arrays import Array
 from ..cancellation import check_cancelled
-from . import networks
 from .classified import Classified
 from .clues import Clues, gauge_of
 from .finishing import finish
+from .networks import Networks, shipped
 from .proposals import LIKELIEST, Proposals
 from .splitter import Gauge, Separation, Splitter, Way
 from .trees import grow_trees
 
 WAYS = (
     LIKELIEST,
-    Way("fewer splits", 0.05, 1.3),
-    Way("more splits", 0.35, 0),
-    Way("as the classes", 0.1, 1, (1,)),
-    Way("by looks", 0.3, 0.6, (0,)),
-    Way("only the sure ones", 0.6, 1),
-    Way("as the second classes", 0.15, 1, (2,)),
-    Way("as the third classes", 0.15, 1, (3,)),
-    Way("most splits", 0.05, -0.3),
-    Way("fewest splits", 0, 3),
+    Way("fewer splits", 0.4, 2, trend=-1),
+    Way("more splits", 0.15, 0, trend=1),
+    Way("hardly split", 0, 3, (2,)),
+    Way("faint ones too", 0.2, 0.6, (1,)),
+    Way("within the classes", 0.1, 1, (2,)),
+    Way("by looks", 0.2, 0.6, (0,)),
+    Way("only the sure ones", 0.7, 0.6),
+    Way("within the second classes", 0.2, 0.6, (3,)),
+    Way("most splits", 0.05, -0.3, trend=1),
 )
 
 
@@ -41,10 +41,11 @@ class _Judged:
     chances: Array
 
     @classmethod
-    def of(cls, clues: Clues, gauge: Gauge, norms: Array | None, cancel: Event | None) -> "_Judged":
+    def of(
+        cls, clues: Clues, gauge: Gauge, norms: Array | None, nets: Networks, cancel: Event | None
+    ) -> "_Judged":
         check_cancelled(cancel)
-        nets = networks.shipped()
-        proposals = Proposals.of(grow_trees(clues, gauge, nets.merging), gauge.radii)
+        proposals = Proposals.of(grow_trees(clues, gauge, nets.merging), gauge)
         check_cancelled(cancel)
         chances = proposals.chances(proposals.traits, nets.alone)
         norms = proposals.norms(chances) if norms is None else norms
@@ -57,13 +58,15 @@ class _Judged:
 
 
 def learn_objects(
-    image: Classified, m: int, cancel: Event | None = None
+    image: Classified, m: int, cancel: Event | None = None, networks: Networks | None = None
 ) -> tuple[Splitter, Separation]:
     """Up to `m` distinct candidates, and what gives the same ones on other images."""
-    judged = [_Judged.of(clues, gauge_of(clues), None, cancel) for clues in image.clues()]
+    nets = networks or shipped()
+    judged = [_Judged.of(clues, gauge_of(clues), None, nets, cancel) for clues in image.clues()]
     distinct: dict[Way, tuple[Array, Array]] = {}
     for way, found in zip(WAYS, _candidates(image, judged, WAYS, cancel), strict=True):
-        if not any(np.array_equal(found[0], labels) for labels, _ in distinct.values()):
+        is_true = not way.trend or way.trend * (len(found[1]) - len(distinct[LIKELIEST][1])) > 0
+        if is_true and not any(np.array_equal(found[0], one) for one, _ in distinct.values()):
             distinct[way] = found
         if len(distinct) == m:
             break
@@ -87,7 +90,7 @@ def split_objects(
             raise ValueError(f"the model has {count} candidates for objects, not {index + 1}")
     ways = splitter.ways if candidates is None else [splitter.ways[i] for i in candidates]
     taught = zip(image.clues(), splitter.gauges, splitter.norms, strict=True)
-    judged = [_Judged.of(*one, cancel) for one in taught]
+    judged = [_Judged.of(*one, shipped(), cancel) for one in taught]
     return _separation(list(_candidates(image, judged, ways, cancel)), ways)
 
 

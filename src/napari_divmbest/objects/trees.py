@@ -1,6 +1,6 @@
 """Cutting an outline into fragments, and merging them into a tree of possible objects."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,10 +14,12 @@ from .clues import BACKGROUND, BORDER, OBJECT, Clues, as_steps, as_volume, depth
 from .splitter import Gauge
 
 _SMOOTHING = 1 / 6  # of the objects' radius
-_DEPTH_WEIGHT = 0.4
+# For each outline, the weight of depth and the radii beyond which it fades. Deep in a clump it says
+# nothing of where the members meet, yet it alone parts objects that show no seam: so trees differ.
+_DEPTHS = (0.7, 0.9), (0.7, 0.9), (1.2, 2.5), (0.7, 0.9)
 _TONE_WEIGHT = 0.3
 _SLOPE_WEIGHT = 0.5
-_LEAST_ODDS = -4.0  # Two regions that are less likely than this to be one object stay two.
+_LEAST_ODDS = -6.0  # Two regions that are less likely than this to be one object stay two.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,7 @@ def grow_trees(
     clues: Clues,
     gauge: Gauge,
     layers: Sequence[Floats],
-    lessons: Sequence[list[tuple[int, int, bytes]]] | None = None,
+    lessons: Mapping[int, list[tuple[int, int, bytes]]] | None = None,
 ) -> list[Tree]:
     """A tree for each outline. `layers` are the network's, and `lessons` are for training it."""
     ndim, steps, marks = len(clues.spacing), as_steps(clues.spacing), clues.marks
@@ -52,9 +54,11 @@ def grow_trees(
     def grow(index: int) -> Tree:
         outline, radius = clues.outlines[index], gauge.radii[index]
         mask = outline.mask
-        if gauge.fills and not index:
+        if gauge.fills and index < 2:
             mask = (depth(~mask, clues.spacing) < radius) & (marks != BACKGROUND)
-        height = outline.depth * np.float32(_DEPTH_WEIGHT / radius)
+        weight, deepest = _DEPTHS[index]
+        height = np.tanh(outline.depth / np.float32(deepest * radius))
+        height *= weight * deepest
         height += relief
         height = blur(height, scales, clues.spacing)
         fragments, count = climb(as_volume(height, ndim), as_volume(mask, ndim), steps)
@@ -63,7 +67,9 @@ def grow_trees(
         regions[:, HELD_COLUMN] = np.bincount(fragments.take(pixels), shares, count + 1)
         taken = lessons[index] if lessons else None
         merger = Merger(regions, ends, contacts, ndim, radius, layers, taken)
-        return Tree(fragments.reshape(marks.shape), *merger.run(_LEAST_ODDS))
+        parts, odds, traits = merger.run(_LEAST_ODDS)
+        traits = np.hstack([traits, merger.edges(len(parts))])
+        return Tree(fragments.reshape(marks.shape), parts, odds, traits)
 
     return parallel_map(grow, range(len(clues.outlines)))
 
