@@ -17,7 +17,7 @@ from napari_divmbest import segment
 from napari_divmbest.io import read_image, write_labels
 from napari_divmbest.io.finding import find_images
 from napari_divmbest.jobs.batch import EXCLUDED, apply_batch
-from napari_divmbest.jobs.figures import Labeling
+from napari_divmbest.jobs.figures import ImageLabels
 from napari_divmbest.jobs.patterns import NamePattern
 from napari_divmbest.jobs.results import read_job, read_results
 from napari_divmbest.jobs.tables import write_tables
@@ -147,7 +147,7 @@ def test_accepted_labels_stand_in_and_outlast_the_next_model(model):
     accepted = np.ones(SHAPE, np.uint8)
     accepted[:4, :10] = 2
     objects = (accepted - 1) * (1 + (np.arange(56) > 4))
-    verdicts = {"a.tif": Labeling(accepted, objects), "b.tif": EXCLUDED}
+    verdicts = {"a.tif": ImageLabels(accepted, objects), "b.tif": EXCLUDED}
     assert apply() == 0
     write_labels("out/c_labels.tif", accepted, read_image("in/c.tif"), curated=True)
     options = {"background": 1, "measure": True, "resume": True}
@@ -288,7 +288,7 @@ def test_patterns(pattern, fields):
 
 
 def accepting(labels):
-    return lambda *_: Labeling(labels)
+    return lambda *_: ImageLabels(labels)
 
 
 ACCEPTED = np.pad(np.full((4, 10), 2, np.uint8), ((0, 44), (0, 46)), constant_values=1)

@@ -12,7 +12,7 @@ from ..segmentation.stack import Stack
 
 
 @dataclass(frozen=True)
-class Outline:
+class Tracing:
     """An object, or a connected piece of a class, within one plane.
 
     Each of `polygons` is a list of closed rings of (x, y): its rim, then its holes. The image's
@@ -24,7 +24,7 @@ class Outline:
     polygons: list[list[Array]]
 
 
-def outlines(labels: Stack, are_objects: bool) -> Iterator[Outline]:
+def outlines(labels: Stack, are_objects: bool) -> Iterator[Tracing]:
     """The outlines of every value but 0."""
     leading = "".join(role for role in "CTZ" if role in labels.axes)
     pixels = labels.transposed(leading + "YX").pixels
@@ -35,7 +35,7 @@ def outlines(labels: Stack, are_objects: bool) -> Iterator[Outline]:
             for role, at in zip(leading, index, strict=True)
             if role != "C"
         }
-        found: dict[tuple[int, int], Outline] = {}
+        found: dict[tuple[int, int], Tracing] = {}
         pieces = measure.label(pixels[index], connectivity=1)
         for number, box in enumerate(ndimage.find_objects(pieces), 1):
             inside = pieces[box] == number
@@ -43,7 +43,7 @@ def outlines(labels: Stack, are_objects: bool) -> Iterator[Outline]:
             corner = np.array([box[1].start, box[0].start])
             rings = [(ring + corner) * steps + shifts + 0.5 for ring in _rings(inside)]
             key = value, 0 if are_objects else number
-            found.setdefault(key, Outline(value, plane, [])).polygons.append(rings)
+            found.setdefault(key, Tracing(value, plane, [])).polygons.append(rings)
         yield from (found[key] for key in sorted(found))
 
 

@@ -33,7 +33,7 @@ class StoredImage:
 
 
 @dataclass
-class Description:
+class Metadata:
     """What a file states. By role, `sizes` has a pixel's size and unit, the unit of `origins`."""
 
     sizes: dict[str, tuple[Any, str | None]] = field(default_factory=dict)
@@ -61,7 +61,7 @@ def is_dicom(path: Path) -> bool:
         return file.read(132)[128:] == b"DICM" or path.suffix.lower() == ".dcm"
 
 
-def placed(affine: Any, unit: str, slices: int) -> tuple[Description, Any]:
+def placed(affine: Any, unit: str, slices: int) -> tuple[Metadata, Any]:
     """The sizes and origins in a scanner's matrix from (x, y, z), and the turn that is left."""
     sizes = np.linalg.norm(affine[:3, :3], axis=0)
     sizes[np.diag(affine)[:3] < -sizes / 2] *= -1
@@ -69,7 +69,7 @@ def placed(affine: Any, unit: str, slices: int) -> tuple[Description, Any]:
     own[:3, 3] = np.linalg.solve(affine[:3, :3] / sizes, affine[:3, 3])
     if slices == 1:  # That axis is dropped, so the turn keeps what it said.
         own[2] = 0, 0, 1, 0
-    stated = Description({role: (own[i, i], unit) for i, role in enumerate("XYZ")})
+    stated = Metadata({role: (own[i, i], unit) for i, role in enumerate("XYZ")})
     stated.origins = dict(zip("XYZ", own[:3, 3], strict=True))
     return stated, affine @ np.linalg.inv(own)
 
@@ -89,7 +89,7 @@ def positions(
         yield "position " * bool(numbers) + "-".join(map(str, numbers)), index
 
 
-def stack_of(levels: Sequence[Any], letters: str, stated: Description, rgb: bool = True) -> Stack:
+def stack_of(levels: Sequence[Any], letters: str, stated: Metadata, rgb: bool = True) -> Stack:
     """An image whose axes have these letters: a role, S for a pixel's colours, or any other."""
     if "S" in letters and levels[0].shape[letters.index("S")] == 1:
         levels = [level.squeeze(letters.index("S")) for level in levels]

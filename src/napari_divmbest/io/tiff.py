@@ -18,7 +18,7 @@ from ..segmentation.stack import Stack
 from .lazy import LAZY_BYTES, on_disk
 from .legend import Legend
 from .stored import CUT_SHORT, StoredImage, positions, stack_of
-from .tiff_tags import description_of, imagej_text, ome_images, ome_text
+from .tiff_tags import imagej_text, metadata_of, ome_images, ome_text
 
 _DESCRIPTION = 270
 _PREVIEWS = ("thumbnail", "label", "macro", "overview", "map", "label image", "macro image")
@@ -102,7 +102,7 @@ def _read(
     has_alpha = is_colour and tuple(page.extrasamples) in ((1,), (2,))
     if page.photometric == PHOTOMETRIC.SEPARATED and is_colour:
         levels, is_rgb, has_alpha = [_cmyk_as_rgb(level) for level in levels], True, False
-    image = stack_of(levels, letters, description_of(file, page, xml), is_rgb)
+    image = stack_of(levels, letters, metadata_of(file, page, xml), is_rgb)
     if file.flags & {"imagej", "ome", "lsm", "stk", "fluoview", "nih", "fei", "sem", "sis"}:
         return replace(image, has_alpha=has_alpha)  # Their colour tables are for display.
     palette = None

@@ -10,7 +10,7 @@ import tifffile
 
 from ..segmentation.axes import MICROMETERS, SECONDS, unit_name
 from ..segmentation.stack import Stack
-from .stored import Description
+from .stored import Metadata
 
 _RESOLUTION_UNITS = {2: "inch", 3: "centimeter", 4: "millimeter", 5: "micrometer"}
 _PRINT_DPI = (72, 75, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350, 360, 400, 600, 1200, 2400)
@@ -20,13 +20,13 @@ def _length(unit: str | None) -> float:
     return MICROMETERS.get(unit_name(unit) or "", 0)
 
 
-def _square(size: Any, unit: str) -> Description:
-    return Description({"X": (size, unit), "Y": (size, unit)})
+def _square(size: Any, unit: str) -> Metadata:
+    return Metadata({"X": (size, unit), "Y": (size, unit)})
 
 
-def _imagej(file: Any) -> Description:
+def _imagej(file: Any) -> Metadata:
     tags, (across, down) = file.imagej_metadata, file.pages.first.resolution
-    stated = Description({"T": (tags.get("finterval"), tags.get("tunit", "second"))})
+    stated = Metadata({"T": (tags.get("finterval"), tags.get("tunit", "second"))})
     if "unit" in tags or "spacing" in tags:
         steps = across and 1 / across, down and 1 / down, abs(tags.get("spacing", 1.0))
         for role, step in zip("xyz", steps, strict=True):
@@ -35,37 +35,37 @@ def _imagej(file: Any) -> Description:
     return stated
 
 
-def _lsm(file: Any) -> Description:
+def _lsm(file: Any) -> Metadata:
     tags = file.lsm_metadata
     sizes = {role: (tags[f"VoxelSize{role}"] * 1e6, "um") for role in "XYZ"}
     names = tags.get("ChannelColors", {}).get("ColorNames", ())
-    return Description(sizes | {"T": (tags.get("TimeIntervall"), "second")}, names)
+    return Metadata(sizes | {"T": (tags.get("TimeIntervall"), "second")}, names)
 
 
-def _stk(file: Any) -> Description:
+def _stk(file: Any) -> Metadata:
     tags = file.stk_metadata
     sizes = {role: (tags[f"{role}Calibration"], tags["CalibrationUnits"]) for role in "XY"}
     sizes["Z"] = abs(tags["ZDistance"][0]), "um"
-    return Description({**sizes} if tags["SpatialCalibration"] else {})
+    return Metadata({**sizes} if tags["SpatialCalibration"] else {})
 
 
-def _metaseries(file: Any) -> Description:
+def _metaseries(file: Any) -> Metadata:
     tags = file.metaseries_metadata["PlaneInfo"]
     unit, is_on = tags["spatial-calibration-units"], tags["spatial-calibration-state"]
-    return Description({r.upper(): (tags[f"spatial-calibration-{r}"], unit) for r in "xy" if is_on})
+    return Metadata({r.upper(): (tags[f"spatial-calibration-{r}"], unit) for r in "xy" if is_on})
 
 
-def _fluoview(file: Any) -> Description:
+def _fluoview(file: Any) -> Metadata:
     axes = file.fluoview_metadata["Dimensions"]
-    return Description({name[:1].upper(): (size, unit) for name, _, _, size, unit in axes if unit})
+    return Metadata({name[:1].upper(): (size, unit) for name, _, _, size, unit in axes if unit})
 
 
-def _micromanager(file: Any) -> Description:
+def _micromanager(file: Any) -> Metadata:
     tags = file.micromanager_metadata["Summary"]
-    return Description({"Z": (abs(tags.get("z-step_um", 0)), "um")}, tags.get("ChNames", ()))
+    return Metadata({"Z": (abs(tags.get("z-step_um", 0)), "um")}, tags.get("ChNames", ()))
 
 
-_MAKERS: dict[str, Callable[[Any], Description]] = {
+_MAKERS: dict[str, Callable[[Any], Metadata]] = {
     "imagej": _imagej,
     "lsm": _lsm,
     "stk": _stk,
@@ -90,12 +90,12 @@ def ome_images(file: Any) -> list[ElementTree.Element]:
     return [named.get(series.name, other[0]) for series in file.series]
 
 
-def _ome(image: ElementTree.Element) -> Description:
+def _ome(image: ElementTree.Element) -> Metadata:
     if (pixels := image.find("{*}Pixels")) is None:
-        return Description()
+        return Metadata()
     keys = {role: (f"PhysicalSize{role}", "um") for role in "ZYX"} | {"T": ("TimeIncrement", "s")}
     sizes = {r: (float(pixels.get(k, 0)), pixels.get(f"{k}Unit", u)) for r, (k, u) in keys.items()}
-    stated = Description({**sizes}, [one.get("Name", "") for one in pixels.findall("{*}Channel")])
+    stated = Metadata({**sizes}, [one.get("Name", "") for one in pixels.findall("{*}Channel")])
     for plane in pixels.findall("{*}Plane")[:1]:
         for role in "ZYX":
             factor = _length(plane.get(f"Position{role}Unit")) / (_length(sizes[role][1]) or np.inf)
@@ -103,9 +103,9 @@ def _ome(image: ElementTree.Element) -> Description:
     return stated
 
 
-def description_of(file: Any, page: Any, xml: ElementTree.Element) -> Description:
+def metadata_of(file: Any, page: Any, xml: ElementTree.Element) -> Metadata:
     """OME-XML goes before a maker's tags, and those before the resolution that any TIFF has."""
-    whole, unit = Description(), _RESOLUTION_UNITS.get(page.resolutionunit)
+    whole, unit = Metadata(), _RESOLUTION_UNITS.get(page.resolutionunit)
     if unit and min(page.resolution) > 1:
         across, down = (MICROMETERS[unit] / dots for dots in page.resolution)
         whole.sizes = {"X": (across, "micrometer"), "Y": (down, "micrometer")}

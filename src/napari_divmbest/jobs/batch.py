@@ -21,7 +21,7 @@ from ..outputs.atomic import sweep
 from ..segmentation.model import Model
 from ..segmentation.segmenter import Progress
 from ..threads import thread_count
-from .figures import Labeling
+from .figures import ImageLabels
 from .image_job import FileReport, ImageJob
 from .matching import (
     Corrections,
@@ -37,7 +37,7 @@ from .tasks import connected, outcome_of, run_tasks, task_memory
 EXCLUDED: Final = "excluded"
 
 # For a file and the position of an image in it: the labels that a person accepted, or neither.
-Review = Callable[[Path, str], Labeling | Literal["excluded"] | None]
+Review = Callable[[Path, str], ImageLabels | Literal["excluded"] | None]
 # For an image that has ended: what is now stored of it, if the batch measures.
 Finished = Callable[[Found, ImageResult | None], object]
 
@@ -129,7 +129,7 @@ def apply_batch(
         Also solve the other candidates, and keep each image's figures, objects and thumbnail for
         `write_tables` and `read_results`.
     review
-        Says of each image whether it is `EXCLUDED`, or which `Labeling` stands in for the model's.
+        Says of each image whether it is `EXCLUDED`, or gives the `ImageLabels` that stand in.
         Without it, the earlier review of this `output` holds.
     resume
         Keep the labels that this model made from these very pixels, with these options.
@@ -233,7 +233,7 @@ class _Batch:
                         )
                 # Now, or an image that fails could remove a folder that another is about to use.
                 (job.folder / found.name).parent.mkdir(parents=True, exist_ok=True)
-                if isinstance(verdict, Labeling):
+                if isinstance(verdict, ImageLabels):
                     job.accept(found, verdict)
                     self.accepted.add(found)
             except USER_ERRORS as error:

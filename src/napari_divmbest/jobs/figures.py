@@ -24,21 +24,21 @@ Figures = dict[str, list[list[float]]]
 
 
 @dataclass(frozen=True)
-class Labeling:
+class ImageLabels:
     """Each pixel's class, and its object if those were told apart. 0 is none."""
 
     labels: Array
     objects: Array | None = None
 
     @classmethod
-    def of_objects(cls, objects: Array, classes: Array, background: int) -> "Labeling":
+    def of_objects(cls, objects: Array, classes: Array, background: int) -> "ImageLabels":
         """`classes` has the class of each number."""
         return cls(np.append(background, classes[1:]).astype(classes.dtype)[objects], objects)
 
-    def at(self, image: Stack, time: int) -> "Labeling":
+    def at(self, image: Stack, time: int) -> "ImageLabels":
         """One time point of a labeling of `image`."""
         parts = (part for part in (self.labels, self.objects) if part is not None)
-        return Labeling(*(image.labelled(part).take("T", time).pixels for part in parts))
+        return ImageLabels(*(image.labelled(part).take("T", time).pixels for part in parts))
 
 
 def unit_of(image: Stack) -> str:
@@ -54,7 +54,7 @@ def seconds_of(image: Stack, time: int) -> float | None:
 
 
 def class_figures(
-    frame: Stack, chosen: Labeling, candidates: Sequence[Labeling], classes: Array
+    frame: Stack, chosen: ImageLabels, candidates: Sequence[ImageLabels], classes: Array
 ) -> Figures:
     """The figures of `chosen`, with their range over it and the `candidates`."""
     labelings = [chosen, *(one for one in candidates if one is not chosen)]
@@ -89,8 +89,8 @@ def figures_in_blocks(
 
 def object_rows(
     frame: Stack,
-    chosen: Labeling,
-    candidates: Sequence[Labeling],
+    chosen: ImageLabels,
+    candidates: Sequence[ImageLabels],
     background: int | None,
     cancel: Event | None,
 ) -> Table:
@@ -120,7 +120,7 @@ def _channel_names(frame: Stack) -> Sequence[str]:
     return [f"channel {number}" for number in range(1, count + 1)] if count > 1 else ["intensity"]
 
 
-def objects_of(labeling: Labeling, background: int | None) -> tuple[Array, Array]:
+def objects_of(labeling: ImageLabels, background: int | None) -> tuple[Array, Array]:
     """Numbered objects, and the class of each number: 0 for those that are not in use."""
     labels, objects = labeling.labels, labeling.objects
     if objects is None:

@@ -26,12 +26,12 @@ from ..segmentation.series import frame_memory
 from ..segmentation.stack import Stack
 from ..threads import thread_count
 from .blocks import apply_blockwise
-from .figures import Labeling, figures_in_blocks, seconds_of, unit_of
+from .figures import ImageLabels, figures_in_blocks, seconds_of, unit_of
 from .matching import Corrections, candidate_names, spacing_for, without_background
 from .results import ImageResult, Status, TimePoint
 from .tasks import run_tasks
 from .time_points import (
-    Measured,
+    FrameMeasures,
     measure_reviewed,
     measured_classes,
     picture_of,
@@ -122,7 +122,7 @@ class ImageJob:
         at_once = int(min(thread_count(), image.length("T"), usable_memory(self.memory) // need))
         return work.keep() or (work.solve_in_blocks() if in_blocks else work.solve(at_once or 1))
 
-    def accept(self, found: Found, accepted: Labeling) -> None:
+    def accept(self, found: Found, accepted: ImageLabels) -> None:
         """Write the labels that a person has accepted, which `run` then keeps."""
         image, source = self._read(found)
         if accepted.labels.size != prod(image.label_shape):
@@ -175,7 +175,7 @@ class _Work:
         self.whole, self.blocks, self.classes = job.targets(found)
         self.spacing, notes = spacing_for(job.model, image)
         self.notes = [*filter(None, [image.doubt]), *image.notes, *notes]
-        self.frames: list[Measured] = []
+        self.frames: list[FrameMeasures] = []
 
     def keep(self) -> FileReport | None:
         """The report on labels that stay: those that a person made, or that this very job did."""
@@ -232,16 +232,16 @@ class _Work:
             stored, are_objects = self._stored(self.blocks), bool(job.model.splitter)
             shared = measured_classes(job.model), job.background, are_objects
             self.frames = [
-                Measured(doubt=1)
+                FrameMeasures(doubt=1)
                 if time in blocks.untrusted
-                else Measured(figures_in_blocks(self.image, stored.take("T", time), *shared))
+                else FrameMeasures(figures_in_blocks(self.image, stored.take("T", time), *shared))
                 for time in range(self.image.length("T"))
             ]
             stacks = (None, stored) if are_objects else (stored, None)
         self._remember("predicted", self.blocks, *stacks)
         return self._report(self.blocks, "done", blocks.approximate)
 
-    def write(self, make: Callable[[], Labeling], has_objects: bool) -> Labeling:
+    def write(self, make: Callable[[], ImageLabels], has_objects: bool) -> ImageLabels:
         """Claim the outputs before the labels are made. A resume goes by the last one written."""
         with ExitStack() as held:
             outputs: list[Output] = [
@@ -309,11 +309,11 @@ class _Work:
             replace(saved, image=fresh.image, file=fresh.file).save(self.job.folder, *parts)
         return True
 
-    def _predict(self, at_once: int) -> Labeling:
+    def _predict(self, at_once: int) -> ImageLabels:
         job, image, count = self.job, self.image, self.image.length("T")
         labels = image.labelled(np.empty(image.label_shape, job.model.classes.dtype))
         objects = job.model.splitter and image.labelled(np.empty(image.label_shape, np.int32))
-        frames: dict[int, Measured] = {}
+        frames: dict[int, FrameMeasures] = {}
         doubts: dict[int, str] = {}
 
         def on_done(time: int, outcome: Any) -> None:
@@ -337,7 +337,7 @@ class _Work:
         self.notes += distrust_notes(doubts, count)
         if objects and count > 1:
             self.frames = tracked(objects, labels, self.frames, self.cancel)
-        return Labeling(labels.pixels, objects.pixels if objects else None)
+        return ImageLabels(labels.pixels, objects.pixels if objects else None)
 
     def _stored(self, path: Path) -> Stack:
         labels = read_image(path)
@@ -348,7 +348,7 @@ class _Work:
             raise ValueError(f"{path} is kept, but does not have the size at which it is solved.")
         return self.image.labelled(labels.transposed(self.image.label_axes).pixels)
 
-    def _stacks(self, labeling: Labeling) -> tuple[Stack, Stack | None]:
+    def _stacks(self, labeling: ImageLabels) -> tuple[Stack, Stack | None]:
         objects = None if labeling.objects is None else self.image.labelled(labeling.objects)
         return self.image.labelled(labeling.labels), objects
 

@@ -14,10 +14,10 @@ from ..outputs import Output, Record, StrPath, claim
 from ..segmentation.result import Segmentation
 from ..segmentation.stack import Stack
 from .experiment import Experiment
-from .figures import FIGURES, Labeling, object_rows, unit_of
+from .figures import FIGURES, ImageLabels, object_rows, unit_of
 from .report import write_report
 from .results import ImageResult, TimePoint
-from .time_points import Measured, rows_of
+from .time_points import FrameMeasures, rows_of
 
 Row = dict[str, Cell]
 
@@ -81,10 +81,10 @@ def write_candidates_table(
     found = result.separation
     if found:
         pairs = zip(found.labels, found.classes, strict=True)
-        candidates = [Labeling.of_objects(*pair, result.classes[0]) for pair in pairs]
+        candidates = [ImageLabels.of_objects(*pair, result.classes[0]) for pair in pairs]
     else:
-        candidates = [Labeling(labels) for labels in result.labels]
-    measured: dict[int, list[Measured]] = {index: [] for index in chosen}
+        candidates = [ImageLabels(labels) for labels in result.labels]
+    measured: dict[int, list[FrameMeasures]] = {index: [] for index in chosen}
     for time in range(image.length("T")):
         now = [one.at(image, time) for one in candidates]
         for index, frames in measured.items():
@@ -92,7 +92,7 @@ def write_candidates_table(
             if found and found.parents:
                 parents = [found.parents[index].get(one, 0) for one in rows["label"].tolist()]
                 rows |= {"track": rows["label"], "parent": np.array(parents, int)}
-            frames.append(Measured(rows=rows))
+            frames.append(FrameMeasures(rows=rows))
     tables = {index: rows_of(frames) for index, frames in measured.items()}
     table = concatenate(
         [{"candidate": np.full(len(t["label"]), index + 1)} | t for index, t in tables.items()]

@@ -12,7 +12,7 @@ from ..objects.measuring import Table, concatenate
 from ..segmentation.inputs import channels_first
 from ..segmentation.model import Model
 from ..segmentation.stack import Stack, load
-from .figures import Figures, Labeling, class_figures, object_rows, objects_of
+from .figures import Figures, ImageLabels, class_figures, object_rows, objects_of
 from .matching import candidate_names
 
 # At full weight it drowns the candidates' disagreement, which says more of a result's accuracy.
@@ -20,7 +20,7 @@ _STRANGENESS_WEIGHT = 0.25
 
 
 @dataclass(frozen=True)
-class Measured:
+class FrameMeasures:
     """What was measured on one time point. `rows` has one for each object.
 
     Nothing is measured if there is a reason to `distrust` its labels.
@@ -41,7 +41,7 @@ def predict(
     background: int | None,
     measure: bool,
     cancel: Event | None,
-) -> tuple[Labeling, Measured]:
+) -> tuple[ImageLabels, FrameMeasures]:
     """To measure, every candidate is solved, for the ranges. Only a frame alone is refused."""
     pixels = frame.read()
     frame = frame.along(frame.space_axes + "C", [pixels])
@@ -54,20 +54,20 @@ def predict(
     if model.splitter:
         found = model.filter(model.separate(sources, None, chosen), pixels, spacing)
         pairs = zip(found.labels, found.classes, strict=True)
-        candidates = [Labeling.of_objects(*pair, model.classes[0]) for pair in pairs]
+        candidates = [ImageLabels.of_objects(*pair, model.classes[0]) for pair in pairs]
     else:
-        candidates = list(map(Labeling, model.solve(sources, model.chosen(chosen, False))))
+        candidates = list(map(ImageLabels, model.solve(sources, model.chosen(chosen, False))))
     labeling = candidates[chosen.index(candidate)]
     if levelled.doubt:
-        return labeling, Measured(doubt=1, distrust=levelled.doubt)
+        return labeling, FrameMeasures(doubt=1, distrust=levelled.doubt)
     if not measure:
-        return labeling, Measured()
+        return labeling, FrameMeasures()
     classes = measured_classes(model)
     figures = class_figures(frame, labeling, candidates, classes)
     rows = object_rows(frame, labeling, candidates, background, cancel)
     others = [one.labels for one in candidates if one is not labeling]
     doubt = _doubt(labeling.labels, others, classes, levelled.strangeness)
-    return labeling, Measured(figures, rows, doubt)
+    return labeling, FrameMeasures(figures, rows, doubt)
 
 
 def measured_classes(model: Model) -> Array:
@@ -83,7 +83,7 @@ def measure_reviewed(
     background: int | None,
     stored_as_0: int | None,
     cancel: Event | None,
-) -> list[Measured]:
+) -> list[FrameMeasures]:
     """In stored labels, 0 is the class `stored_as_0`, or else the lowest class if they lack that.
 
     Objects need no labels if there is only one class for them.
@@ -102,20 +102,20 @@ def measure_reviewed(
         if len(strange := np.setdiff1d(present, [0, *classes])) and parts is None:
             raise ValueError(f"Its labels are kept, but {strange[0]} is none of the classes.")
         zero = stored_as_0 or (0 if classes[0] in present else classes[0])
-        labeling = Labeling(np.where(stored, stored, zero), parts)
+        labeling = ImageLabels(np.where(stored, stored, zero), parts)
         figures = class_figures(frame, labeling, (), classes)
-        frames.append(Measured(figures, object_rows(frame, labeling, (), background, cancel)))
+        frames.append(FrameMeasures(figures, object_rows(frame, labeling, (), background, cancel)))
     return frames
 
 
 def tracked(
-    objects: Stack, labels: Stack, frames: Sequence[Measured], cancel: Event | None
-) -> list[Measured]:
+    objects: Stack, labels: Stack, frames: Sequence[FrameMeasures], cancel: Event | None
+) -> list[FrameMeasures]:
     """Number the objects of a series by their tracks: in place, and in the returned rows."""
     from ..objects.tracking import track
 
     movie, kinds = (np.moveaxis(one.pixels, one.axes.index("T"), 0) for one in (objects, labels))
-    classes = [objects_of(Labeling(*pair), None)[1] for pair in zip(kinds, movie, strict=True)]
+    classes = [objects_of(ImageLabels(*pair), None)[1] for pair in zip(kinds, movie, strict=True)]
     tracks = track(movie, objects.spacing, classes=classes, cancel=cancel)
     movie[...] = tracks.labels
     renumbered = []
@@ -133,7 +133,7 @@ def tracked(
     return renumbered
 
 
-def rows_of(frames: Sequence[Measured]) -> Table:
+def rows_of(frames: Sequence[FrameMeasures]) -> Table:
     """The objects of all the time points."""
     if len(frames) == 1:
         return frames[0].rows
@@ -149,7 +149,7 @@ def picture_of(
     image: Stack,
     labels: Stack | None,
     objects: Stack | None,
-    frames: Sequence[Measured],
+    frames: Sequence[FrameMeasures],
     classes: Array,
     background: int | None,
 ) -> bytes:

@@ -10,7 +10,7 @@ import numpy as np
 from ...arrays import Array
 from ...io.project.packed import Packed
 from ...io.project.records import Batch, Work
-from ...jobs.figures import Labeling
+from ...jobs.figures import ImageLabels
 from ...jobs.matching import Corrections, spacing_for
 from ...objects.filters import Filter
 from ...segmentation.axes import shape_text, without_ones
@@ -57,7 +57,7 @@ def predicted(
 
 def standing_in(
     batch: Batch, model: Model, work: Work, classes: Classes, cancel: Event
-) -> Labeling:
+) -> ImageLabels:
     """A reviewed image's own labels, in its file's order of axes. The model fills any gaps."""
     image = _read(batch, model, work)
     ordered, filters = _in_order(image), filters_of(model)
@@ -72,7 +72,9 @@ def standing_in(
         own = _filled(own, own_labels(anew.work, classes, scene, filters))
     labels, objects = own
     parts = (part.reshape(ordered.label_shape) for part in (labels, objects) if part is not None)
-    return Labeling(*(ordered.labelled(one).transposed(image.label_axes).pixels for one in parts))
+    return ImageLabels(
+        *(ordered.labelled(one).transposed(image.label_axes).pixels for one in parts)
+    )
 
 
 def filters_of(model: Model) -> tuple[Filter, ...]:

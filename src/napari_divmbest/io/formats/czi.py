@@ -16,7 +16,7 @@ from czifile import CziFile
 from ...arrays import Window
 from ...segmentation.stack import Stack
 from ..lazy import in_chunks
-from ..stored import CUT_SHORT, Description, StoredImage, stack_of
+from ..stored import CUT_SHORT, Metadata, StoredImage, stack_of
 
 _IN_AN_IMAGE = "TZCYX0"  # Scenes, views, phases and the like are separate images.
 _CHUNK_SIDE = 4096
@@ -62,7 +62,7 @@ def _read(file: Any, path: Path, xml: ElementTree.Element, numbers: list[int]) -
             tiles[tuple((start[:-3] + offset).tolist())].append((number, start, size))
     names = [one.get("Name", "") for one in xml.iterfind(".//Image/Dimensions/Channels/Channel")]
     count = shape[letters.index("C")] if "C" in letters else 1
-    stated = Description(channel_names=names[first_channel : first_channel + count])
+    stated = Metadata(channel_names=names[first_channel : first_channel + count])
     for distance in xml.iterfind(".//Scaling/Items/Distance"):
         stated.sizes[distance.get("Id", "")] = float(distance.findtext("Value") or 0) * 1e6, "um"
     stated.sizes["T"] = xml.findtext(".//Dimensions/T/Positions/Interval/Increment"), "second"

@@ -17,7 +17,7 @@ from pydicom.pixels.utils import pixel_array
 from ...arrays import Window
 from ...segmentation.stack import Stack
 from ..lazy import in_chunks
-from ..stored import CUT_SHORT, Description, StoredImage, is_dicom, placed, stack_of
+from ..stored import CUT_SHORT, Metadata, StoredImage, is_dicom, placed, stack_of
 
 _SAME_PLACE = 3  # decimals of a millimetre
 _UNEVEN = 0.05
@@ -94,7 +94,7 @@ def _read(headers: dict[Path, Any], damaged: Sequence[Path]) -> Stack:
         _stated(headers[file], at, "PlanePositionSequence", "ImagePositionPatient")
         for file, at in frames
     ]
-    stated, to_patient = Description({"X": (across, "mm"), "Y": (down, "mm")}), None
+    stated, to_patient = Metadata({"X": (across, "mm"), "Y": (down, "mm")}), None
     grid, letters = np.arange(len(frames))[:, None], "TZ" if "FrameTime" in first else "?C"
     stated.sizes["T"] = first.get("FrameTime"), "millisecond"
     if size and turn and all(places):

@@ -11,7 +11,7 @@ import h5py
 
 from ...segmentation.stack import Stack
 from .. import lazy
-from ..stored import Description, StoredImage, stack_of
+from ..stored import Metadata, StoredImage, stack_of
 
 
 @contextmanager
@@ -29,7 +29,7 @@ def open_images(path: Path) -> Iterator[list[StoredImage]]:
 
 def _read(path: Path, dataset: Any) -> Stack:
     keys = [dimension.label for dimension in dataset.dims]
-    stated = Description()
+    stated = Metadata()
     if "axistags" in dataset.attrs:
         tags = json.loads(dataset.attrs["axistags"])["axes"]
         keys = [tag["key"] for tag in tags] if len(tags) == dataset.ndim else keys

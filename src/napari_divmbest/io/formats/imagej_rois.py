@@ -10,7 +10,7 @@ from roifile import ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from ...segmentation.stack import Stack
 from ..legend import Legend
-from ..outlines import Outline, outlines
+from ..outlines import Tracing, outlines
 from ..shapes import Figure
 
 _LINES = (ROI_TYPE.LINE, ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE, ROI_TYPE.ANGLE)
@@ -36,7 +36,7 @@ def write(path: Path, labels: Stack, legend: Legend) -> None:
             archive.writestr(f"{entry}.roi", roi.tobytes())
 
 
-def _selection(outline: Outline) -> ImagejRoi:
+def _selection(outline: Tracing) -> ImagejRoi:
     rings = [ring[:-1] for polygon in outline.polygons for ring in polygon]
     corners = np.concatenate(rings)
     roi = ImagejRoi(roitype=ROI_TYPE.TRACED, version=228)

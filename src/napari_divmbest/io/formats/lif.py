@@ -11,7 +11,7 @@ from liffile import LifFile
 from ...arrays import Window
 from ...segmentation.stack import Stack
 from ..lazy import in_chunks
-from ..stored import CUT_SHORT, Description, StoredImage, positions, stack_of
+from ..stored import CUT_SHORT, Metadata, StoredImage, positions, stack_of
 
 _APART = ("M", "A", "L")  # a mosaic's tiles or marked positions, angles and loops
 
@@ -36,7 +36,7 @@ def _read(image: Any, number: int, index: tuple[Any, ...]) -> Stack:
     # A scan of wavelengths has those as its channels.
     letters = "".join("C" if dim in "λΛ" and "C" not in sizes else dim[0] for dim in sizes)
     dyes = image.xml_element.iterfind(".//ChannelDescription/ChannelProperty[Key='DyeName']/Value")
-    stated = Description(channel_names=[dye.text for dye in dyes])
+    stated = Metadata(channel_names=[dye.text for dye in dyes])
     for axis in image.xml_element.iterfind("Data/Image/ImageDescription/Dimensions/*"):
         role = {"1": "X", "2": "Y", "3": "Z", "4": "T"}.get(axis.get("DimID"), "")
         unit, factor = {"m": ("um", 1e6), "s": ("s", 1)}.get(axis.get("Unit"), (None, 0))

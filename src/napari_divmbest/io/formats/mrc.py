@@ -13,7 +13,7 @@ import numpy as np
 from ...arrays import Window
 from ...segmentation.stack import Stack
 from ..lazy import in_chunks
-from ..stored import CUT_SHORT, Description, StoredImage, stack_of
+from ..stored import CUT_SHORT, Metadata, StoredImage, stack_of
 
 _OF_SEPARATE_VIEWS = (".mrcs", ".st", ".ali")  # particles, movies and tilt series
 
@@ -40,7 +40,7 @@ def _read(path: Path) -> Stack:
         # The header says along which axis of the cell its columns, rows and sections run.
         order = [int(header[name]) - 1 for name in ("mapc", "mapr", "maps")]
         starts = [int(header[f"n{letter}start"]) for letter in "xyz"]
-    stated = Description()
+    stated = Metadata()
     for role, axis, start in zip(
         "XYZ", order if min(order) == 0 else range(3), starts, strict=True
     ):

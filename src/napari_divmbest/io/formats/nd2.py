@@ -12,7 +12,7 @@ from nd2 import ND2File
 from ...arrays import Window
 from ...segmentation.stack import Stack
 from ..lazy import in_chunks
-from ..stored import Description, StoredImage, stack_of
+from ..stored import Metadata, StoredImage, stack_of
 
 _IN_A_FRAME = "CYXS"
 
@@ -30,7 +30,7 @@ def open_images(path: Path) -> Iterator[list[StoredImage]]:
 def _read(file: Any, position: int) -> Stack:
     sizes = {letter: length for letter, length in file.sizes.items() if letter != "P"}
     channels = getattr(file.metadata, "channels", None) or ()  # The oldest files list none.
-    stated = Description(channel_names=[one.channel.name for one in channels])
+    stated = Metadata(channel_names=[one.channel.name for one in channels])
     is_known = channels[0].volume.axesCalibrated if channels else (False,) * 3
     for role, size, known in zip("XYZ", file.voxel_size(), is_known, strict=True):
         stated.sizes[role] = size * known, "micrometer"
