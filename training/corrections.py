@@ -34,6 +34,7 @@ from napari_divmbest.candidates import correction  # noqa: E402
 FOLDER = ROOT / "build" / "corrections"
 STROKES, SAMPLES, MOST_CLASSES = 3, 128, 12
 PRICES = 0.2, 1.0, 1.0
+CAUTION = 1.2  # nats against every change, which harms less often on kinds that were left out
 HARM = 4  # how many times a loss of IoU counts, beside a gain
 
 
@@ -161,7 +162,7 @@ def gains(batch, chances):
     return (after[0] / after[1].clamp(min=1e-3) * batch["scored"]).sum(axis=1) - before, before
 
 
-def fit(lessons, steps=2500):
+def fit(lessons, steps=1200):
     """For the share of the error that goes, with a heavy price on making things worse."""
     torch.manual_seed(0)
     every = tensors(lessons)
@@ -187,6 +188,7 @@ def fit(lessons, steps=2500):
     with torch.no_grad():
         layers[0].bias -= layers[0].weight @ (mean / deviation)
         layers[0].weight /= deviation
+        layers[-1].bias -= CAUTION
     numbers = {"prices": np.array(PRICES, np.float32)}
     for name, layer in zip(("first", "second", "last"), layers, strict=True):
         numbers[name] = layer.weight.detach().numpy()
@@ -197,7 +199,7 @@ def fit(lessons, steps=2500):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="the folder that holds cases/")
-    parser.add_argument("--images", type=int, default=640, help="how many to simulate")
+    parser.add_argument("--images", type=int, default=288, help="how many to simulate")
     arguments = parser.parse_args()
     FOLDER.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)

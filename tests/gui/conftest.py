@@ -21,7 +21,6 @@ def viewer(request):
     request.getfixturevalue("qapp")
     viewer = napari.Viewer()
     viewer.window.resize(1366, 768)
-    gc.freeze()  # napari collects garbage at each removal of a layer, which is slow otherwise
     yield viewer
     gc.unfreeze()
     viewer.close()
@@ -32,6 +31,8 @@ def user(viewer, qtbot, recovery_folder):
     """Someone at an empty viewer with the widget open."""
     from gui.user import User
 
+    gc.collect()
+    gc.freeze()  # napari collects garbage at each removal of a layer, which is slow otherwise
     user = User(viewer)
     user.widget.settings.controls["m"].value = 3  # making layers takes most of a test's time
     yield user

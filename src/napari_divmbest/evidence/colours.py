@@ -81,6 +81,12 @@ class ColourSpace:
             padding = np.where(np.isnan(padding), np.nan, ColourSpace.fit(image).padding)
         return replace(self, low=low, span=span, padding=padding)
 
+    def drifted(self, drift: float) -> "ColourSpace":
+        """Reading an image as if its brightness and its stain were a little off, by 1 or so."""
+        tint = 1 + 0.5 * np.cos(2.1 * np.arange(len(self.low))) * (len(self.low) > 1)
+        low = self.low + 0.12 * drift * tint * self.span
+        return replace(self, low=low, span=self.span * 2 ** (-0.15 * drift))
+
     def __call__(self, image: Array) -> tuple[Floats, Array | None]:
         """Colours (components, *shape), and which pixels have no value, if any.
 

@@ -26,6 +26,7 @@ class Example:
     scribbles: Array
     scores: Array | None = None
     steps: tuple[float, ...] | None = None  # its spacing in the first image's unit, if another
+    drift: float = 0  # see `ColourSpace.drifted`
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +101,7 @@ def _as_sources(
         pixels, space = levelled.pixels, levelled.space
     return replace(
         like,
-        image=like.image.of_another(pixels, space, example.steps),
+        image=like.image.of_another(pixels, space.drifted(example.drift), example.steps),
         strokes=number_strokes(example.scribbles, shape, classes)[1],
         scores=None if example.scores is None else read_scores(example.scores, shape),
         known={},

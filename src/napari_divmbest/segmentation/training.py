@@ -24,7 +24,8 @@ from .stack import Stack
 from .teaching import Example
 
 _MOST_IMAGES = 24  # Of more, an even selection teaches.
-_MOST_LEFT_OUT = 4
+_MOST_LEFT_OUT = 3
+_FEW_IMAGES, _FEW_PIXELS = 4, 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,9 +90,11 @@ def train(
         others = taught[:index] + taught[index + 1 :]
         if others and len(np.unique(np.concatenate([o.classes for o in others]))) == len(classes):
             without = _model(others, replace(chosen, m=1, objects=False), cancel)
-            trials.append(_trial(replace(without, outer=model.outer), model, taught[index], cancel))
+            without = replace(without, outer=model.outer)
+            for drift in (0,) if chosen.absolute else (0, 1.5 * (-1) ** turn):
+                trials.append(_trial(without, model, taught[index], drift, cancel))
     report(0.8, "Choosing the candidates")
-    trials = trials or [_trial(model, model, taught[0], cancel)]
+    trials = trials or [_trial(model, model, taught[0], 0, cancel)]
     candidates = best_candidates(model.candidates, trials, model.classes, cancel)
     source = fingerprint(*(one.pixels for one in taught))
     model = replace(model, settings=chosen, candidates=candidates, source=source)
@@ -187,16 +190,22 @@ def _leading(taught: Sequence[_Taught]) -> _Taught:
 def _model(taught: Sequence[_Taught], settings: Settings, cancel: Event | None) -> Model:
     first = _leading(taught)
     segmenter = Segmenter(first.pixels, 0, first.spacing)
+    # A few images are also shown a little off, which many would show by themselves.
+    is_few = len(taught) <= _FEW_IMAGES and sum(one.labels.size for one in taught) <= _FEW_PIXELS
+    drifts = (0, 1, -1) if is_few and not settings.absolute else (0,)
     examples = [
-        Example(one.pixels, one.labels, steps=in_units(one.spacing, segmenter.unit))
+        Example(one.pixels, one.labels, steps=in_units(one.spacing, segmenter.unit), drift=drift)
+        for drift in drifts
         for one in taught
     ]
     return segmenter.segment(first.scribbles, settings, examples=examples, cancel=cancel).model
 
 
-def _trial(without: Model, whole: Model, one: _Taught, cancel: Event | None) -> Trial:
+def _trial(without: Model, whole: Model, one: _Taught, drift: float, cancel: Event | None) -> Trial:
     """What a model that was taught `without` the image sees in it, and what it should find."""
-    sources = without.sources(without.level(one.pixels), None, None, one.spacing, cancel)
+    levelled = without.level(one.pixels)
+    levelled = replace(levelled, space=levelled.space.drifted(drift))
+    sources = without.sources(levelled, None, None, one.spacing, cancel)
     evidence = gather(sources, [n for n, cue in sources.cues.items() if not cue.needs_strokes])
     _, truth = number_strokes(one.labels, one.labels.shape, whole.classes)
     return Trial(evidence, whole.settings, dict(whole.discounts), truth)
