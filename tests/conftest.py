@@ -5,6 +5,14 @@ from uuid import uuid4
 import pytest
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process has the screen to itself, and the other runs the rest meanwhile."""
+    for item in items:
+        if "viewer" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.xdist_group("screen"))
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of evaluation data, which is not part of the project."""
