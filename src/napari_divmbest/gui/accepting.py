@@ -27,7 +27,7 @@ def accept(editor: Editor, how: AcceptAs) -> None:
         _take(
             editor, step, f'Accepted into "{step.after.name}". Measure or export it under Results.'
         )
-    elif not classes.any():
+    elif not classes.any() and (tally is None or how is AcceptAs.OBJECT):
         raise ValueError("This candidate is all background, so there is no object to accept.")
     elif how is AcceptAs.OBJECT:
         step = accepting.as_next_object(work, classes)

@@ -10,7 +10,7 @@ from napari import Viewer
 from napari.layers import Labels, Layer
 
 from ..arrays import Array
-from ..io.project.records import KEPT, Grid
+from ..io.project.records import CLASSES, OBJECTS, Grid
 from .layers import add_layer, class_colormap, forget_history, labels_layer, object_colormap, place
 from .state.corrections import Version, with_edits
 from .state.objects import ObjectVersion, has_objects
@@ -104,9 +104,7 @@ class CandidateLayers:
             found = work.candidates
             on_show = work.id, found and (found.objects or found.labels)[work.current]
             if work.id != self._image:  # accepted labels are easier to judge by themselves
-                self.is_veiled = any(
-                    result.grid == work.grid and result.kind != KEPT for result in work.results
-                )
+                self.is_veiled = any(map(work.accepted, (CLASSES, OBJECTS)))
             elif on_show != self._on_show:
                 self.is_veiled = False
             self._on_show = on_show

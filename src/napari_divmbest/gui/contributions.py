@@ -46,7 +46,8 @@ def _read_project(path: str) -> list[Any]:
 
     if (viewer := napari.current_viewer()) is None:
         raise ValueError("A project needs a napari window to open in.")
-    show_widget(viewer).open_project(Path(path))
+    widget = show_widget(viewer)
+    widget.editor.attempt(lambda: widget.open_project(Path(path)))
     return _NO_LAYERS
 
 

@@ -19,7 +19,7 @@ from .layers import levels_of, picture_layer, picture_of, place
 from .opening import pixels_of, read_layers
 from .recognising import extent_of, is_reopened, shows_same_scene
 from .source import LARGEST_CANVAS, Canvas, Source
-from .state.project import Project, outdated
+from .state.project import Project, afresh, outdated
 
 
 class ImageLayers:
@@ -106,7 +106,7 @@ class ImageLayers:
             setattr(layer, name, (getattr(layer, name)[0], *getattr(old[0], name)))
         self._add(layer, pixels)
         others = (one for one in work.pictures if one.scores is not None)
-        self.project.put(replace(outdated(work), pictures=(self._picture(layer), *others)))
+        self.project.put(replace(afresh(work), pictures=(self._picture(layer), *others)))
         for part in [one for one in self.layers if self.work_of(one) is None]:
             self._remove(part)
 
@@ -122,7 +122,7 @@ class ImageLayers:
                 self._data[layer] = layer.data
                 works = self.project.images.values()
                 users = [w for w in works if pixels in [one.pixels for one in w.pictures]]
-                self.project.put(*map(outdated, users))
+                self.project.put(*map(afresh, users))
         for work in list(self.project.images.values()) if lost else ():
             if any(one.pixels in lost for one in work.pictures):
                 self._lose(work, lost)
@@ -196,7 +196,7 @@ class ImageLayers:
         kept = (
             p for p in pictures if p.is_channel or p.scores is not None or p.pixels not in theirs
         )
-        self.project.put(replace(outdated(work), pictures=tuple(kept)))
+        self.project.put(replace(afresh(work), pictures=tuple(kept)))
 
     def choose_scores(self, value: int, layer: Image | None) -> None:
         pictures = [
@@ -207,7 +207,7 @@ class ImageLayers:
         ]
         if layer is not None:
             pictures.append(replace(self._picture(layer), is_channel=False, scores=value))
-        self.project.put(replace(outdated(self.project.work), pictures=tuple(pictures)))
+        self.project.put(replace(afresh(self.project.work), pictures=tuple(pictures)))
 
     def canvas_for(self, work: Work, labels: Labels) -> Canvas | None:
         """The grid of an open image that ready-made labels lie on, if they do."""
@@ -299,13 +299,14 @@ class ImageLayers:
             is_used = any(
                 p.pixels in lost and (p.is_channel or p.scores is not None) for p in work.pictures
             )
-            self.project.put(replace(outdated(work) if is_used else work, pictures=pictures))
+            self.project.put(replace(afresh(work) if is_used else work, pictures=pictures))
             return
         if work.id == self.project.shown:
             others = (self.work_of(layer) for layer in reversed(self.layers))
             other = next((one for one in others if one and self.channels_of(one)), None)
             self.project.show(other.id if other else None)
-        if work.is_blank and not any(lost.get(one.pixels) for one in work.pictures):
+        is_listed = work.listing or any(lost.get(one.pixels) for one in work.pictures)
+        if work.is_blank and not is_listed:
             self.project.remove(work.id)
 
     def _switch(self) -> None:
@@ -356,7 +357,7 @@ class ImageLayers:
             if self.layer_of(picture) is None:
                 if not picture.pixels.open():
                     self.changed_files.append(picture.pixels.files[0].name)
-                    self.project.put(outdated(self.project.work), incidental=True)
+                    self.project.put(afresh(self.project.work), incidental=True)
                 self._add(picture_layer(picture), picture.pixels, borrowed=True)
 
     def _derive(self) -> None:

@@ -13,7 +13,7 @@ from ..io.project.packed import Packed
 from ..io.project.records import Batch, Work
 from .editor import Editor
 from .runner import Run
-from .state.review import found_of
+from .state.review import found_of, is_reviewed
 
 if TYPE_CHECKING:
     from ..segmentation import Segmentation
@@ -25,7 +25,7 @@ class Predictor(QObject):
     def __init__(self, editor: Editor, parent: QObject) -> None:
         super().__init__(parent)
         self.project, self.runner = editor.project, editor.runner(self)
-        self.may_download = False
+        self._allowed: str | None = None
         self._ready: dict[tuple[str, Packed | None], Segmentation] = {}
 
     @property
@@ -34,6 +34,10 @@ class Predictor(QObject):
         project = self.project
         can_predict = project.batch.model is not None and found_of(project.work) is not None
         return can_predict and (project.work.is_predicted or len(project.stroke_counts) < 2)
+
+    def allow(self) -> None:
+        """The user has asked for this project's model, whatever network that needs."""
+        self._allowed = self.project.batch.id
 
     def solving(self) -> Callable[[Run], "Segmentation"]:
         """The work of solving the image on show, as it is now."""
@@ -48,7 +52,9 @@ class Predictor(QObject):
         with project.changed.blocked():
             project.set_result(result)
             work = project.work
-            current = work.current if work.is_touched else project.batch.candidate
+            current = (
+                work.current if is_reviewed(work) or work.preferred else project.batch.candidate
+            )
             project.update(is_predicted=True, current=current, incidental=True)
         project.changed.emit()
 
@@ -81,7 +87,7 @@ class Predictor(QObject):
 
         assert batch.model is not None
         model = unpacked(batch.model)
-        if model.settings.features == "deep" and not self.may_download:
+        if model.settings.features == "deep" and batch.id != self._allowed:
             raise Cancelled
         return predicted(batch, model, work, previous.array if previous else None, run.cancel)
 

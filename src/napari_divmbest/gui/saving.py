@@ -36,8 +36,9 @@ def save_project(editor: Editor, path: Path) -> None:
     saved, revision = project.snapshot(), project.revision
 
     def done(left_out: list[str]) -> None:
-        editor.project_file = path
-        project.mark_saved(revision)
+        if project.batch.id == saved.batch.id:  # Another project may have been opened since.
+            editor.project_file = path
+            project.mark_saved(revision)
         if left_out:
             editor.complain(
                 f'Saved {path.name}, without the pixels of "{left_out[0]}": they are in no file, '

@@ -67,7 +67,7 @@ class Solver(QObject):
 
     def segment(self) -> None:
         """What the Segment button does."""
-        self.predictor.may_download = True
+        self.predictor.allow()
         self.encoder.allow()
         if self.editor.images.source is not None and self.editor.stray is None:
             need_canvas(self.editor)
@@ -76,7 +76,7 @@ class Solver(QObject):
 
     def segment_without_model(self) -> None:
         """From the strokes of a predicted image alone, as if it had never been predicted."""
-        self.project.update(is_predicted=False, history={}, preferred=None)
+        self.project.update(is_predicted=False, history={}, picks={}, preferred=None)
         self.segment()
 
     def follow(self) -> None:

@@ -282,7 +282,8 @@ class DiverseSegmentation(QWidget):
         self.editor.project_file = path
         work = self.editor.project.work
         # Opening a file is no request to download the network that it names.
-        if work.strokes and work.candidates is None and saved.settings.features != "deep":
+        may_fetch = saved.settings.features == "deep" or saved.batch.model is not None
+        if work.strokes and work.candidates is None and not may_fetch:
             self.editor.attempt(self.solver.segment)
 
     def _show_status(self) -> None:

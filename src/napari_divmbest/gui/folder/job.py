@@ -138,7 +138,7 @@ class FolderJob(QObject):
         review.list_opened(project)
         output = project.batch.output or review.new_output(project)
         saved, classes = project.snapshot(), project.classes
-        self.applier.solver.predictor.may_download = True
+        self.applier.solver.predictor.allow()
 
         def done(learnt: Any) -> None:
             if learnt:

@@ -18,7 +18,7 @@ from ..folder.job import FolderJob, show_file
 from ..painting import add_class
 from ..solving import Solver
 from ..state.objects import has_objects
-from ..state.review import State, address_of
+from ..state.review import State, accepted_of, address_of
 from .classes import ClassRows
 from .image_list import ImageList, ImageRows
 from .parts import Choice, Panel, add, captioned, label, row
@@ -130,7 +130,10 @@ class FolderPanel(Panel):
             self.editor.say("That was the last image. Teach again, or make the tables.")
 
     def accept_and_go_on(self) -> None:
-        self._accept(AcceptAs.INSTANCES if has_objects(self.project.work) else AcceptAs.CLASSES)
+        work = self.project.work
+        # A hidden candidate must not replace the accepted labels on show, which may be touched up.
+        if not (self.editor.candidate_layers.is_veiled and accepted_of(work)):
+            self._accept(AcceptAs.INSTANCES if has_objects(work) else AcceptAs.CLASSES)
         self.project.update(is_excluded=False)
         self.step(1)
 

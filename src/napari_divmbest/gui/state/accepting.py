@@ -30,15 +30,16 @@ class Accept:
     def done(self, work: Work) -> Work:
         if self.cleared:
             work = replace(uncorrected(work), strokes=NO_MARKS, candidates=None, current=0)
-        return with_result(work, self.after)
+        others = (one for one in work.results if one.id != self.after.id)
+        return replace(work, results=(*others, self.after))
 
     def undone(self, work: Work) -> Work:
         """What the user has painted since stays."""
         now = next(one for one in work.results if one.id == self.after.id)
         before = self.before.labels.array
         labels = np.where(before != self.after.labels.array, before, now.labels.array)
-        objects = now.objects | self.before.objects
-        work = with_result(work, replace(now, labels=Packed(labels), objects=objects))
+        now = replace(now, labels=Packed(labels), objects=now.objects | self.before.objects)
+        work = with_result(work, replace(now, is_undone=self.before.is_undone and not labels.any()))
         if (old := self.cleared) is None:
             return work
         strokes, is_same = old.strokes.updated(work.strokes), old.box == work.box
@@ -84,7 +85,7 @@ def classes_on_show(
 def as_classes(work: Work, classes: Array, solved: Array) -> Accept:
     before, labels, view = _start(work, CLASSES, classes.dtype)
     view[solved] = classes[solved]
-    return Accept(before, replace(before, labels=Packed(labels)))
+    return Accept(before, _filled(before, labels, {}))
 
 
 def as_next_object(work: Work, classes: Array) -> Accept:
@@ -96,7 +97,7 @@ def as_next_object(work: Work, classes: Array) -> Accept:
     values, counts = np.unique(classes[free], return_counts=True)
     origins = before.objects | {number: AcceptedObject(int(values[counts.argmax()]), split=False)}
     cleared = replace(work, candidates=work.candidates and replace(work.candidates, result=None))
-    return Accept(before, replace(before, labels=Packed(labels), objects=origins), cleared)
+    return Accept(before, _filled(before, labels, origins), cleared)
 
 
 def as_instances(
@@ -127,14 +128,17 @@ def as_instances(
     for old in np.flatnonzero(is_new).tolist():
         parent = None if parents is None else renamed.get(parents.get(old, 0), 0)
         origins[renamed[old]] = AcceptedObject(int(values[old]), split=True, parent=parent)
-    after = replace(before, labels=Packed(labels), objects=origins)
-    return Accept(before, after), int(is_new.sum())
+    return Accept(before, _filled(before, labels, origins)), int(is_new.sum())
+
+
+def _filled(result: Result, labels: Array, objects: dict[int, AcceptedObject]) -> Result:
+    return replace(result, labels=Packed(labels), objects=objects, is_undone=False)
 
 
 def _start(work: Work, kind: Kind, dtype: np.dtype) -> tuple[Result, Array, Array]:
     """The result as it is, and a copy of its labels to change through a view."""
     assert work.grid is not None
     blank = Packed(np.zeros(work.grid.layer_shape, dtype))
-    result = work.accepted(kind) or Result(kind, kind, work.grid, blank)
+    result = work.result(kind) or Result(kind, kind, work.grid, blank, is_undone=True)
     labels = result.labels.array.astype(np.result_type(result.labels.dtype, dtype))
     return result, labels, work.grid.view(labels)

@@ -29,7 +29,11 @@ def own_labels(
     """
     objects, background = None, classes.background
     if accepted := accepted_of(work):
-        result = accepted[0]
+        result, earlier = accepted[0], accepted[-1]
+        if earlier.kind == OBJECTS and np.array_equal(
+            earlier.labels.array != 0, result.labels.array != 0
+        ):
+            result = earlier  # They are those classes, told apart.
         labels = result.grid.view(result.labels.array)
         if result.kind == OBJECTS:
             usual = next(value for value in classes.known if value != background)

@@ -19,8 +19,9 @@ from ...segmentation.result import Segmentation
 from ...segmentation.series import SeriesSegmenter
 from ...segmentation.stack import Stack
 from .classes import Classes
+from .corrections import corrected_strokes
 from .own_labels import OwnLabels, own_labels
-from .project import Project
+from .project import Project, previous_of
 from .review import address_of
 
 
@@ -44,9 +45,12 @@ def predicted(
     """Over the image's region, and agreeing with its strokes."""
     image = _in_order(_read(batch, model, work))
     mask = work.mask.array.astype(bool) if work.mask else None
-    if not np.isin(work.strokes.values, model.classes).all():
+    marks = work.strokes
+    if model.splitter and (work.mixes or work.edits):  # They cannot lie on top of objects.
+        marks = corrected_strokes(replace(work, candidates=None), int(model.classes[0]))
+    if not np.isin(marks.values, model.classes).all():
         raise ValueError("The model does not know one of these classes yet: teach it again.")
-    strokes = work.strokes.dense(work.shape, work.region) if work.strokes else None
+    strokes = marks.dense(work.shape, work.region) if marks else None
     segmenter = SeriesSegmenter(image.crop(work.region) if work.box else image, mask)
     spacing, _ = spacing_for(model, image)
     result = segmenter.apply(model, strokes, spacing=spacing, previous=previous, cancel=cancel)
@@ -65,16 +69,26 @@ def standing_in(
     own = own_labels(work, classes, scene, filters)
     if own is None or not own[0].all():
         anew = Project()
-        whole = replace(work, box=None, mask=None, candidates=None, history={}, results=())
+        whole = replace(
+            work, box=None, mask=None, candidates=None, history={}, picks={}, results=()
+        )
         anew.put(whole)
         anew.show(whole.id)
-        anew.set_result(predicted(batch, model, whole, None, cancel))
+        anew.set_result(predicted(batch, model, whole, _last_seen(work), cancel))
         own = _filled(own, own_labels(anew.work, classes, scene, filters))
     labels, objects = own
     parts = (part.reshape(ordered.label_shape) for part in (labels, objects) if part is not None)
     return ImageLabels(
         *(ordered.labelled(one).transposed(image.label_axes).pixels for one in parts)
     )
+
+
+def _last_seen(work: Work) -> Array | None:
+    """The answer that was left on show, if a solve of the whole image would start from it."""
+    if work.box or work.mask or not work.history or (found := work.candidates) is None:
+        return None
+    labels = previous_of(work) if found.rough == work.current else found.labels[work.current]
+    return labels.array if labels else None
 
 
 def filters_of(model: Model) -> tuple[Filter, ...]:

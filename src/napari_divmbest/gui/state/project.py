@@ -121,9 +121,19 @@ class Project:
         self._announce(incidental=self.images.pop(image).is_blank)
 
     def set_classes(self, classes: Classes) -> None:
+        self._check_background(classes)
         if classes != self.classes:
             self.classes = classes
             self._announce()
+
+    def _check_background(self, classes: Classes) -> None:
+        """Accepted classes hold the background as 0, so another would change what they say."""
+        for work in self.images.values() if classes.background != self.classes.background else ():
+            if any(one.kind == CLASSES and not one.is_undone for one in work.results):
+                raise ValueError(
+                    f'Classes were accepted on "{work.name}" with the present background, so it '
+                    "must stay. Undo that accept, or delete and discard its layer."
+                )
 
     def add_class(self) -> int:
         value = self.classes.free_value()
@@ -132,7 +142,7 @@ class Project:
 
     def remove_class(self, value: int) -> None:
         """Its strokes and corrections on the image on show go with it."""
-        classes = self.classes.without(value)
+        self._check_background(classes := self.classes.without(value))
         for other in self.images.values():
             if other.id != self.shown and _uses_class(other, value):
                 raise ValueError(f'That class is also used on "{other.name}", so it must stay.')
@@ -143,7 +153,7 @@ class Project:
             self.change_settings(border=0)
 
     def object_class(self, wanted: int | None = None) -> int:
-        """The class for an object that is added by hand: `wanted`, if that holds objects."""
+        """The class for an object that the user adds: `wanted`, if that holds objects."""
         others = self.classes.background, self.settings.border
         values = [value for value in self.classes.known if value not in others]
         return wanted if wanted in values else [*values, *self.classes.known][0]
@@ -167,12 +177,9 @@ class Project:
             needs["k"] = 0
         if (settings := replace(self.settings, **needs | changes)) != self.settings:
             self.settings = settings
-            # A correction would keep the old outlines, which these settings are meant to change.
             keeps = changes.keys() <= {"m", "diversity", "objects", "border", "absolute"}
-            self.images = {
-                image: outdated(work if keeps else replace(work, history={}))
-                for image, work in self.images.items()
-            }
+            change = outdated if keeps else afresh
+            self.images = {image: change(work) for image, work in self.images.items()}
             self._announce()
 
     @property
@@ -191,7 +198,7 @@ class Project:
     @property
     def previous(self) -> Packed | None:
         """The labels that were on show when the present strokes were first painted."""
-        return self.work.history.get(_checksum(self.work.strokes))
+        return previous_of(self.work)
 
     def set_strokes(self, strokes: Marks) -> None:
         """Take the scribbles as they now are. Bringing back what an accept cleared undoes it."""
@@ -246,7 +253,8 @@ class Project:
         if old and work.object_edits:
             write_edited(work, old.view(data := np.zeros(old.layer_shape, np.int32)))
             work = with_result(work, Result(KEPT, "earlier objects", old, Packed(data)))
-        fresh: dict[str, Any] = {"strokes": NO_MARKS, "strokes_name": SCRIBBLES, "history": {}}
+        fresh: dict[str, Any] = {"strokes": NO_MARKS, "strokes_name": SCRIBBLES}
+        fresh |= {"history": {}, "picks": {}}
         fresh |= {} if old == grid else {"grid": grid, "box": None, "mask": None}
         self._accepts.pop(work.id, None)
         with self.changed.blocked():
@@ -260,14 +268,16 @@ class Project:
             mask=None if mask is None else Packed(mask),
             candidates=None,
             history={},
+            picks={},
         )
 
     def set_result(self, result: "Segmentation") -> None:
         if result.separation:
             self.set_candidates(object_candidates(result, self.work))
             return
-        if result.mended is not None:  # The first is now what was picked, corrected.
-            self.images[self.work.id] = replace(self.work, preferred=None)
+        picked = self.work.picks.get(_checksum(self.work.strokes))
+        if picked or result.mended is not None:  # The first is what was picked before, corrected.
+            self.images[self.work.id] = replace(self.work, preferred=picked)
         labels = tuple(map(Packed, result.labels))
         energies = tuple(float(one) if np.isfinite(one) else None for one in result.energies)
         placed = tuple(k for k, transfers in enumerate(result.model.transfers) if not transfers)
@@ -297,10 +307,15 @@ class Project:
         self.update(candidates=candidates, current=index, incidental=True)
 
     def pick(self, index: int) -> None:
-        if (candidates := self.work.candidates) is not None:
-            index %= len(candidates.labels)
-            is_usual = index == 0 and not (self.work.listing and 0 in candidates.placed)
-            self.update(current=index, preferred=None if is_usual else candidates.names[index])
+        work, key = self.work, _checksum(self.work.strokes)
+        if (candidates := work.candidates) is None:
+            return
+        index %= len(candidates.labels)
+        usual = self.batch.candidate if work.is_predicted and not work.strokes else 0
+        is_usual = index == usual and not (work.listing and index in candidates.placed)
+        name = None if is_usual else candidates.names[index]
+        picks = {old: one for old, one in work.picks.items() if old != key and old in work.history}
+        self.update(current=index, preferred=name, picks=picks | ({key: name} if name else {}))
 
     @property
     def accepts(self) -> list[Accept]:
@@ -309,7 +324,8 @@ class Project:
 
     def accept(self, accept: Accept, image: str | None = None) -> None:
         work = self.images[image] if image else self.work
-        if not np.array_equal(accept.before.labels.array, accept.after.labels.array):
+        before = accept.before
+        if before.is_undone or not np.array_equal(before.labels.array, accept.after.labels.array):
             self._accepts[work.id] = [*self._accepts.get(work.id, [])[1 - _UNDO_STEPS :], accept]
         self.put(accept.done(work))
 
@@ -321,7 +337,11 @@ class Project:
         before = self.accepts[-1].before if self.accepts else None
         if before and before.id == result.id and np.array_equal(before.labels.array, labels):
             self.undo_accept()
-        self.put(with_result(self.work, replace(result, labels=Packed(labels))))
+            result = replace(result, is_undone=before.is_undone)
+        is_undone = result.is_undone and not labels.any()
+        self.put(
+            with_result(self.work, replace(result, labels=Packed(labels), is_undone=is_undone))
+        )
 
     def discard_result(self, result: Result) -> None:
         self.accepts[:] = [one for one in self.accepts if one.after.id != result.id]
@@ -344,9 +364,18 @@ def outdated(work: Work) -> Work:
     return replace(work, candidates=replace(work.candidates, is_stale=True))
 
 
+def afresh(work: Work) -> Work:
+    """Outdated by a change that is meant to move outlines, which a correction would keep."""
+    return outdated(replace(work, history={}, picks={}))
+
+
+def previous_of(work: Work) -> Packed | None:
+    return work.history.get(_checksum(work.strokes))
+
+
 def unpredicted(work: Work) -> Work:
     """Without candidates that the model can give again."""
-    return replace(work, candidates=None, current=0, history={}, is_predicted=False)
+    return replace(work, candidates=None, current=0, history={}, picks={}, is_predicted=False)
 
 
 def _uses_class(work: Work, value: int) -> bool:

@@ -61,8 +61,9 @@ def by_doubt(works: Iterable[Work], outcomes: Mapping[str, Outcome]) -> list[Wor
 
 
 def accepted_of(work: Work) -> list[Result]:
-    """Its objects, then its classes."""
-    return [result for kind in (OBJECTS, CLASSES) if (result := work.accepted(kind))]
+    """Its objects and its classes, the later accepted first."""
+    accepted = [result.id for kind in (OBJECTS, CLASSES) if (result := work.accepted(kind))]
+    return [result for result in reversed(work.results) if result.id in accepted]
 
 
 def is_reviewed(work: Work) -> bool:
@@ -91,7 +92,7 @@ def take_model(project: Project, model: Packed, **options: Any) -> None:
     with project.changed.blocked():
         project.change_batch(model=model, **options)
         for work in list(project.images.values()):
-            if work.listing and not work.is_touched:
+            if work.listing and not is_reviewed(work):
                 axes = work.axes if work.pictures else project.batch.axes
                 project.put(replace(unpredicted(work), axes=axes))
     project.changed.emit()

@@ -23,7 +23,7 @@ from .packed import Packed
 MOST_BYTES_LOADED = 2**28
 _LAZY_SAMPLE = 256
 _MOST_CHANNELS = 64
-# Saving by hand and saving as work goes may meet on the same pixels.
+# A save and the copy of unsaved work may meet on the same pixels.
 _STORING = Lock()
 
 

@@ -179,13 +179,17 @@ class Covered:
 
 @dataclass(frozen=True)
 class Result:
-    """Accepted labels, or a layer that is kept as it is. They have the grid's `layer_shape`."""
+    """Accepted labels, or a layer that is kept as it is. They have the grid's `layer_shape`.
+
+    One `is_undone` if no accept is left in it. Its blank labels then say nothing of the image.
+    """
 
     kind: Kind
     name: str
     grid: Grid
     labels: Packed
     objects: dict[int, AcceptedObject] = field(default_factory=dict)
+    is_undone: bool = False
     id: str = _new_id()
 
     def __post_init__(self) -> None:
@@ -235,7 +239,8 @@ class Work:
     One with a `file` and no `pictures` is only listed: it is read, with `axes`, when first shown.
     `image` names one of that file's several images.
     `box` is the region of the grid that is solved, and `mask` has its shape. `history` maps a
-    checksum of each recent set of strokes to the labels on show when it was painted.
+    checksum of each recent set of strokes to the labels on show when it was painted, and `picks`
+    to the name of the candidate that was then picked. `results` end with the latest accept's.
     `is_predicted` says that its candidates come from the batch's model, and not from its strokes.
     """
 
@@ -251,6 +256,7 @@ class Work:
     strokes_name: str = SCRIBBLES
     strokes_file: File | None = None
     history: dict[str, Packed | None] = field(default_factory=dict)
+    picks: dict[str, str] = field(default_factory=dict)
     box: Box | None = None
     mask: Packed | None = None
     candidates: Candidates | None = None
@@ -309,14 +315,19 @@ class Work:
         """Whether the user has done more on it than look."""
         is_picked = self.preferred and self.candidates
         is_corrected = self.mixes or self.edits or self.object_edits
-        return bool(self.strokes or is_corrected or is_picked or self.results)
+        has_results = not all(one.is_undone for one in self.results)
+        return bool(self.strokes or is_corrected or is_picked or has_results)
 
     @property
     def is_blank(self) -> bool:
         return not (self.is_touched or self.candidates or self.is_excluded)
 
     def accepted(self, kind: Kind) -> Result | None:
-        """Those of another level or region are never written over."""
+        result = self.result(kind)
+        return None if result is None or result.is_undone else result
+
+    def result(self, kind: Kind) -> Result | None:
+        """Where an accept goes. Those of another level or region are never written over."""
         return next(
             (one for one in self.results if (one.kind, one.grid) == (kind, self.grid)), None
         )
