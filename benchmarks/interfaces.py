@@ -167,7 +167,7 @@ def widget():
         viewer.layers.clear()
         editor.open_project(None)
         tifffile.imwrite("image.tif", tiled(IMAGE, count), compression="lzw")
-        step("open an image", editor.images.open_file, Path("image.tif"))
+        step("open an image", editor.intake.open_file, Path("image.tif"))
         viewer.add_labels(tiled(SCRIBBLES, count), name="scribbles")
         step("first Segment", dock.segment.click)
         step("next candidate", dock.candidates.next.click)

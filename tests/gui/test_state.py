@@ -27,7 +27,7 @@ from napari_divmbest.gui.state.objects_scene import Scene
 from napari_divmbest.gui.state.project import Project
 from napari_divmbest.gui.state.recovery import Recovery
 from napari_divmbest.io.project.pixels import Pixels
-from napari_divmbest.io.project.records import CLASSES, OBJECTS, Grid, Picture, Placement, Work
+from napari_divmbest.io.project.records import CLASSES, OBJECTS, LabelGrid, Picture, Placement, Work
 from napari_divmbest.io.project.storage import read_project, write_project
 from napari_divmbest.objects.edits import UNTOUCHED
 from napari_divmbest.objects.filters import Filter
@@ -51,7 +51,9 @@ def blank():
 def add_image(project, pixels, file=None):
     held = Pixels(SHAPE, (file,) if file else ())
     held.hold([pixels])
-    work = Work("image", pictures=(Picture("image", held, PLACE),), grid=Grid(PLACE, SHAPE, (0, 1)))
+    work = Work(
+        "image", pictures=(Picture("image", held, PLACE),), grid=LabelGrid(PLACE, SHAPE, (0, 1))
+    )
     project.put(work)
     project.show(work.id)
     return work.id

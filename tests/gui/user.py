@@ -40,7 +40,7 @@ class User:
         pause(1)
 
     def open(self, path):
-        self.editor.attempt(lambda: self.editor.images.open_file(path))
+        self.editor.attempt(lambda: self.editor.intake.open_file(path))
         self.wait()
 
     def wait(self, seconds=60):

@@ -52,7 +52,7 @@ def open_viewer(
         if image is not None and Path(image).suffix == SUFFIX:
             widget.open_project(Path(image))
         elif image is not None:
-            widget.editor.images.open_file(Path(image), axes)
+            widget.editor.intake.open_file(Path(image), axes)
         if sample is not None:
             viewer.open_sample(PLUGIN, sample)
     except BaseException:

@@ -10,7 +10,7 @@ from napari import Viewer
 from napari.layers import Labels, Layer
 
 from ..arrays import Array
-from ..io.project.records import CLASSES, OBJECTS, Grid
+from ..io.project.records import CLASSES, OBJECTS, LabelGrid
 from .layers import add_layer, class_colormap, forget_history, labels_layer, object_colormap, place
 from .state.corrections import Version, with_edits
 from .state.objects import ObjectVersion, has_objects
@@ -41,7 +41,7 @@ class CandidateLayers:
     def __init__(self, viewer: Viewer, project: Project, touched: Callable[..., None]) -> None:
         self.viewer, self.project, self._touched = viewer, project, touched
         self.slots: list[Slot | None] = []
-        self.grid: Grid | None = None
+        self.grid: LabelGrid | None = None
         self.outline = self.is_veiled = False
         self._image: str | None = None
         self._on_show: object = None
@@ -115,7 +115,7 @@ class CandidateLayers:
         finally:
             self._busy = False
 
-    def _move_to(self, grid: Grid | None, most: int) -> None:
+    def _move_to(self, grid: LabelGrid | None, most: int) -> None:
         old, dtype = self.grid, self._dtype
         if grid is None and self.project.shown is not None:
             grid = old  # they wait, hidden, for the first stroke on this image

@@ -69,8 +69,8 @@ def _read_image(path: Path) -> list[Any]:
     from .runner import as_sentence
 
     if (editor := _open_editor()) is not None:
-        if not editor.images.shows_series_of(path):
-            editor.attempt(lambda: editor.images.open_file(path))
+        if not editor.intake.shows_series_of(path):
+            editor.attempt(lambda: editor.intake.open_file(path))
         return _NO_LAYERS
     try:
         image = FileImage.read(path)

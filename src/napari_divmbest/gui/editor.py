@@ -16,6 +16,7 @@ from ..errors import USER_ERRORS
 from ..io.project.records import Saved, Work
 from .candidate_layers import CandidateLayers
 from .image_layers import ImageLayers
+from .intake import Intake
 from .label_layers import LabelLayers
 from .layers import GEOMETRY, load_labels
 from .object_counter import ObjectCounter
@@ -65,6 +66,7 @@ class Editor(QObject):
         self.project_file: Path | None = None
         self.leftovers: list[Leftover] = []
         self.images = ImageLayers(viewer, project)
+        self.intake = Intake(self.images)
         self.labels = LabelLayers(viewer, project, self.sync_soon)
         self.candidate_layers = CandidateLayers(viewer, project, self.sync_soon)
         self.message: Message | None = None
@@ -132,7 +134,7 @@ class Editor(QObject):
                 self.recovery.switch_to(project)
             self.labels.image = self.stray = self.project_file = None
             if self.is_open:
-                self.images.read(self.own_layers, follow=False)
+                self.intake.read(self.own_layers, follow=False)
             self._show(again=True)
         self.leftovers = self.recovery.leftovers()
         self.reread()
@@ -171,7 +173,7 @@ class Editor(QObject):
             self._read_work(thorough=thorough or must_reread)
             if must_reread:
                 self._layers_are_stale, self._listed = False, None
-                self.images.read(self.own_layers)
+                self.intake.read(self.own_layers)
                 self._show()
                 self._take_in_labels()
 

@@ -10,7 +10,7 @@ from napari.layers import Labels
 
 from ..arrays import Array
 from ..io.project.packed import Packed
-from ..io.project.records import KEPT, NO_MARKS, OBJECTS, Grid, Placement, Result
+from ..io.project.records import KEPT, NO_MARKS, OBJECTS, LabelGrid, Placement, Result
 from ..segmentation.marks import Marks
 from .layers import (
     add_layer,
@@ -33,7 +33,7 @@ class _Shown:
     """A layer, and what it held when it was last in step with the project."""
 
     layer: Labels
-    grid: Grid
+    grid: LabelGrid
     name: str
     placement: Placement
     labels: Packed | None = None
@@ -42,10 +42,10 @@ class _Shown:
     is_touched: bool = False
 
     @classmethod
-    def of(cls, layer: Labels, grid: Grid) -> "_Shown":
+    def of(cls, layer: Labels, grid: LabelGrid) -> "_Shown":
         return cls(layer, grid, layer.name, placement_of(layer))
 
-    def move_to(self, grid: Grid) -> None:
+    def move_to(self, grid: LabelGrid) -> None:
         if grid != self.grid or placement_of(self.layer) != self.placement:
             place(self.layer, grid.placement)
             self.grid, self.placement = grid, placement_of(self.layer)
@@ -91,7 +91,7 @@ class LabelLayers:
         if results:
             self._closed = {}
 
-    def adopt(self, layer: Labels, grid: Grid) -> None:
+    def adopt(self, layer: Labels, grid: LabelGrid) -> None:
         """Take a layer for the strokes of the image on show."""
         strokes = Marks.of(grid.view(layer.data))
         if (kept := self.result_of(layer)) is not None:
@@ -102,7 +102,7 @@ class LabelLayers:
         self._scribbles, self._strokes = self._hold(layer, grid), self.project.work.strokes
         self._is_adopted, self._scribbles_are_closed, layer.visible = True, False, True
 
-    def keep(self, layer: Labels, grid: Grid) -> None:
+    def keep(self, layer: Labels, grid: LabelGrid) -> None:
         """Make a layer that the user renamed or duplicated one of the image's results."""
         result = Result(KEPT, layer.name, grid, Packed(np.array(layer.data)))
         shown = self._results[result.id] = self._hold(layer, grid)
@@ -237,7 +237,7 @@ class LabelLayers:
             shown.is_touched |= shown.layer is event.source
         self._touched()
 
-    def _hold(self, layer: Labels, grid: Grid) -> _Shown:
+    def _hold(self, layer: Labels, grid: LabelGrid) -> _Shown:
         for emitter, callback in self._connections(layer):
             emitter.connect(callback)
         return _Shown.of(layer, grid)

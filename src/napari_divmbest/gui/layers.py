@@ -14,7 +14,7 @@ from napari.utils.transforms import CompositeAffine
 
 from ..arrays import Array
 from ..io.project.pixels import Pixels
-from ..io.project.records import Grid, Picture, Placement
+from ..io.project.records import LabelGrid, Picture, Placement
 from ..memory import require_memory
 from ..segmentation.axes import MICROMETERS, SECONDS, unit_name
 from ..segmentation.stack import load
@@ -49,7 +49,7 @@ def place(layer: Layer, placement: Placement) -> None:
             setattr(layer, name, options[name])
 
 
-def labels_layer(data: Array, grid: Grid, **options: Any) -> Labels:
+def labels_layer(data: Array, grid: LabelGrid, **options: Any) -> Labels:
     return Labels(data, **layer_options(grid.placement), **options)
 
 

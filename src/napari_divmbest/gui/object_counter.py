@@ -12,7 +12,7 @@ from .state.project import Project
 
 if TYPE_CHECKING:
     from .state.objects_census import Census
-    from .state.objects_tally import Measured, Tally
+    from .state.objects_tally import Tabulated, Tally
 
 
 class ObjectCounter:
@@ -87,7 +87,7 @@ class ObjectCounter:
         if (tally := census.unmeasured(project.work.current, project.filters)) is None:
             return
 
-        def done(measured: "Measured") -> None:
+        def done(measured: "Tabulated") -> None:
             tally.take(measured)
             self._measuring = None
             self._show()

@@ -29,14 +29,14 @@ _FIRST = ("label", "class", "time", "size", "agreement", "parent", "inside", "me
 
 
 @dataclass(frozen=True)
-class Table:
+class HeadedTable:
     """Measurements for people: under headings, and with the classes by name."""
 
     header: list[str]
     columns: measuring.Table
 
     @classmethod
-    def of(cls, measured: measuring.Table, scene: Scene, classes: Classes) -> "Table":
+    def of(cls, measured: measuring.Table, scene: Scene, classes: Classes) -> "HeadedTable":
         columns = {name: measured[name] for name in _FIRST if name in measured} | measured
         values, which = np.unique(columns["class"], return_inverse=True)
         known = [classes.known.get(value) for value in values.tolist()]
@@ -62,12 +62,12 @@ def _canvas(editor: Editor) -> tuple[Canvas, Scene]:
     return editor.canvas, scene
 
 
-def tabulate(editor: Editor, result: Result, done: Callable[[Table], object]) -> None:
+def tabulate(editor: Editor, result: Result, done: Callable[[HeadedTable], object]) -> None:
     """Measure a result layer in the background."""
     scene, classes = _canvas(editor)[1], editor.project.classes
     parents = {n: one.parent for n, one in result.objects.items() if one.parent is not None}
 
-    def work(run: Run) -> Table:
+    def work(run: Run) -> HeadedTable:
         from ..objects import tables  # SciPy is slow to import
 
         table = tables.tabulate(
@@ -81,7 +81,7 @@ def tabulate(editor: Editor, result: Result, done: Callable[[Table], object]) ->
         )
         if "time" in table:
             table["time"] += scene.first_time
-        return Table.of({"class": table["label"]} | table, scene, classes)
+        return HeadedTable.of({"class": table["label"]} | table, scene, classes)
 
     editor.chores.start("Measuring", work, done)
 
@@ -93,7 +93,7 @@ def export_table(editor: Editor, result: Result, path: Path) -> None:
 
 def export_shown_table(editor: Editor, path: Path) -> None:
     check_output(editor, path)
-    table = Table.of(_tally(editor).rows(), _canvas(editor)[1], editor.project.classes)
+    table = HeadedTable.of(_tally(editor).rows(), _canvas(editor)[1], editor.project.classes)
     _write_table(editor, table, path)
 
 
@@ -118,7 +118,7 @@ def _classes_of(result: Result) -> dict[int, int]:
     return {number: known.value for number, known in result.objects.items()}
 
 
-def _write_table(editor: Editor, table: Table, path: Path) -> None:
+def _write_table(editor: Editor, table: HeadedTable, path: Path) -> None:
     pixels = _canvas(editor)[0].geometry.pixels
 
     def write(run: Run) -> int:

@@ -16,7 +16,7 @@ from napari.layers import Image, Labels
 
 from ..arrays import Array, Window
 from ..io.project.pixels import Stated
-from ..io.project.records import Grid, Placement
+from ..io.project.records import LabelGrid, Placement
 from ..segmentation.axes import SECONDS, guess_axes, unit_name
 from ..segmentation.marks import whole
 from ..segmentation.stack import Stack, join_channels, load, sliceable
@@ -189,10 +189,10 @@ class Canvas:
         return [self.kept.index(axis) for axis in self.source.axes]
 
     @cached_property
-    def grid(self) -> Grid:
+    def grid(self) -> LabelGrid:
         sizes = dict(zip(self.axes, self.shape, strict=True))
         layer_shape = tuple(sizes.get(axis, 1) for axis in range(len(self.kept)))
-        return Grid(self.placement, layer_shape, tuple(self.axes))
+        return LabelGrid(self.placement, layer_shape, tuple(self.axes))
 
     @cached_property
     def placement(self) -> Placement:

@@ -136,7 +136,7 @@ class ImagePanel(Panel):
         self.refresh()
 
     def _set_split_role(self, letter: str) -> None:
-        self.editor.attempt(self.editor.images.undo_split)
+        self.editor.attempt(self.editor.intake.undo_split)
         self.editor.reread()
         if (source := self.editor.images.source) is not None and source.roles.startswith("C"):
             self._set_role(source.roles, 0, letter)
@@ -234,7 +234,7 @@ class ImagePanel(Panel):
 
     def _open(self, path: str | Path | None) -> None:
         if path:
-            self.editor.images.open_file(Path(path))
+            self.editor.intake.open_file(Path(path))
 
 
 def _size(shape: tuple[int, ...]) -> str:

@@ -16,7 +16,7 @@ from ..editor import Editor
 from ..object_tools import TOOLS, ObjectTools
 from ..object_tracks import TracksLayer
 from ..painting import need_canvas
-from ..results import Table, export_shown_objects, export_shown_table, pixel_centres
+from ..results import HeadedTable, export_shown_objects, export_shown_table, pixel_centres
 from ..solving import Solver
 from .gallery import Spread
 from .objects_filter import FilterPanel
@@ -136,7 +136,7 @@ class ObjectsPanel(Panel):
         if tally is None or tally.measured is None or counter.scene is None:
             known = f"{tally.counted(tally.count())}, " if tally and counter.is_settled else ""
             self.count.setText(f"{known}measuring…" if tally and counter.scene else "")
-            self.view.show_table(Table([], {}))
+            self.view.show_table(HeadedTable([], {}))
             self._listed = (None,)
             return
         if self.filters.histogram.held is None:
@@ -145,7 +145,7 @@ class ObjectsPanel(Panel):
         if listed[0] is not self._listed[0] or listed[1:] != self._listed[1:]:
             self._listed, rows = listed, tally.rows()
             hidden = ("track",) if np.diff(rows["class"]).any() else ("track", "class", "inside")
-            self.view.show_table(Table.of(rows, counter.scene, self.project.classes), hidden)
+            self.view.show_table(HeadedTable.of(rows, counter.scene, self.project.classes), hidden)
             self.view.select(*self._chosen)
 
     def _show_count(self, table: measuring.Table, kept: Array) -> None:

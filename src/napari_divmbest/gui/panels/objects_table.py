@@ -9,7 +9,7 @@ from qtpy.QtGui import QKeyEvent
 from qtpy.QtWidgets import QTableView
 
 from ...arrays import Array
-from ..results import Table
+from ..results import HeadedTable
 
 _EXPLAINED = {
     "agreement": "How well the other candidates agree on it, from 0 to 1. What you edited has 1.",
@@ -32,9 +32,9 @@ class TableModel(QAbstractTableModel):
     def __init__(self) -> None:
         super().__init__()
         self._sorted_by = "label", False
-        self.show(Table([], {}))
+        self.show(HeadedTable([], {}))
 
-    def show(self, table: Table) -> None:
+    def show(self, table: HeadedTable) -> None:
         self.beginResetModel()
         self.table, self._names = table, list(table.columns)
         name, backwards = self._sorted_by
@@ -94,7 +94,7 @@ class TableView(QTableView):
             titles.setResizeContentsPrecision(5)  # rows
         self.clicked.connect(self._pick)
 
-    def show_table(self, table: Table, hidden: Collection[str] = ()) -> None:
+    def show_table(self, table: HeadedTable, hidden: Collection[str] = ()) -> None:
         is_new = table.header != self.sheet.table.header
         self.sheet.show(table)
         for index, name in enumerate(table.columns):

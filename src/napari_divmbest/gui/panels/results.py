@@ -12,7 +12,7 @@ from ...io.project.records import CLASSES, OBJECTS, Result
 from ..applying import Applier
 from ..editor import Editor
 from ..exporting import export_labels, labels_to_export
-from ..results import Table, export_table, tabulate
+from ..results import HeadedTable, export_table, tabulate
 from ..saving import name_beside_image, save_project
 from .objects_table import TableView
 from .parts import Choice, Panel, add, captioned, label, row
@@ -111,14 +111,14 @@ class ResultsPanel(Panel):
         chosen = next((kind for kind in (*newest, self.layer.value, *kinds) if kind in kinds), None)
         self.layer.offer([(result.name, result.kind) for result in results], chosen)
         self.full_resolution.setVisible(canvas is not None and canvas.level > 0)
-        self.view.show_table(Table([], {}))
+        self.view.show_table(HeadedTable([], {}))
         self._remeasure.start(0)
 
     def _choose(self, _: object) -> None:
         self._remeasure.start(0)
 
     def _measure(self) -> None:
-        def show(table: Table) -> None:
+        def show(table: HeadedTable) -> None:
             if listed is self._listed:
                 self.view.show_table(table)
 

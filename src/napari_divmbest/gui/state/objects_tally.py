@@ -24,7 +24,7 @@ _FEW_BOXES = 200
 
 
 @dataclass(frozen=True)
-class Measured:
+class Tabulated:
     """The table after the first `changes`. Its "label" is the editor's number, not the track."""
 
     table: Table
@@ -60,7 +60,7 @@ class Tally:
         self.is_series = times != [()]
         self.shown = found.astype(np.int32)
         self.written: list[Window] = []
-        self.measured: Measured | None = None
+        self.measured: Tabulated | None = None
         self.kept: Array = np.empty(0, bool)  # for each row of its table
         self._changes: list[tuple[Time, Change]] = []
         self._edited: list[Time | None] = []
@@ -141,10 +141,10 @@ class Tally:
             for box in boxes if len(boxes) <= _FEW_BOXES else [whole(editor.labels.shape)]:
                 self._write(time, box)
 
-    def take(self, measured: Measured) -> None:
+    def take(self, measured: Tabulated) -> None:
         self.measured, self._filtered = measured, None
 
-    def measuring(self, first_free: int) -> Callable[[Event | None], Measured]:
+    def measuring(self, first_free: int) -> Callable[[Event | None], Tabulated]:
         """The work of bringing the table up to date, which needs nothing that may change."""
         old, count = self.measured, len(self._changes)
         changes = self._changes[old.changes :] if old else []
@@ -159,7 +159,7 @@ class Tally:
             if time in due
         }
 
-        def measure(cancel: Event | None) -> Measured:
+        def measure(cancel: Event | None) -> Tabulated:
             frames, agreed = (dict(old.frames), old.agreed) if old else ({}, {})
             for time, (labels, classes, settled) in copies.items():
                 scene = self._scenes[time]
@@ -176,7 +176,7 @@ class Tally:
                 doubts = agreed[time].take(numbers, mode="clip")
                 frames[time] |= {"agreement": np.where(np.isin(numbers, settled), 1, doubts)}
             table = self._tracked(frames, first_free, cancel) if self.is_series else frames[()]
-            return Measured(table, frames, agreed, count)
+            return Tabulated(table, frames, agreed, count)
 
         return measure
 

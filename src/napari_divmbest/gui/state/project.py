@@ -16,7 +16,7 @@ from ...io.project.records import (
     SCRIBBLES,
     Batch,
     Candidates,
-    Grid,
+    LabelGrid,
     Result,
     Saved,
     Work,
@@ -237,7 +237,7 @@ class Project:
         gone = strokes.indices if value is None else strokes.indices[strokes.values == value]
         self.set_strokes(strokes.without(gone))
 
-    def start_over(self, grid: Grid | None, strokes: Marks = NO_MARKS) -> None:
+    def start_over(self, grid: LabelGrid | None, strokes: Marks = NO_MARKS) -> None:
         """Go on with other strokes, perhaps on another grid. The old ones are kept as a layer."""
         work, dtype = self.work, self.label_dtype
         if (work.grid, work.strokes) == (grid, strokes):

@@ -96,7 +96,7 @@ class Placement:
 
 
 @dataclass(frozen=True)
-class Grid:
+class LabelGrid:
     """What labels lie on. `axes` picks time, depth, rows and columns from a layer's axes."""
 
     placement: Placement
@@ -113,7 +113,7 @@ class Grid:
     def shape(self) -> tuple[int, ...]:
         return tuple(self.layer_shape[axis] for axis in self.axes)
 
-    def is_like(self, other: "Grid | None") -> bool:
+    def is_like(self, other: "LabelGrid | None") -> bool:
         """Whether they differ in their placement at most."""
         return other is not None and (self.layer_shape, self.axes) == (
             other.layer_shape,
@@ -186,7 +186,7 @@ class Result:
 
     kind: Kind
     name: str
-    grid: Grid
+    grid: LabelGrid
     labels: Packed
     objects: dict[int, AcceptedObject] = field(default_factory=dict)
     is_undone: bool = False
@@ -251,7 +251,7 @@ class Work:
     axes: str | None = None
     doubt: str | None = None
     pictures: tuple[Picture, ...] = ()
-    grid: Grid | None = None
+    grid: LabelGrid | None = None
     strokes: StoredMarks = field(default_factory=lambda: NO_MARKS)
     strokes_name: str = SCRIBBLES
     strokes_file: File | None = None
