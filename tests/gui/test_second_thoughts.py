@@ -55,7 +55,7 @@ def test_going_past_an_accepted_image_keeps_what_was_painted_on_its_labels(paint
 def test_the_later_of_two_kinds_of_accept_counts(painted):
     painted.open_tab("Paint")
     painted.accept("as separate instances")
-    painted.paint(1, (20, 15 + 40), (20, 65))
+    painted.paint(1, (20, 55), (20, 65))
     painted.paint(2, (64, 62), (64, 70))
     painted.accept("as classes")
     painted.open_tab("Folder")
@@ -80,15 +80,14 @@ def test_counting_later_keeps_what_was_corrected_on_other_images(painted):
     user = painted
     user.paint(2, (60, 20), (60, 28))
     user.paint(2, (20, 56), (20, 64))
-    for corner in np.ndindex(2, 2):
-        user.shown.paint(np.add((70, 42), np.multiply(corner, 6)), 2)
-    user.wait()
-    seen = on_show(user) > 0
+    user.shown.brush_size = 7
+    user.shown.paint((25, 20), 1)
     user.press("Skip")
     count_objects(user)
     user.press("Teach and run")
-    assert written(user, NAMES[0])[73, 45]
-    assert np.mean((written(user, NAMES[0]) > 0) != seen) < 0.002
+    objects = written(user, NAMES[0])
+    assert not objects[24:27, 19:22].any()
+    assert all(objects[spot] for spot in BRIGHT)
 
 
 def test_a_picked_candidate_outlasts_a_setting_that_keeps_outlines(painted):

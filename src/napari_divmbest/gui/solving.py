@@ -18,7 +18,7 @@ from .predictor import Predictor
 from .runner import Run
 from .source import COMFORTABLE_PIXELS
 from .state.classes import MOST_CLASSES
-from .state.corrections import corrected_strokes
+from .state.corrections import corrected_answer, corrected_strokes
 from .state.objects import are_those_of, for_background, object_candidates
 
 if TYPE_CHECKING:
@@ -135,9 +135,10 @@ class Solver(QObject):
         settings = quick = self.encoder.usable(region, settings)
         if region.canvas.source.time_axes:  # each time point is encoded as it is solved
             quick = replace(settings, features="standard")
+        previous = project.previous
         if settings.objects and (work.mixes or work.edits):
             strokes = corrected_strokes(work, background)
-        previous = project.previous
+            previous = previous and Packed(corrected_answer(work, previous.array, background))
         dtype, classes = project.label_dtype, list(project.classes.known)
 
         def solve(run: Run) -> "Segmentation":

@@ -42,6 +42,15 @@ def corrected_strokes(work: Work, background: int) -> Marks:
     return _mended(work).updated(counted).updated(replace(corrections, values=values))
 
 
+def corrected_answer(work: Work, labels: Array, background: int) -> Array:
+    """Labels of the region under the corrections, so that as strokes those spread no further."""
+    corrections = work.mixes.updated(work.edits)
+    values = np.where(corrections.values == 0, background, corrections.values)
+    whole = np.zeros(work.shape, np.result_type(labels, values))
+    whole[work.region] = labels
+    return replace(corrections, values=values).write(whole)[work.region]
+
+
 def _mended(work: Work) -> Marks:
     """What corrective strokes made of the first candidate, which a model alone does not repeat."""
     result = work.candidates and work.candidates.result

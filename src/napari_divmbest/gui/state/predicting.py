@@ -19,7 +19,7 @@ from ...segmentation.result import Segmentation
 from ...segmentation.series import SeriesSegmenter
 from ...segmentation.stack import Stack
 from .classes import Classes
-from .corrections import corrected_strokes
+from .corrections import corrected_answer, corrected_strokes
 from .own_labels import OwnLabels, own_labels
 from .project import Project, previous_of
 from .review import address_of
@@ -47,7 +47,9 @@ def predicted(
     mask = work.mask.array.astype(bool) if work.mask else None
     marks = work.strokes
     if model.splitter and (work.mixes or work.edits):  # They cannot lie on top of objects.
-        marks = corrected_strokes(replace(work, candidates=None), int(model.classes[0]))
+        background = int(model.classes[0])
+        marks = corrected_strokes(replace(work, candidates=None), background)
+        previous = None if previous is None else corrected_answer(work, previous, background)
     if not np.isin(marks.values, model.classes).all():
         raise ValueError("The model does not know one of these classes yet: teach it again.")
     strokes = marks.dense(work.shape, work.region) if marks else None

@@ -335,13 +335,14 @@ class Project:
     def paint_result(self, result: Result, labels: Array) -> None:
         """Take a result as the user has painted it. Restoring what an accept changed undoes it."""
         before = self.accepts[-1].before if self.accepts else None
+        painted = replace(result, labels=Packed(labels), is_undone=False)
         if before and before.id == result.id and np.array_equal(before.labels.array, labels):
             self.undo_accept()
-            result = replace(result, is_undone=before.is_undone)
-        is_undone = result.is_undone and not labels.any()
-        self.put(
-            with_result(self.work, replace(result, labels=Packed(labels), is_undone=is_undone))
-        )
+            self.put(with_result(self.work, replace(painted, is_undone=before.is_undone)))
+        elif result.is_undone:  # napari's redo
+            self.accept(Accept(result, painted))
+        else:
+            self.put(with_result(self.work, painted))
 
     def discard_result(self, result: Result) -> None:
         self.accepts[:] = [one for one in self.accepts if one.after.id != result.id]
