@@ -380,3 +380,21 @@ def test_channels_of_one_name_each_have_their_columns():
     write_tables("out")
     first = rows("objects")[0]
     assert int(first["max GFP 1"]) // 2 == int(first["max GFP 2"])
+
+
+def test_a_further_input_renames_labels_and_brings_back_no_older_figures(model):
+    for seed, name in enumerate(["in/a", "in/b", "in/c", "in/d", "more/e"]):
+        save(f"{name}.tif", seed)
+    assert apply() == 0
+    apply_batch(model, "in/a.tif", "out", measure=True, review=accepting(ACCEPTED))
+    assert divmbest("apply", "m.npz", "in", "more", "-o", "out", "--candidate", 2) == 0
+    assert column("status") == ["reviewed", *["predicted"] * 4]
+    assert {cell[-1] for cell in column("model")[1:]} == {"2"}
+
+
+def test_labels_that_do_not_lie_on_their_image_are_refused(model):
+    save("in/a.tif")
+    assert apply_batch(model, "in", "out", review=accepting(ACCEPTED.T)).failed
+    for labels, names in (ACCEPTED.T, ()), (ACCEPTED / 4, ()), ([ACCEPTED] * 3, "ab"):
+        with pytest.raises(ValueError, match=r"needs|whole numbers"):
+            write_labels("b.tif", labels, read_image("in/a.tif"), names)

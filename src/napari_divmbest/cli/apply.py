@@ -36,6 +36,8 @@ def run(arguments: Namespace, cancel: Event) -> int:
     tables = {(arguments.output / name).resolve() for name in TABLE_NAMES.values()}
     if summary.resolve() in tables and not arguments.no_tables:
         raise ValueError(f"A table would be written over {summary}: name another path.")
+    if arguments.output.resolve().is_relative_to(summary.resolve()):
+        raise ValueError(f"{summary} is the folder for the labels: name another path.")
     if is_image(summary):  # It may be one of those in a folder.
         raise ValueError(f"The summary is JSON, not an image: name another path than {summary}.")
     with claim(summary, record, overwrite=arguments.overwrite, inputs=inputs) as output:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..outputs import Output, Record, StrPath, writing
-from ..segmentation.axes import shape_text
+from ..segmentation.axes import shape_text, without_ones
 from ..segmentation.fingerprints import fingerprint
 from ..segmentation.stack import Stack, load
 from .legend import Legend
@@ -93,7 +93,14 @@ def write_labels(
     """
     check_label_path(path, like, len(names))
     ending, legend = label_format(path), legend or Legend()
-    pixels = load(labels)
+    pixels, shape = load(labels), (len(names),) * bool(names) + like.label_shape
+    if without_ones(pixels.shape) != without_ones(shape):
+        raise ValueError(
+            f"The labels are {shape_text(pixels.shape)}, but {like.name} needs "
+            f"{shape_text(shape)}. Candidates come first, with a name for each."
+        )
+    if pixels.dtype.kind == "f" and not (np.isfinite(pixels) & (pixels == np.rint(pixels))).all():
+        raise ValueError("Labels must be whole numbers.")
     pixels = pixels.astype(label_dtype(int(pixels.min()), int(pixels.max())), copy=False)
     stack = replace(like.labelled(pixels, names), notes=notes)
     if ending == CUTOUT:

@@ -18,6 +18,7 @@ from ..io.legend import Legend
 from ..memory import usable_memory
 from ..outputs import Output, Record, claim, read_record
 from ..outputs.atomic import locked
+from ..segmentation.axes import without_ones
 from ..segmentation.fingerprints import fingerprint
 from ..segmentation.frames import distrust_notes, require_most_trusted
 from ..segmentation.model import Model
@@ -125,7 +126,7 @@ class ImageJob:
     def accept(self, found: Found, accepted: ImageLabels) -> None:
         """Write the labels that a person has accepted, which `run` then keeps."""
         image, source = self._read(found)
-        if accepted.labels.size != prod(image.label_shape):
+        if without_ones(accepted.labels.shape) != without_ones(image.label_shape):
             raise ValueError("Its accepted labels do not have the size at which it is solved.")
         record = Record("reviewed", source, {"image": image.name, "background": self.background})
         job = replace(self, format=_ACCEPTED_FORMAT)

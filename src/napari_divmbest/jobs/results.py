@@ -107,11 +107,14 @@ class ImageResult:
 def read_results(folder: StrPath) -> list[ImageResult]:
     """Every image of the batches that were measured into `folder`, in the order of their names.
 
-    Its latest failure or exclusion stands for an image. Labels that were deleted have no result.
+    Its latest failure or exclusion stands for an image. Of its labels under several names, the
+    reviewed ones do, or else the latest. Labels that were deleted have no result.
     """
-    found = filter(None, map(_read, Path(folder, RESULTS_FOLDER).glob("[!.]*.npz")))
+    found = filter(
+        None, map(_read, sorted(Path(folder, RESULTS_FOLDER).glob("[!.]*.npz"), key=_when))
+    )
     results = {}
-    for result in sorted(found, key=lambda one: one.labels is None):
+    for result in sorted(found, key=lambda one: (one.labels is None, one.status == "reviewed")):
         if result.labels is None or Path(folder, result.objects or result.labels).exists():
             results[result.image, result.position] = result
     return sorted(results.values(), key=lambda one: (one.file, one.position, one.image))
@@ -133,6 +136,13 @@ def read_job(folder: StrPath) -> tuple[Model, dict[str, Any]]:
     except _DAMAGED as error:
         raise ValueError(f"{folder} holds no measured batch, or its model is damaged.") from error
     return Model.from_arrays(arrays), options
+
+
+def _when(path: Path) -> int:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:  # Another job has just taken it away.
+        return 0
 
 
 def _read(path: Path) -> ImageResult | None:
