@@ -336,7 +336,7 @@ def _add_reporting(group: Any) -> None:
     add(
         "--overwrite",
         action="store_true",
-        help="replace even a file that was edited, or is another program's or another image's",
+        help="replace even a file that was edited or accepted, or is another program's or image's",
     )
     add("--summary", metavar="JSON", type=Path, help="write a summary there; - prints it")
     add("-q", "--quiet", action="store_true", help="print only notes and errors")
