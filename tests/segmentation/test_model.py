@@ -103,3 +103,10 @@ def test_a_released_model_of_three_thin_classes_gives_the_stand_ins_that_it_gave
         Model.load(tmp_path / "again.npz").transferable().apply(micrograph()[0][::4, ::4][::-1])
     )
     assert np.array_equal(labels, np.load(released / "expected-thin.npz")["flipped"])
+
+
+@pytest.mark.parametrize("painted", [1, 4])
+def test_a_candidate_transfers_only_if_it_means_the_same_without_strokes(painted):
+    result = segment(*discs(painted=painted)[:2])
+    for index in np.flatnonzero(result.model.transfers):
+        assert iou(result.model.apply(IMAGE, candidates=[index])[0], result.labels[index]) > 0.7

@@ -8,7 +8,7 @@ from threading import Event
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, pieces_at
 from ..evidence.gathering import Evidence
 from .comparing import areas, unlikeness
 from .objective import TWINS, best_set
@@ -26,6 +26,7 @@ _MEANING = 0.008  # the least merit of a meaning of the strokes that must be tri
 _TRIES = 3  # for each candidate, before the rest are taken for twins too
 _VISIBLE = 0.3  # how far apart the extremes of one reading should be, as 1 - IoU
 _WITHERED = 0.2  # of the area that a class has in the reference
+_PASSED_OVER = 0.25  # of the look-alikes' area
 _SPARSE = 0.05  # of the image
 _FEW_PIXELS = 2**14  # Half of so few is a poor stand-in, and saves no time.
 
@@ -50,6 +51,20 @@ class Selection(ABC):
                 if not any(np.array_equal(answer.labels, other.labels) for other in answers):
                     answers.append(answer)
         return self._ranked(answers)
+
+    def for_other_images(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """A best guess that passes over look-alikes rests on where the strokes are, and says so."""
+        guess, similar = self.recipes["likeliest"], self.recipes["similar"]
+        if not guess.needs_strokes or all(one.recipe != guess for one in candidates):
+            return list(candidates)
+        coarse = self.pool.coarse
+        answers = coarse.solve([Candidate(guess), Candidate(similar)], None)
+        found, alike = (answer.labels != coarse.evidence.outer for answer in answers)
+        passed_over = alike & (pieces_at(alike, np.flatnonzero(found & alike)) == 0)
+        if np.count_nonzero(passed_over) > _PASSED_OVER * np.count_nonzero(alike):
+            placed = replace(guess, stand_in=similar)
+            return [replace(c, recipe=placed) if c.recipe == guess else c for c in candidates]
+        return list(candidates)
 
     def shortfall(self, count: int) -> list[str]:
         """Notes for the user, if `count` is less than m."""

@@ -170,6 +170,7 @@ class Segmenter:
     def _finish(self, lesson: Lesson, selection: Selection, answers: list[Answer]) -> Segmentation:
         classes, pool = lesson.classes, selection.pool
         evidence, settings = pool.evidence, pool.settings
+        candidates = selection.for_other_images([answer.candidate for answer in answers])
         model = Model(
             classes=classes,
             settings=settings,
@@ -181,7 +182,7 @@ class Segmenter:
             cues=dict(evidence.cues),
             outer=evidence.outer,
             discounts=dict(pool.discounts),
-            candidates=named([answer.candidate for answer in answers], classes, evidence.outer),
+            candidates=named(candidates, classes, evidence.outer),
             source=evidence.image.keep("source", None, lambda: fingerprint(self._image)),
             exposure=lesson.exposure(),
         )
