@@ -77,7 +77,8 @@ def mended(
 
     def weigh(run: slice) -> None:
         pixels = mistake.suspects[run]
-        odds = _log_odds(numbers, mistake.clues(pixels))
+        clues = mistake.clues(pixels)
+        odds = _log_odds(numbers, clues) + mistake.allowance(clues)
         gains[pixels] = NAT * np.clip(odds, -_SUREST, _SUREST)
 
     for_chunks(weigh, len(mistake.suspects), 2**13)

@@ -17,6 +17,9 @@ from ..evidence.geodesics import geodesic
 from ..threads import parallel_map
 
 _SAMPLES = 1000
+_CLOSE = 19  # pixels
+_AGREED = 0.75  # of the new answers
+_SAY = 3  # nats
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +119,17 @@ class Mistake:
             labels.ndim - 2,
         ]
         return cls(suspects, evidence, fine, coarse, np.array(overall, np.float32))
+
+    def allowance(self, clues: Floats) -> Floats:
+        """Nats to add to the odds at those clues, so that a stroke leaves alone what was right.
+
+        Away from the stroke, only what nearly all the new answers change may change.
+        """
+        _, _, _, _, touched, votes, _, straight = clues[:8]
+        is_agreed = votes > _AGREED
+        is_close = (touched > 0) | (straight < np.log1p(_CLOSE) / 3)
+        away = np.where(is_agreed, -_SAY, -np.inf)
+        return np.where(is_close, _SAY * is_agreed * touched, away).astype(np.float32)
 
     def clues(self, pixels: Array) -> Floats:
         """(clues, pixels), at those flat indices."""

@@ -60,7 +60,8 @@ class Selection(ABC):
         coarse = self.pool.coarse
         answers = coarse.solve([Candidate(guess), Candidate(similar)], None)
         found, alike = (answer.labels != coarse.evidence.outer for answer in answers)
-        passed_over = alike & (pieces_at(alike, np.flatnonzero(found & alike)) == 0)
+        touched = pieces_at(alike, np.flatnonzero(alike & (coarse.evidence.strokes != 0))) != 0
+        passed_over = alike & ~touched & ~found
         if np.count_nonzero(passed_over) > _PASSED_OVER * np.count_nonzero(alike):
             placed = replace(guess, stand_in=similar)
             return [replace(c, recipe=placed) if c.recipe == guess else c for c in candidates]
