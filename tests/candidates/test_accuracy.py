@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from images.synthetic import iou
 from scipy import ndimage
+from synthetic import iou
 
 from napari_divmbest import segment
 

@@ -5,8 +5,8 @@ from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
-from images.synthetic import bands, best_iou, discs, iou
 from scipy.ndimage import gaussian_filter
+from synthetic import bands, best_iou, discs, iou
 
 from napari_divmbest import Cancelled, Segmenter, Settings, samples, segment
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from images.synthetic import ball, bands, discs, iou
+from synthetic import ball, bands, discs, iou
 
 from napari_divmbest import Segmenter, segment, train
 from napari_divmbest.segmentation.series import SeriesSegmenter

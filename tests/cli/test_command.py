@@ -9,7 +9,7 @@ from dataclasses import fields
 import numpy as np
 import pytest
 import tifffile
-from files.scenes import agreement, balls, best_agreement, divmbest
+from ball_scenes import agreement, balls, best_agreement, divmbest
 from PIL import Image
 from skimage.segmentation import flood
 

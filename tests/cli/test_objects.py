@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from files.scenes import divmbest
+from ball_scenes import divmbest
 from objects.shapes import matched, nuclei
 
 from napari_divmbest.io import read_image, write_labels

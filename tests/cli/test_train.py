@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from files.scenes import balls, divmbest
+from ball_scenes import balls, divmbest
 from PIL import Image
 
 from napari_divmbest import Model, train

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
-from images.synthetic import ball, discs, iou
+from synthetic import ball, discs, iou
 
 from napari_divmbest import Model, Segmenter, segment
 from napari_divmbest.evidence import network as deep

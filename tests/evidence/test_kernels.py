@@ -16,7 +16,7 @@ from napari_divmbest.evidence.contrast import (
     ends,
     squared_differences,
 )
-from napari_divmbest.evidence.description import Grid
+from napari_divmbest.evidence.description import Resolution
 from napari_divmbest.evidence.filters import blur, derivatives_into
 from napari_divmbest.evidence.forest import Forest
 from napari_divmbest.evidence.geodesics import geodesic, path_lengths
@@ -116,7 +116,7 @@ def test_an_outline_is_cheaper_than_texture_of_the_same_contrast():
     image = np.zeros((1, 64, 128), np.float32)
     image[:, :, 32:64] = 1
     image[:, :, 80:] = np.random.default_rng(0).integers(2, size=(64, 48))
-    flat = Grid(image, (1, 1), None).flatness()
+    flat = Resolution(image, (1, 1), None).flatness()
     across = boundary_weights(flat, (1, 1), (10, 100, 100))[0]
     steps = np.diff(image[0, :, 96:]) != 0
     assert across[:, 31].max() < across[:, 96:-1][steps].mean() < across[:, 8].min()

@@ -9,7 +9,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 import tifffile
-from files.scenes import divmbest
+from ball_scenes import divmbest
 from gui.scenes import BRIGHT, DIM, cells, overlap
 from gui.test_project import drop, save
 from gui.user import pause

@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 import tifffile
-from files.scenes import divmbest
+from ball_scenes import divmbest
 from gui.scenes import block, cells
 from gui.test_project import drop, save
 from gui.user import pause

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
-from files.scenes import agreement, balls, divmbest
+from ball_scenes import agreement, balls, divmbest
 from PIL import Image
 
 from napari_divmbest import Cancelled, segment

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from files.scenes import agreement, balls, divmbest
+from ball_scenes import agreement, balls, divmbest
 
 from napari_divmbest import Cancelled, segment
 from napari_divmbest.io import read_image, write_labels

@@ -2,13 +2,13 @@ import threading
 
 import numpy as np
 import pytest
-from files.scenes import Watched, agreement, balls, best_agreement
+from ball_scenes import Watched, agreement, balls, best_agreement
 
 from napari_divmbest import Cancelled, segment
 from napari_divmbest.io import read_image
 from napari_divmbest.jobs import block_tasks, layout
 from napari_divmbest.jobs.blocks import apply_blockwise
-from napari_divmbest.jobs.layout import BLOCK_BYTES, Layout
+from napari_divmbest.jobs.layout import BLOCK_BYTES, Tiling
 from napari_divmbest.segmentation.marks import Marks
 from napari_divmbest.segmentation.stack import Stack
 from napari_divmbest.segmentation.survey import sketch
@@ -158,7 +158,7 @@ def test_the_result_does_not_depend_on_the_threads(tmp_path, monkeypatch, taught
 def test_planned_blocks_fit_in_memory_and_tile_the_image(shape):
     image, _, scribbles = balls((24,) * len(shape), count=1)
     model = segment(image, scribbles, m=1).model
-    plan = Layout.plan(model, shape, (1,) * len(shape))
+    plan = Tiling.plan(model, shape, (1,) * len(shape))
     assert plan.memory(model) <= BLOCK_BYTES
     sizes = np.array([[np.prod([s.stop - s.start for s in w]) for w in p] for p in plan.windows()])
     assert sizes[:, 0].sum() == np.prod(shape)

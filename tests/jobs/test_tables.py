@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from files.scenes import balls, divmbest
+from ball_scenes import balls, divmbest
 from skimage.measure import label
 
 from napari_divmbest import segment

@@ -3,8 +3,8 @@ from contextlib import contextmanager
 
 import pytest
 import tifffile
+from ball_scenes import balls
 from distributed import Client, LocalCluster
-from files.scenes import balls
 
 from napari_divmbest import Cancelled, segment
 from napari_divmbest.jobs.batch import apply_batch

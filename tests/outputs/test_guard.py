@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
-from files.scenes import balls, divmbest
+from ball_scenes import balls, divmbest
 from PIL import Image
 
 from napari_divmbest import Model, segment
@@ -205,7 +205,7 @@ KILLED = """
 import os, pathlib, sys, numpy as np
 from napari_divmbest.io import write_labels
 from napari_divmbest.segmentation.stack import Stack
-from files.scenes import balls
+from ball_scenes import balls
 image, truth, _ = balls((48, 56))
 move = pathlib.Path.replace
 pathlib.Path.replace = lambda a, b: os._exit(9) if b.name == sys.argv[1] else move(a, b)

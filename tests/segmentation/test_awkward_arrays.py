@@ -3,7 +3,7 @@
 import numpy as np
 import psutil
 import pytest
-from images.synthetic import ball, bands, best_iou, discs, iou
+from synthetic import ball, bands, best_iou, discs, iou
 
 from napari_divmbest import Segmenter, segment
 from napari_divmbest.segmentation import estimate_memory

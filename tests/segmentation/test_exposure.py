@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from images.synthetic import iou
 from scipy import ndimage
+from synthetic import iou
 
 from napari_divmbest import Model, segment
 from napari_divmbest.io import read_image
@@ -87,6 +87,7 @@ def test_blocks_are_levelled_as_one_image(model, tmp_path, is_corrected):
     [
         (lambda image: image * 64, "times more"),
         (lambda image: image / 4095, "times less"),
+        (lambda image: image > 100, "times less"),
         (lambda image: 0 * image, "blank or saturated"),
         (lambda image: 0 * image + 4095, "blank or saturated"),
         (lambda image: image * np.nan, "no values"),

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from images.synthetic import discs, iou
+from synthetic import discs, iou
 
 from napari_divmbest import Settings, segment
 from napari_divmbest.io import read_image

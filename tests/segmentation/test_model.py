@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from images.synthetic import discs, iou
+from synthetic import discs, iou
 
 from napari_divmbest import Model, segment
 from napari_divmbest.samples import micrograph

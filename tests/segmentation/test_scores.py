@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from images.synthetic import bands, discs, iou
 from scipy.special import softmax
+from synthetic import bands, discs, iou
 
 from napari_divmbest import segment
 

@@ -2,7 +2,7 @@ import threading
 
 import numpy as np
 import pytest
-from files.scenes import Watched, agreement, balls, best_agreement
+from ball_scenes import Watched, agreement, balls, best_agreement
 
 from napari_divmbest import Cancelled, Settings, segment
 from napari_divmbest.segmentation.learning import learn

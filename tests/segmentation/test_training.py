@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 import pytest
-from images.synthetic import discs, iou
+from synthetic import discs, iou
 
 from napari_divmbest import Cancelled, Model, train
 
@@ -18,6 +18,11 @@ def test_every_row_works_without_strokes_and_survives_saving(tmp_path):
     assert np.array_equal(rows, model.apply(OTHER))
     assert len(set(model.names)) == len(rows) > 1
     assert iou(rows[0], TRUTH.T) > 0.85
+
+
+def test_a_reading_that_needs_strokes_gives_way():
+    rows = train([FIRST], [STROKES], reading="touched").apply(OTHER)
+    assert min(iou(row, TRUTH.T) for row in rows) > 0.5
 
 
 def test_each_class_may_be_painted_on_another_image():

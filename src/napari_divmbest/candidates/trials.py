@@ -27,7 +27,7 @@ _DISTINCT = 0.1  # as 1 - IoU
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class LeftOut:
     """An image's evidence without its strokes, and its classes as far as they are known."""
 
     evidence: Evidence
@@ -45,7 +45,7 @@ class Trial:
 
 
 def best_candidates(
-    own: Sequence[Candidate], trials: Sequence[Trial], classes: Array, cancel: Event | None
+    own: Sequence[Candidate], trials: Sequence[LeftOut], classes: Array, cancel: Event | None
 ) -> tuple[Candidate, ...]:
     """Up to m: the best, and then the best of those that differ from all before them."""
     evidence, settings = trials[0].evidence, trials[0].settings
@@ -78,7 +78,7 @@ def _finer(prices: tuple[float, float, float]) -> tuple[float, float, float]:
     return prices[0] / 4, prices[1] / 4, prices[2] / 4
 
 
-def _fitted(like: Recipe, trials: Sequence[Trial]) -> Recipe:
+def _fitted(like: Recipe, trials: Sequence[LeftOut]) -> Recipe:
     """The recipe with the weights that best predict the trials, by logistic regression."""
     from scipy.optimize import minimize
     from scipy.special import log_softmax

@@ -34,13 +34,13 @@ class Calibration:
     """What was estimated from a whole image. Another image, or a block of it, uses the same."""
 
     colour_space: ColourSpace
-    usual_squares: Array  # `Grid.usual_squares`, on the fine grid and on the coarse one
+    usual_squares: Array  # `Resolution.usual_squares`, on the fine grid and on the coarse one
     patch_size: float
     feature_ranges: Array | None
     edge_centres: Array | None
 
 
-class Grid:
+class Resolution:
     """Colours at one resolution. Spacing is in units of the taught image's finest pixel side."""
 
     def __init__(self, colours: Floats, spacing: tuple[float, ...], usual: Array | None) -> None:
@@ -102,11 +102,11 @@ class Description:
             usual = taught.usual_squares * finest**2
             for colour in colours:
                 colour[:] = blur(colour, (0.0625, 0.125, 0.25, 0.5), spacing)
-        self.fine = Grid(colours, spacing, usual[0])
+        self.fine = Resolution(colours, spacing, usual[0])
         self.factors = halving(self.fine.shape, spacing)
         # Half the resolution, on which distances are measured and readings are tried.
         wider = tuple(step * factor for step, factor in zip(spacing, self.factors, strict=True))
-        self.coarse = Grid(block_means(colours, self.factors), wider, usual[1])
+        self.coarse = Resolution(block_means(colours, self.factors), wider, usual[1])
 
     def calibration(self, groups: int | None) -> Calibration:
         """With the centres of this many edge groups, if any."""

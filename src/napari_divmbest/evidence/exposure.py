@@ -128,8 +128,12 @@ class Exposure:
             if ((flat > 0.9) & (usual < 0.5) & is_outside).any():
                 return "it is blank or saturated: nearly all of its pixels have one value"
         # An empty field has little spread too, but it has the usual noise.
-        sizes = _stops(quantiles.std(axis=1), self.quantiles.std(axis=1)), _stops(noise, self.noise)
-        both = np.median(np.nan_to_num([*sizes, 0 * gains]), axis=0)
+        spread, grain = (
+            _stops(quantiles.std(axis=1), self.quantiles.std(axis=1)),
+            _stops(noise, self.noise),
+        )
+        grain = np.where((noise == 0) & (self.noise > 0), spread, grain)  # such as a mask
+        both = np.median(np.nan_to_num([spread, grain, 0 * gains]), axis=0)
         for stops in np.log2(gains), both:
             if abs(worst := stops[np.abs(stops).argmax()]) > np.log2(MOST_RATIO):
                 return (

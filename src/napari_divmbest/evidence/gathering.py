@@ -9,7 +9,7 @@ from ..arrays import Array, shrink
 from .cue import Cue, Sources, painted
 from .cues import CUES
 from .cues.distance import frame_shares
-from .description import Description, Grid
+from .description import Description, Resolution
 
 _LOOKS = "colour", "texture", "detail", "surroundings", "region", "deep", "scores"
 
@@ -28,7 +28,7 @@ class Evidence:
     is_coarse: bool = False
 
     @property
-    def grid(self) -> Grid:
+    def grid(self) -> Resolution:
         return self.image.coarse if self.is_coarse else self.image.fine
 
     @property

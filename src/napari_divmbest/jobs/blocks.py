@@ -33,7 +33,7 @@ from ..segmentation.stack import Stack
 from ..segmentation.survey import Sketch, Survey
 from ..threads import thread_count
 from .block_tasks import Block, BlockJob
-from .layout import BLOCK_BYTES, Layout
+from .layout import BLOCK_BYTES, Tiling
 from .matching import check_background, check_candidate, check_transfers, describe_model
 from .tasks import Task, connected, run_tasks, task_memory
 from .unfinished import Unfinished
@@ -133,7 +133,7 @@ def apply_blockwise(
         connection = held.enter_context(connected(client))
         if connection is not None:
             memory = min(memory or inf, task_memory(connection, cancel, progress))
-        layout = Layout.plan(model, image.space_shape, steps, block, memory or BLOCK_BYTES)
+        layout = Tiling.plan(model, image.space_shape, steps, block, memory or BLOCK_BYTES)
         count = layout.count * image.length("T")
         at_once = _check_limits(image, layout, layout.memory(model), memory, connection)
         details = {"image": image.name, "approximate": layout.count > 1, **describe_model(model)}
@@ -210,7 +210,7 @@ def apply_blockwise(
 class _Run:
     """The passes over the blocks, and how far they have come."""
 
-    layout: Layout
+    layout: Tiling
     count: int  # of blocks, over all time points
     client: Any
     at_once: int
@@ -271,7 +271,7 @@ def check_size(image: Stack) -> None:
 
 
 def _check_limits(
-    image: Stack, layout: Layout, need: int, memory: float | None, client: Any
+    image: Stack, layout: Tiling, need: int, memory: float | None, client: Any
 ) -> int:
     """Refuse a job that is too large, or else say how many blocks fit in memory side by side."""
     count = layout.count * image.length("T")

@@ -25,7 +25,7 @@ _SMALLEST_SIDE = 8
 
 
 @dataclass(frozen=True)
-class Layout:
+class Tiling:
     """Blocks of `side` cover `shape`. Each is solved with `margin` more pixels on every face.
 
     A block is made of whole cells of the coarse grid on which the image is surveyed.
@@ -44,7 +44,7 @@ class Layout:
         spacing: Sequence[float],
         side: int | None = None,
         memory: float = BLOCK_BYTES,
-    ) -> "Layout":
+    ) -> "Tiling":
         """Blocks with that side, or else the fewest that can each be solved in `memory` bytes."""
         memory = min(memory, BLOCK_BYTES)
         cell = _survey_cell(model, shape, spacing, memory)
@@ -60,12 +60,12 @@ class Layout:
                 break
         return layout
 
-    def _with(self, sides: ArrayLike) -> "Layout":
+    def _with(self, sides: ArrayLike) -> "Tiling":
         """Rounded up, so that every block lies on the survey's grid and the half-resolution one."""
         wanted = zip(np.broadcast_to(sides, len(self.shape)), self.cell, self.shape, strict=True)
         return replace(self, side=tuple(min(_multiple(w, max(c, 2)), n) for w, c, n in wanted))
 
-    def _split_to_fit(self, model: Model, memory: float) -> "Layout":
+    def _split_to_fit(self, model: Model, memory: float) -> "Tiling":
         pieces = np.ones(len(self.shape), int)
         smallest = np.maximum(np.maximum(self.margin, self.cell), _SMALLEST_SIDE)
         while True:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array, spread_indices
 from ..cancellation import check_cancelled
-from ..candidates.trials import Trial, best_candidates
+from ..candidates.trials import LeftOut, best_candidates
 from ..evidence.gathering import gather
 from ..settings import Settings, with_implied_method
 from .excerpts import excerpts
@@ -71,6 +71,8 @@ def train(
         Fields of `Settings`.
     """
     chosen = Settings(**with_implied_method(settings))
+    if chosen.reading in ("touched", "nearest"):  # They mean nothing where there are no strokes.
+        chosen = replace(chosen, reading="auto")
 
     def report(fraction: float, text: str) -> None:
         check_cancelled(cancel)
@@ -201,14 +203,16 @@ def _model(taught: Sequence[_Taught], settings: Settings, cancel: Event | None) 
     return segmenter.segment(first.scribbles, settings, examples=examples, cancel=cancel).model
 
 
-def _trial(without: Model, whole: Model, one: _Taught, drift: float, cancel: Event | None) -> Trial:
+def _trial(
+    without: Model, whole: Model, one: _Taught, drift: float, cancel: Event | None
+) -> LeftOut:
     """What a model that was taught `without` the image sees in it, and what it should find."""
     levelled = without.level(one.pixels)
     levelled = replace(levelled, space=levelled.space.drifted(drift))
     sources = without.sources(levelled, None, None, one.spacing, cancel)
     evidence = gather(sources, [n for n, cue in sources.cues.items() if not cue.needs_strokes])
     _, truth = number_strokes(one.labels, one.labels.shape, whole.classes)
-    return Trial(evidence, whole.settings, dict(whole.discounts), truth)
+    return LeftOut(evidence, whole.settings, dict(whole.discounts), truth)
 
 
 def _with_objects(model: Model, taught: Sequence[_Taught], cancel: Event | None) -> Model:

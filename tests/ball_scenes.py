@@ -1,7 +1,7 @@
 """Small synthetic images: bright balls on a dark, noisy ground."""
 
 import numpy as np
-from images.synthetic import iou
+from synthetic import iou
 
 from napari_divmbest.cli import main
 

@@ -3,7 +3,7 @@ from threading import Event
 
 import numpy as np
 import pytest
-from cooperative.reference import noisy_image_energy, random_problem
+from cooperative_reference import noisy_image_energy, random_problem
 
 from napari_divmbest import Cancelled, Energy, minimize
 from napari_divmbest.inference import WarmStart

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from cooperative.reference import random_problem
+from cooperative_reference import random_problem
 
 from napari_divmbest import minimize
 from napari_divmbest.inference.cooperative import freeze, slopes_at

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from cooperative.reference import random_problem
+from cooperative_reference import random_problem
 
 from napari_divmbest import diverse, minimize
 from napari_divmbest.energy.measures import Hamming

@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from cooperative.reference import random_problem
+from cooperative_reference import random_problem
 
 from napari_divmbest import Energy
 
