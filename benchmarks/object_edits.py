@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from napari_divmbest.objects.clues import depth
-from napari_divmbest.objects.editing import Editor
+from napari_divmbest.objects.editing import ObjectEditor
 from napari_divmbest.objects.numbering import containers, ious
 from napari_divmbest.objects.tables import tabulate, updated
 
@@ -68,7 +68,7 @@ def tries(editor, truth, candidates, missed, false):
 def errors_after_edits(case, candidates, edits=10):
     """The errors before and after. An edit that does not help is undone, and still counts."""
     image = case.image if case.channel_axis else case.image[..., None]
-    editor, tried = Editor(candidates[0], case.spacing, image.__getitem__), set()
+    editor, tried = ObjectEditor(candidates[0], case.spacing, image.__getitem__), set()
     wrong = errors(editor.labels, case.truth)
     before = sum(map(len, wrong))
     for _ in range(edits):
@@ -95,7 +95,7 @@ def main():
             1 + np.arange(across**2).reshape(across, -1), cell
         )
         image = (labels > 0)[..., None].astype(np.float32)
-        editor, shifted = Editor(labels, read=image.__getitem__), np.roll(labels, 3, 0)
+        editor, shifted = ObjectEditor(labels, read=image.__getitem__), np.roll(labels, 3, 0)
         editor.delete([110, 110])
         measured = editor.labels, np.eye(3), image.__getitem__, ["grey"]
         start = process_time()

@@ -8,7 +8,7 @@ from objects.shapes import discs, matched, nuclei, photograph
 from napari_divmbest import Cancelled, segment
 from napari_divmbest.io import read_image
 from napari_divmbest.jobs.blocks import apply_blockwise
-from napari_divmbest.objects.editing import Editor
+from napari_divmbest.objects.editing import ObjectEditor
 from napari_divmbest.objects.filters import Filter
 from napari_divmbest.segmentation.stack import Stack
 
@@ -73,7 +73,7 @@ def test_blocks_of_a_volume_and_an_empty_one(tmp_path):
 
 def test_edits_from_a_coarser_level_hold_across_seams_at_their_time_point(model, tmp_path):
     image, truth = field()
-    editor = Editor(truth[::2, ::2])
+    editor = ObjectEditor(truth[::2, ::2])
     editor.join([[33, 22], [33, 32]])
     editor.delete([64, 62])
     edits = [

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from objects.shapes import ball, discs, matched, nuclei
 
-from napari_divmbest.objects.editing import Editor
+from napari_divmbest.objects.editing import ObjectEditor
 from napari_divmbest.objects.edits import Edit
 from napari_divmbest.objects.filters import Filter, filtered
 from napari_divmbest.objects.measuring import grid_to_world, measure
@@ -33,7 +33,7 @@ def mend(editor):
 
 
 def test_edits_mend_their_objects_alone_and_undo_and_redo_exactly():
-    editor = Editor(faulty(), read=READ)
+    editor = ObjectEditor(faulty(), read=READ)
     assert all(mend(editor))
     mended = editor.labels.copy()
     assert matched(mended, TRUTH, 0.8) == (12, 12)
@@ -51,20 +51,20 @@ def test_a_split_follows_a_dark_seam_beside_its_line():
     labels = ball((60, 80), (30, 40), 20, (1, 0.6)).astype(int)
     image = labels.astype(float)
     image[:, 44] = 0.3
-    editor = Editor(labels, read=image[..., None].__getitem__)
+    editor = ObjectEditor(labels, read=image[..., None].__getitem__)
     editor.split([(5, 40), (55, 40)])
     assert editor.labels[30, 42] == editor.labels[30, 20] != editor.labels[30, 46]
 
 
 def test_a_line_on_one_slice_splits_the_whole_object():
     truth = discs((12, 40, 60), [(6, 20, 20), (6, 20, 38)], 11, (2, 1, 1))
-    editor = Editor(truth > 0, (2, 1, 1))
+    editor = ObjectEditor(truth > 0, (2, 1, 1))
     editor.split([(5, 8, 30), (5, 32, 30)])
     assert matched(editor.labels, truth, 0.9) == (2, 2)
 
 
 def test_a_region_comes_from_another_candidate():
-    editor = Editor(faulty())
+    editor = ObjectEditor(faulty())
     editor.take((25, 30), TRUTH * 3)
     assert matched(editor.labels * np.isin(TRUTH, (1, 2)), TRUTH, 0.99) == (2, 2)
     assert editor.take((25, 30), TRUTH) is None
@@ -74,10 +74,10 @@ def test_a_region_comes_from_another_candidate():
 
 
 def test_stored_edits_survive_the_next_solve_and_numbers_stay():
-    editor = Editor(faulty(), read=READ, classes=np.full(15, 2))
+    editor = ObjectEditor(faulty(), read=READ, classes=np.full(15, 2))
     mend(editor)
     stored = json.loads(json.dumps([edit.to_data() for edit in editor.edits]))
-    reopened = Editor(faulty(), edits=[Edit.from_data(data, TRUTH.shape) for data in stored])
+    reopened = ObjectEditor(faulty(), edits=[Edit.from_data(data, TRUTH.shape) for data in stored])
     np.testing.assert_array_equal(reopened.labels, editor.labels)
 
     solved = np.roll(np.append(0, np.arange(14, 0, -1))[faulty()], 1, axis=0)
@@ -94,14 +94,14 @@ def test_stored_edits_survive_the_next_solve_and_numbers_stay():
 
 @pytest.mark.parametrize("change", [{"corner": [900, 0]}, {"runs": [10**12]}, {"classes": 3}])
 def test_a_damaged_edit_is_refused(change):
-    editor = Editor(faulty())
+    editor = ObjectEditor(faulty())
     editor.delete((3, 3))
     with pytest.raises(ValueError, match="damaged"):
         Edit.from_data(editor.edits[0].to_data() | change, TRUTH.shape)
 
 
 def test_an_edit_that_meets_nothing_does_nothing():
-    editor = Editor(TRUTH)
+    editor = ObjectEditor(TRUTH)
     for line in [(-9, -9), (-5, 400)], [(2, 2), (2, 9)]:
         assert not any(edit(line) for edit in (editor.split, editor.join, editor.delete))
     assert not editor.add((25, 30))
@@ -110,7 +110,7 @@ def test_an_edit_that_meets_nothing_does_nothing():
 
 
 def test_an_updated_table_equals_a_fresh_one():
-    editor = Editor(faulty()[:104], read=READ)
+    editor = ObjectEditor(faulty()[:104], read=READ)
     arguments = editor.labels, grid_to_world((-2, 2), (5, 7)), READ, ["grey"]
     table = tabulate(*arguments, classes=editor.classes)
     for change in mend(editor):

@@ -105,9 +105,9 @@ class Block:
             labels, classes = arrays[f"labels{row}"], arrays[f"classes{row}"]
         if not self.edits:
             return labels, classes
-        from ..objects.editing import Editor  # SciPy is slow to import
+        from ..objects.editing import ObjectEditor  # SciPy is slow to import
 
-        editor = Editor(labels, classes=classes, edits=self.edits)
+        editor = ObjectEditor(labels, classes=classes, edits=self.edits)
         classes = np.full(editor.last + 1, classes[0], np.int64)
         classes[list(editor.classes)] = list(editor.classes.values())
         return editor.labels, classes

@@ -34,7 +34,7 @@ class _Step:
     classes: dict[int, int]  # likewise
 
 
-class Editor:
+class ObjectEditor:
     """Corrects the objects of one 2D or 3D image. Objects that an edit leaves keep their numbers.
 
     Points are (n, ndim), in pixel indices; a line is its vertices. Each edit returns its `Change`,
@@ -78,14 +78,14 @@ class Editor:
         """Those in force, oldest first."""
         return [step.edit for step in self._steps]
 
-    def on(self, labels: Array, classes: Array | None = None) -> "Editor":
+    def on(self, labels: Array, classes: Array | None = None) -> "ObjectEditor":
         """The same edits on another solve or candidate, whose objects take the numbers of these."""
         unedited = self.labels.copy()
         for step in reversed(self._steps):
             unedited[step.change.box] = step.labels
         numbers = numbers_like(labels, unedited, self.last + 1)
         known = None if classes is None else dict(zip(numbers.tolist(), classes, strict=False))
-        return Editor(numbers[labels], self._spacing, self._read, known, self.edits)
+        return ObjectEditor(numbers[labels], self._spacing, self._read, known, self.edits)
 
     def split(self, line: ArrayLike) -> Change | None:
         """Cut each object that the line crosses, along the best boundary near it."""

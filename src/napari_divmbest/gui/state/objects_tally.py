@@ -10,7 +10,7 @@ from threading import Event
 import numpy as np
 
 from ...arrays import Array, Window
-from ...objects.editing import Change, Editor
+from ...objects.editing import Change, ObjectEditor
 from ...objects.edits import Edit
 from ...objects.filters import Filter, passing
 from ...objects.measuring import Table, concatenate
@@ -54,9 +54,9 @@ class Tally:
         times = list(np.ndindex(found.shape[: -len(scene.spacing)] if scene else ()))
         self._scenes = {time: scene.within(region, time) for time in times} if scene else {}
         self.editors = {
-            time: Editor(found[time], seen.spacing, seen.read, classes)
+            time: ObjectEditor(found[time], seen.spacing, seen.read, classes)
             for time, seen in self._scenes.items()
-        } or {(): Editor(found, classes=classes)}
+        } or {(): ObjectEditor(found, classes=classes)}
         self.is_series = times != [()]
         self.shown = found.astype(np.int32)
         self.written: list[Window] = []
