@@ -153,6 +153,7 @@ def test_an_image_with_only_a_kept_layer_follows_the_model(ran):
 def test_a_project_fetches_no_network_though_another_was_segmented(ran, tmp_path):
     model = predicting.unpacked(ran.project.batch.model)
     deep = replace(model, settings=replace(model.settings, features="deep"))
+    ran.go_to_listed(NAMES[0])  # so that no prediction is on show, and saved
     path = save(ran, tmp_path / "work.divmbest")
     ran.editor.open_project(None)
     ran.project.change_batch(pattern="other")
