@@ -20,7 +20,8 @@ def scipy_minimum(unary, edges, weights):
     tails = np.concatenate([edges[:, 0], edges[:, 1], source, nodes])
     heads = np.concatenate([edges[:, 1], edges[:, 0], nodes, sink])
     capacities = np.concatenate([weights, weights, unary[:, 1] - least, unary[:, 0] - least])
-    graph = coo_array((capacities.astype(np.int32), (tails, heads)), shape=(len(nodes) + 2,) * 2)
+    capacities, tails, heads = np.array([capacities, tails, heads], np.int32)
+    graph = coo_array((capacities, (tails, heads)), shape=(len(nodes) + 2,) * 2)
     return maximum_flow(graph.tocsr(), len(nodes), len(nodes) + 1).flow_value + least.sum()
 
 
