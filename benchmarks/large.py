@@ -163,10 +163,10 @@ def agreement(data, folder):
         for index, (one, other) in enumerate(
             zip(parts["candidates"], whole["candidates"], strict=False)
         ):
-            shares.append(
-                least_iou(np.asarray(ours.pixels[index]), np.asarray(theirs.pixels[index]))
-            )
-            print(f"  {one['name']} / {other['name']}: {shares[-1]:.3f}")
+            if one["name"] == other["name"]:
+                pair = (np.asarray(labels.pixels[index]) for labels in (ours, theirs))
+                shares.append(least_iou(*pair))
+                print(f"  {one['name']}: {shares[-1]:.3f}")
         print(f"  all candidates: {np.mean(shares):.3f}")
 
 

@@ -77,7 +77,7 @@ def example_project():
     place = records.Placement(
         [1, 1], [0, 0], np.eye(2).tolist(), [0], np.eye(3).tolist(), ["pixel"] * 2, ["y", "x"]
     )
-    grid, marks = records.Grid(place, image.shape, (0, 1)), Marks.of(scribbles)
+    grid, marks = records.LabelGrid(place, image.shape, (0, 1)), Marks.of(scribbles)
     (pixels := Pixels(image.shape)).hold([image])
     objects = {1: records.AcceptedObject(2, True)}
     work = records.Work(
