@@ -25,7 +25,6 @@ from PIL import Image
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 
-import napari_divmbest
 from napari_divmbest.gui import file_choices
 from napari_divmbest.io import images, is_image, lazy, list_images, read_image
 
@@ -125,7 +124,7 @@ def test_a_dropped_file_stays_on_disk_and_reopens_from_a_moved_project(
 
 
 def test_napari_offers_our_reader_for_every_instrument():
-    manifest = (Path(napari_divmbest.__file__).parent / "napari.yaml").read_text()
+    manifest = (Path(__file__).parents[2] / "napari.yaml").read_text()
     napari_s = {*images.TIFF_SUFFIXES, *images.PICTURE_SUFFIXES, ".npy"}
     assert all(f'"*{suffix}"' in manifest for suffix in set(images.SUFFIXES) - napari_s)
 
