@@ -6,7 +6,6 @@ cut decides. `training/corrections.py` makes the network's numbers.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from threading import Event
 
@@ -21,6 +20,7 @@ from .energies import NAT
 from .mistakes import Mistake
 from .pool import Answer, Pool
 from .recipe import CORRECTED
+from .weigher import load_numbers
 
 NUMBERS = Path(__file__).with_name("correction.npz")
 _HARD = 2**28
@@ -72,7 +72,7 @@ def mended(
     cancel: Event | None,
 ) -> Array:
     """Where the labels are to be `index` from now on."""
-    numbers = _load(NUMBERS)
+    numbers = load_numbers(NUMBERS)
     gains: Array = np.full(labels.size, -_HARD, np.int32)
 
     def weigh(run: slice) -> None:
@@ -96,9 +96,3 @@ def _log_odds(numbers: Mapping[str, Array], clues: Array) -> Array:
     hidden = np.maximum(numbers["first"] @ clues + numbers["first bias"], 0)
     hidden = np.maximum(numbers["second"] @ hidden + numbers["second bias"], 0)
     return np.asarray(numbers["last"] @ hidden + numbers["last bias"]).reshape(-1)
-
-
-@cache
-def _load(path: Path) -> dict[str, Array]:
-    with np.load(path) as arrays:
-        return dict(arrays)

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, Floats, block_means, pieces_at, shrink, spread_indices
-from ..evidence.contrast import edge_lengths
 from ..evidence.cue import STEPS_PER_NAT
+from ..evidence.description import Description
 from ..evidence.filters import blur
 from ..evidence.forest import Forest
 from ..evidence.gathering import Evidence
-from ..evidence.geodesics import geodesic
+from ..evidence.geodesics import geodesic, plain_lengths
 from ..threads import parallel_map
 
 _SAMPLES = 1000
@@ -27,7 +27,7 @@ class Mistake:
     """The strokes of one class, where they lie on labels of another."""
 
     suspects: Array  # flat indices of the pixels that have such a label
-    _evidence: Evidence
+    _image: Description
     _fine: Sequence[Array]
     _coarse: Floats  # (clues, cells)
     _overall: Floats
@@ -73,8 +73,7 @@ class Mistake:
             return blur(block_means(values, image.factors), scales, image.coarse.spacing)
 
         paths, stroke = image.path_lengths(), cells(is_wrong)
-        ways = edge_lengths(image.coarse.spacing).astype(np.float32)
-        straight = np.where(np.isinf(paths), paths, ways.reshape(-1, *[1] * labels.ndim))
+        straight = plain_lengths(image.coarse.shape, image.coarse.spacing)
         fenced = np.where(cells(is_suspect), paths, 20 * paths)
         others = cells((strokes != 0) & (strokes != index + 1))
         starts = [
@@ -118,7 +117,7 @@ class Mistake:
             index == evidence.outer,
             labels.ndim - 2,
         ]
-        return cls(suspects, evidence, fine, coarse, np.array(overall, np.float32))
+        return cls(suspects, image, fine, coarse, np.array(overall, np.float32))
 
     def allowance(self, clues: Floats) -> Floats:
         """Nats to add to the odds at those clues, so that a stroke leaves alone what was right.
@@ -133,9 +132,7 @@ class Mistake:
 
     def clues(self, pixels: Array) -> Floats:
         """(clues, pixels), at those flat indices."""
-        image = self._evidence.image
-        places = zip(np.unravel_index(pixels, image.fine.shape), image.factors, strict=True)
-        cells = np.ravel_multi_index([at // by for at, by in places], image.coarse.shape)
+        cells = self._image.cells_at(pixels)
         overall = np.broadcast_to(self._overall[:, None], (len(self._overall), len(pixels)))
         fine: list[Array] = [plane.take(pixels) for plane in self._fine]
         return np.vstack([*fine, self._coarse.take(cells, axis=1), overall], dtype=np.float32)

@@ -16,13 +16,12 @@ from .pool import Pool
 from .readings import recipes_for
 from .recipe import Candidate, Recipe
 from .selection import named
-from .weigher import weigh
+from .weigher import HEAVIEST, weigh
 
 _READINGS = ("similar", "smooth", "detail")
 _REWARDS = (0.0, 0.5, -0.5)
 _SAMPLES = 1500  # of each class in each trial
 _RIDGE = 0.05
-_HEAVIEST = 3.9  # a weight whose product with any byte still fits the energies' integers
 _DISTINCT = 0.1  # as 1 - IoU
 
 
@@ -104,6 +103,6 @@ def _fitted(like: Recipe, trials: Sequence[LeftOut]) -> Recipe:
         return _RIDGE * strayed @ strayed - (logs * truth).sum(), np.concatenate(slopes)
 
     found = minimize(loss, np.r_[start, np.zeros(count)], jac=True, method="L-BFGS-B").x.round(3)
-    weights = dict(zip(names, found[:-count].clip(-_HEAVIEST, _HEAVIEST).tolist(), strict=True))
+    weights = dict(zip(names, found[:-count].clip(-HEAVIEST, HEAVIEST).tolist(), strict=True))
     offsets = tuple(found[-count:].tolist())
     return replace(like, name="as taught", weights=weights, offsets=offsets, bias=0)

@@ -13,7 +13,7 @@ from .summary import DEEP_NUMBERS, are_fine, summarise
 
 NUMBERS = Path(__file__).with_name("weigher.npz")
 USUAL_NATS = 1.5  # A class's offset is its cost where every cue costs this much.
-_HEAVIEST = 3.9  # a weight whose product with any byte still fits the energies' integers
+HEAVIEST = 3.9  # a weight whose product with any byte still fits the energies' integers
 
 Weights = dict[str, tuple[float, ...]]  # by the cue's name, one for each class
 
@@ -30,7 +30,7 @@ class Weighing:
 
 def weigh(evidence: Evidence) -> Weighing:
     """Without strokes of every class, the weighing is that of a usual image."""
-    numbers, count = _load(NUMBERS), evidence.class_count
+    numbers, count = load_numbers(NUMBERS), evidence.class_count
     own = np.zeros((count, len(numbers["mean"])))
     if evidence.has_every_stroke and count > 1:
         own = np.clip((summarise(evidence) - numbers["mean"]) / numbers["deviation"], -4, 4)
@@ -45,7 +45,7 @@ def weigh(evidence: Evidence) -> Weighing:
         numbers["readings"].tolist(), numbers["uses"], by_reading, strict=True
     ):
         weights = {
-            name: tuple((np.rint(32 * np.clip(row, -_HEAVIEST, _HEAVIEST)) / 32).tolist())
+            name: tuple((np.rint(32 * np.clip(row, -HEAVIEST, HEAVIEST)) / 32).tolist())
             for name, is_used, row in zip(numbers["cues"].tolist(), uses, rows, strict=True)
             if is_used and name in evidence.costs
         }
@@ -57,7 +57,7 @@ def weigh(evidence: Evidence) -> Weighing:
 
 
 @cache
-def _load(path: Path) -> dict[str, Array]:
+def load_numbers(path: Path) -> dict[str, Array]:
     with np.load(path) as arrays:
         return dict(arrays)
 
