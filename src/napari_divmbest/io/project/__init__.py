@@ -1,3 +1,3 @@
-"""The project: what it holds, and how that is stored. docs/project-file.md has the format."""
+"""What a project holds, and how that is stored. docs/reference/project-file.md has the format."""
 
 SUFFIX = ".divmbest"
