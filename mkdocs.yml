@@ -41,6 +41,7 @@ nav:
   - Methods:
       - methods/image-model.md
       - methods/objects.md
+      - methods/models.md
       - methods/solvers.md
       - methods/reproduction.md
   - Benchmarks:
