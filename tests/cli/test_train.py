@@ -8,6 +8,7 @@ from PIL import Image
 
 from napari_divmbest import Model, train
 from napari_divmbest.io import Legend, write_labels
+from napari_divmbest.jobs.tables import write_tables
 from napari_divmbest.segmentation.stack import Stack
 
 FIRST, SECOND, OTHER = balls((48, 56)), balls((60, 40), 1), balls((48, 56), 2)
@@ -37,6 +38,16 @@ def test_the_command_gives_what_the_function_gives(files):
     assert np.array_equal(Model.load("m.npz").apply(OTHER[0]), expected)
     assert divmbest("apply", "m.npz", "in", "-o", "out") == 0
     assert overlap(tifffile.imread("out/c_labels.tif") == 2, OTHER[1] == 2) > 0.9
+
+
+@pytest.mark.parametrize("command", ["train -o m.npz", "segment -o a.tif --model m.npz"])
+def test_a_model_takes_its_class_names_to_the_tables(command):
+    name, *options = command.split()
+    assert divmbest(name, *FILES[:2], *options, "--class-names", "glass,bead") == 0
+    assert Model.load("m.npz").class_names == {1: "glass", 2: "bead"}
+    assert divmbest("apply", "m.npz", "in/c.tif", "-o", "out") == 0
+    assert "bead fraction" in Path("out/images.csv").read_text("utf-8")
+    assert "bead fraction" in write_tables("out").images.read_text("utf-8")
 
 
 def test_a_colour_is_one_class_though_a_file_lacks_another():
@@ -94,6 +105,7 @@ def test_a_folder_of_drawings_teaches_with_the_background_lowest():
     assert divmbest("train", "in", "drawn", "-o", "m.npz", "-m", 1) == 0
     model = Model.load("m.npz")
     assert model.classes.tolist() == [1, 2]
+    assert model.class_names == {1: "Background", 2: "Ball"}
     assert overlap(model.apply(OTHER[0])[0] == 2, OTHER[1] == 2) > 0.8
 
 

@@ -50,7 +50,7 @@ def _apply(arguments: Namespace, console: Console, summary: Output | None, cance
         if not model.splitter:
             raise ValueError("--keep needs a model that was taught with --objects.")
         model = model.with_filters(starmap(Filter, arguments.keep), model.filter_channels)
-    names = class_names(model.classes.tolist(), arguments.class_names)
+    names = class_names(model.classes.tolist(), arguments.class_names) or model.class_names
     if model.splitter:
         check_object_classes(model.classes.tolist(), 0, arguments.background)
     if arguments.pattern:

@@ -209,7 +209,8 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="MODEL", type=Path, required=True, help="for `divmbest apply`")
     _add_settings(parser.add_argument_group("candidates"), advanced=False)
     _add_placing(parser.add_argument_group("input"))
-    _add_reporting(parser.add_argument_group("output"))
+    _add_class_names(group := parser.add_argument_group("output"))
+    _add_reporting(group)
     _add_settings(parser.add_argument_group("advanced"), advanced=True)
 
 
@@ -322,12 +323,16 @@ def _add_placing(group: Any) -> None:
 
 def _add_classes(group: Any) -> None:
     group.add_argument("--background", metavar="CLASS", type=int, help="write this class as 0")
+    _add_class_names(group)
+
+
+def _add_class_names(group: Any) -> None:
     group.add_argument(
         "--class-names",
         metavar="NAME,...",
         type=_names,
         default=(),
-        help="names for the classes, from the lowest value up",
+        help="names for the classes, from the lowest value up; a model keeps them",
     )
 
 

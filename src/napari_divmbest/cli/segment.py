@@ -101,9 +101,10 @@ def _segment(
     solve = _solve_in_blocks if in_blocks else _solve_whole
     with console.progress() as progress:
         solved = solve(arguments, inputs, settings, outputs["segmented"], cancel, progress)
+    names = dict(_legend(arguments, inputs, solved.model).names)
     if arguments.model:
-        channels = tuple(inputs.image.channel_names)
-        replace(solved.model, channel_names=channels, source=inputs.source).save(outputs["model"])
+        named = replace(solved.model, channel_names=tuple(inputs.image.channel_names))
+        replace(named, class_names=names, source=inputs.source).save(outputs["model"])
     if arguments.contact_sheet:
         from ..io.contact_sheet import write_contact_sheet
 
@@ -115,7 +116,6 @@ def _segment(
     if arguments.table:
         from ..jobs.tables import write_candidates_table
 
-        names = _legend(arguments, inputs, solved.model).names
         numbers = [fact["number"] - 1 for fact in solved.facts]
         assert solved.result
         write_candidates_table(

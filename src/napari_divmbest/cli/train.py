@@ -20,7 +20,7 @@ from ..outputs import Record, claim, read_record
 from ..segmentation.marks import Marks
 from .console import Console
 from .inputs import Scribbled, read_scribbled
-from .options import check_object_classes, settings_from
+from .options import check_object_classes, class_names, settings_from
 
 # What `segment` can be told of its one image, and `train` cannot.
 _UNSET = dict.fromkeys(("position", "scores", "region")) | {"channel": ()}
@@ -34,6 +34,7 @@ def run(arguments: Namespace, cancel: Event) -> int:
         console.note(f"{path}: {note}" for note in one.notes)
     marks, legend = _with_shared_classes(taught)
     classes = np.unique(np.concatenate([one.values for one in marks])).tolist()
+    names = class_names(classes, arguments.class_names) or dict(legend.names)
     if settings.objects and len(classes) > 1:
         check_object_classes(classes, settings.border, None)
     # Images are added from one model to the next, so any one stands for them all.
@@ -56,8 +57,8 @@ def run(arguments: Namespace, cancel: Event) -> int:
         }
         with console.progress() as progress:
             model = teach([one.image for one in taught], marks, settings, cancel, progress)
-        replace(model, source=source).save(outputs["model"])
-        if keys := legend.names or legend.colours:
+        replace(model, class_names=names, source=source).save(outputs["model"])
+        if keys := names or legend.colours:
             console.say("classes: " + ", ".join(f"{n} is {key}" for n, key in keys.items()))
         for number, name in enumerate(model.names, 1):
             console.say(f"candidate {number}  {name}")
@@ -135,7 +136,7 @@ def _with_shared_classes(taught: Sequence[Scribbled]) -> tuple[list[Marks], Lege
         values = np.zeros(max(own, default=0) + 1, np.min_scalar_type(max(classes.values())))
         values[list(own)] = [classes[key] for key in own.values()]
         marks.append(replace(one.marks, values=values[one.marks.values]))
-    by_class = dict(sorted({value: key for key, value in classes.items()}.items()))
+    by_class = dict(sorted({value: key for key, value in reversed(classes.items())}.items()))
     return marks, Legend(by_class) if "names" in ways else Legend(colours=by_class)
 
 

@@ -53,7 +53,8 @@ class Applier(QObject):
         check_output(self.editor, path)
         model, canvas, work = self.need_model(), need_canvas(self.editor), self.project.work
         names = channel_names_in_file(work, model.channels)
-        replace(model, channel_names=names).save(path, overwrite=True)
+        class_names = self.project.classes.names
+        replace(model, channel_names=names, class_names=class_names).save(path, overwrite=True)
         index = work.current
         options = {
             "candidate": index + 1,

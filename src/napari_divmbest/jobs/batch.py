@@ -123,7 +123,7 @@ def apply_batch(
     channels
         Names for each image's channels, in its own order, in place of those in its file.
     format, class_names
-        An ending of `io.LABEL_FORMATS` without its dot, and names for the formats that hold them.
+        An ending of `io.LABEL_FORMATS` without its dot, and names in place of the model's own.
         An image that needs blocks goes into "ome.zarr".
     measure
         Also solve the other candidates, and keep each image's figures, objects and thumbnail for
@@ -172,7 +172,7 @@ def apply_batch(
         working_folder=Path.cwd(),
         background=background,
         format=format,
-        class_names=class_names or {},
+        class_names=class_names or model.class_names,
         measure=measure,
         resume=resume,
         overwrite=overwrite,

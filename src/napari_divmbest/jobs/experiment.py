@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 
 from ..outputs import StrPath
 from .patterns import NamePattern
-from .results import ImageResult, read_results
+from .results import ImageResult, read_job, read_results
 
 _SHORT_ID = 8
 _MOST_NAMED = 3
@@ -33,6 +34,9 @@ class Experiment:
         results = read_results(folder)
         if not results:
             raise ValueError(f"No images have been measured into {folder}.")
+        if not class_names:
+            with suppress(ValueError):  # The figures do not need the model.
+                class_names = read_job(folder)[1]["class_names"]
         names = {value: f"class {value}" for result in results for value in result.classes}
         names |= {value: name for value, name in (class_names or {}).items() if name}
         uses = Counter(names.values())

@@ -55,7 +55,7 @@ class Corrections:
 
 def describe_model(model: Model) -> dict[str, Any]:
     """What a result's record says of the model that made it."""
-    arrays = replace(model, channel_names=(), source="").to_arrays().values()
+    arrays = replace(model, channel_names=(), class_names={}, source="").to_arrays().values()
     return {"model": fingerprint(*arrays, whole=True), "settings": asdict(model.settings)}
 
 

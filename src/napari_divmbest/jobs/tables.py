@@ -46,6 +46,7 @@ def write_tables(
     """Write images.csv, objects.csv and report.html for `apply_batch(..., measure=True)`.
 
     `pattern`, such as "{condition}_{well}_*", takes further columns from the files' names.
+    `class_names` are by default those of the latest batch.
     """
     with ExitStack() as held:
         # They describe the folder that they lie in, so each later run has the same input.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from threading import Event
@@ -50,6 +50,7 @@ class Model:
     source: str  # the fingerprint of what it was taught on
     exposure: Exposure | None = None  # None takes brightness as it is
     channel_names: tuple[str, ...] = ()  # if its image's file gave them
+    class_names: dict[int, str] = field(default_factory=dict)  # by value, for tables and files
     splitter: Splitter | None = None  # if it was taught with `objects`
     filters: tuple[Filter, ...] = ()  # on its objects
     filter_channels: tuple[str, ...] = ()  # what the filters' columns call the channels

@@ -121,7 +121,8 @@ class FolderJob(QObject):
         batch = self.project.batch
         assert batch.model is not None
         check_output(self.editor, path)
-        unpacked(batch.model).save(path, overwrite=True)
+        model = replace(unpacked(batch.model), class_names=self.project.classes.names)
+        model.save(path, overwrite=True)
         options = {"background": self.project.classes.background}
         spacing = ",".join(f"{size:g}" for size in batch.spacing or ())
         flags = as_flags(options | {"level": batch.level, "axes": batch.axes, "spacing": spacing})
