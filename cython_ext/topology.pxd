@@ -99,6 +99,16 @@ cdef inline Py_ssize_t arc_back(Topology* t, Py_ssize_t node, Py_ssize_t slot) n
         return t.out[slot] + (t.plane if t.out[slot] < t.plane else -t.plane)
 
 
+cdef inline Py_ssize_t edge_at(Topology* t, Py_ssize_t node, Py_ssize_t slot) noexcept nogil:
+    """The place of a slot's edge among all the edges."""
+    if Topology is Grid:
+        if slot < t.directions:
+            return slot * t.nodes + node
+        return (slot - t.directions) * t.nodes + node + t.step[slot]
+    else:
+        return t.out[slot] - (0 if t.out[slot] < t.plane else t.plane)
+
+
 cdef inline Py_ssize_t first_end(Topology* t, Py_ssize_t edge) noexcept nogil:
     if Topology is Grid:
         return edge

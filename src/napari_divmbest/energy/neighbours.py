@@ -99,7 +99,7 @@ class Graph(Neighbours):
             raise ValueError(f"there are too many edges; the limit is {MOST_GRAPH_EDGES:,}")
         require_memory(24 * count + 4 * nodes, "this graph")
         given = as_costs(given, "the edges")
-        for end in extremes(given):
+        for end in extremes(given) if count else ():
             if not 0 <= end < nodes:
                 raise ValueError(f"edges name node {end}, out of the range 0 to {nodes - 1}")
         self.shape, self.weights_shape, self._void = (nodes,), (count,), _NO_STRIPES

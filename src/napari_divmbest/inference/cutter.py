@@ -60,7 +60,8 @@ class Cutter:
     ) -> None:
         self._nodes = nodes = neighbours.nodes
         self._edges = neighbours.edge_count
-        self.warm, self.poll, self._dtype = warm, partial(check_cancelled, cancel), dtype
+        self.cancel, self.warm, self._dtype = cancel, warm, dtype
+        self.poll = partial(check_cancelled, cancel)
         self._threads = self._strips = 1
         if nodes >= 2 * _NODES_PER_STRIP and (margin := neighbours.margin):
             self._threads = min(thread_count(), nodes // max(_NODES_PER_STRIP, 4 * margin)) or 1
@@ -74,8 +75,24 @@ class Cutter:
 
         `load` is called with (network, start, stop, *terms), as those of `_ext.loading` are.
         """
-        network, warm = self.network, self.warm
-        flow, is_cold = (None, True) if warm is None else warm.flow(key, self._edges, self._dtype)
+        if self.warm is None:
+            return self.solve_cold(load, *terms)
+        flow, is_cold = self.warm.flow(key, self._edges, self._dtype)
+        self._load(flow, load, terms)
+        side = self.cut(COLD_SWEEPS if is_cold else WARM_SWEEPS)
+        if flow is not None:
+            self.network.keep_flow()
+        return side
+
+    def solve_cold(self, load: Callable[..., None], *terms: object) -> Array:
+        """As `solve`, from no flow and keeping none."""
+        self._load(None, load, terms)
+        return self.cut(COLD_SWEEPS)
+
+    def _load(
+        self, flow: Array | None, load: Callable[..., None], terms: tuple[object, ...]
+    ) -> None:
+        network = self.network
         network.begin(flow)
         if self._threads == 1:
             load(network, 0, self._nodes, *terms)
@@ -85,10 +102,6 @@ class Cutter:
             blocks = list(pairwise(self._nodes * i // count for i in range(count + 1)))
             for turn in blocks[::2], blocks[1::2]:
                 parallel_map(lambda block: load(network, *block, *terms), turn)
-        side = self.cut(COLD_SWEEPS if is_cold else WARM_SWEEPS)
-        if flow is not None:
-            network.keep_flow()
-        return side
 
     def cut(self, sweeps: int) -> Array:
         """Cut the network as it stands, after `sweeps` of diffusion.

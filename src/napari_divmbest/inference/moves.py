@@ -3,18 +3,23 @@
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from itertools import combinations, cycle
-from operator import call
+from operator import call, itemgetter
+from threading import Event
 from typing import TypeVar
 
 import numpy as np
 
 from .._ext import loading
 from ..energy.costs import Array
+from ..threads import parallel_map
 from .binary import cut
-from .cutter import Cutter
+from .cutter import Cutter, WarmStart
 from .integer import IntegerEnergy
+from .settling import cheapest, settle
 
 Move = TypeVar("Move")
+
+_LEAST_NODES_TO_SETTLE = 2**13
 
 
 def fuse(
@@ -72,6 +77,29 @@ def descend(energy: IntegerEnergy, cutter: Cutter, start: Array | None = None) -
     """The minimum for two labels. For more, a labeling that no move improves, from `start`."""
     if energy.label_count == 2:
         return cut(energy, cutter)
-    labels = np.zeros(len(energy.unary), np.uint16) if start is None else start.astype(np.uint16)
+    nodes = len(energy.unary)
+    may_settle = start is None and energy.metric is None and nodes >= _LEAST_NODES_TO_SETTLE
+    if may_settle and energy.label_count > 2 and (settled := settle(energy, cutter)):
+        if len(settled.doubtful):
+            settled.labels[settled.doubtful] = _better_of_two(settled.rest, cutter.cancel)
+        return settled.labels
+    labels = np.zeros(nodes, np.uint16) if start is None else start.astype(np.uint16)
     until_stationary(all_moves(energy, cutter, labels), call)
     return labels
+
+
+def _better_of_two(energy: IntegerEnergy, cancel: Event | None) -> Array:
+    """Descend in a Potts energy from two starts, with the moves in opposite orders.
+
+    Settled neighbours hold one descent in a poor local minimum more often than it is on its own.
+    """
+
+    def descent(order: int) -> tuple[float, Array]:
+        labels = np.zeros(len(energy.unary), np.uint16) if order > 0 else cheapest(energy)
+        cutter = Cutter(energy.neighbours, energy.unary.dtype, cancel, WarmStart())
+        until_stationary(all_moves(energy, cutter, labels)[::order], call)
+        at_nodes = np.take_along_axis(energy.unary, labels[:, None], 1)
+        at_edges = energy.weights[energy.neighbours.boundary(labels)]
+        return at_nodes.sum(dtype=float) + at_edges.sum(dtype=float), labels
+
+    return min(parallel_map(descent, (1, -1)), key=itemgetter(0))[1]
