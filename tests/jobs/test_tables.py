@@ -57,6 +57,20 @@ def apply(*options):
     return divmbest("apply", "m.npz", "in", "-o", "out", *NAMES, *options)
 
 
+@pytest.mark.parametrize("options", [(), ("--block", 32)])
+def test_pixels_without_a_value_count_in_no_figure(options):
+    pixels = balls(SHAPE, 1)[0].astype(np.float32)
+    pixels[:, :20] = np.nan
+    save("in/a.tif", pixels=pixels)
+    assert apply(*options) == 0
+    (image,) = rows("images")
+    area = np.count_nonzero(np.asarray(read_image(next(Path("out").glob("a_*"))).pixels)[:, 20:])
+    assert int(image["ball area (px²)"]) == area > 0
+    assert int(image["ground area (px²)"]) == 48 * 36 - area
+    assert float(image["ball fraction"]) == pytest.approx(area / (48 * 36))
+    assert sum(map(int, column("area (px²)", "objects"))) == (0 if options else area)
+
+
 def test_the_tables_measure_the_labels_in_physical_units_with_their_range(model):
     save("in/drug_B02_s1.tif", 1, PhysicalSizeX=0.5, PhysicalSizeY=0.5)
     assert apply("--pattern", "{condition}_{well}_*") == 0

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from skimage.measure import regionprops
+from skimage.measure import label, regionprops
 
 from napari_divmbest.objects.measuring import grid_to_world, measure
+from napari_divmbest.objects.runs import Runs
 
 SAME = {
     "label": "label",
@@ -55,6 +56,16 @@ def test_brightness_leaves_out_pixels_that_are_not_finite():
     table = measure(np.array([[1, 1, 1, 2]]), np.eye(3), image.__getitem__, ["a"])
     np.testing.assert_array_equal(table["mean a"], [2, np.nan])
     np.testing.assert_array_equal(table["max a"], [3, np.nan])
+    assert table["size"].tolist() == [2, 0]
+
+
+@pytest.mark.parametrize("shape", [(1, 9), (9, 1), (17, 23), (1, 6, 7), (5, 8, 9)])
+def test_connected_parts_are_numbered_as_scikit_image_numbers_them(shape):
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        labels = random.integers(1, 4, shape) * (random.random(shape) < seed / 19)
+        runs = Runs.of(labels)
+        assert np.array_equal(runs.painted(runs.parts()), label(labels))
 
 
 def test_channels_of_one_name_keep_their_own_columns_even_with_no_objects():

@@ -20,7 +20,7 @@ from ..outputs import Output, Record, claim, read_record
 from ..outputs.atomic import locked
 from ..segmentation.axes import without_ones
 from ..segmentation.fingerprints import fingerprint
-from ..segmentation.frames import distrust_notes, require_most_trusted
+from ..segmentation.frames import distrust_notes, frames, require_most_trusted
 from ..segmentation.model import Model
 from ..segmentation.segmenter import Progress
 from ..segmentation.series import frame_memory
@@ -234,9 +234,11 @@ class _Work:
             shared = measured_classes(job.model), job.background, are_objects
             self.frames = [
                 FrameMeasures(doubt=1)
-                if time in blocks.untrusted
-                else FrameMeasures(figures_in_blocks(self.image, stored.take("T", time), *shared))
-                for time in range(self.image.length("T"))
+                if one.time in blocks.untrusted
+                else FrameMeasures(
+                    figures_in_blocks(one.image, stored.take("T", one.time), *shared)
+                )
+                for one in frames(self.image)
             ]
             stacks = (None, stored) if are_objects else (stored, None)
         self._remember("predicted", self.blocks, *stacks)
@@ -314,27 +316,27 @@ class _Work:
         job, image, count = self.job, self.image, self.image.length("T")
         labels = image.labelled(np.empty(image.label_shape, job.model.classes.dtype))
         objects = job.model.splitter and image.labelled(np.empty(image.label_shape, np.int32))
-        frames: dict[int, FrameMeasures] = {}
+        measures: dict[int, FrameMeasures] = {}
         doubts: dict[int, str] = {}
 
         def on_done(time: int, outcome: Any) -> None:
             if isinstance(outcome, BaseException):
                 raise outcome
-            labeling, frames[time] = outcome
-            if reason := frames[time].distrust:
+            labeling, measures[time] = outcome
+            if reason := measures[time].distrust:
                 doubts[time] = reason
                 require_most_trusted(doubts, count)
             labels.take("T", time).pixels[...] = labeling.labels
             if objects:
                 objects.take("T", time).pixels[...] = labeling.objects
             if self.progress and count > 1:
-                text = f"{image.name}: time point {len(frames)} of {count}"
-                self.progress(len(frames) / count, text)
+                text = f"{image.name}: time point {len(measures)} of {count}"
+                self.progress(len(measures) / count, text)
 
-        shared = count == 1, job.model, job.candidate, self.spacing, job.background, job.measure
-        tasks = (partial(predict, image.take("T", time), *shared) for time in range(count))
+        shared = job.model, job.candidate, self.spacing, job.background, job.measure
+        tasks = (partial(predict, frame, *shared) for frame in frames(image))
         run_tasks(tasks, on_done, client=self.client, at_once=at_once, cancel=self.cancel)
-        self.frames = [frames[time] for time in range(count)]
+        self.frames = [measures[time] for time in range(count)]
         self.notes += distrust_notes(doubts, count)
         if objects and count > 1:
             self.frames = tracked(objects, labels, self.frames, self.cancel)

@@ -10,11 +10,12 @@ import numpy as np
 
 from ..io.table import Cell, write_table
 from ..objects.measuring import Table, concatenate, heading
+from ..objects.tables import lineage
 from ..outputs import Output, Record, StrPath, claim
 from ..segmentation.result import Segmentation
 from ..segmentation.stack import Stack
 from .experiment import Experiment
-from .figures import FIGURES, ImageLabels, object_rows, unit_of
+from .figures import FIGURES, ImageLabels, gaps_in, object_rows, unit_of
 from .report import write_report
 from .results import ImageResult, TimePoint
 from .time_points import FrameMeasures, rows_of
@@ -81,18 +82,17 @@ def write_candidates_table(
     """A row for each object of those candidates of one image, which count from 0."""
     found = result.separation
     if found:
-        pairs = zip(found.labels, found.classes, strict=True)
-        candidates = [ImageLabels.of_objects(*pair, result.classes[0]) for pair in pairs]
+        candidates = ImageLabels.of_separation(found, result.classes[0])
     else:
         candidates = [ImageLabels(labels) for labels in result.labels]
     measured: dict[int, list[FrameMeasures]] = {index: [] for index in chosen}
     for time in range(image.length("T")):
-        now = [one.at(image, time) for one in candidates]
+        gaps = gaps_in(frame := image.take("T", time))
+        now = [one.at(image, time).without(gaps) for one in candidates]
         for index, frames in measured.items():
-            rows = object_rows(image.take("T", time), now[index], now, background, None)
+            rows = object_rows(frame, now[index], now[:index] + now[index + 1 :], background, None)
             if found and found.parents:
-                parents = [found.parents[index].get(one, 0) for one in rows["label"].tolist()]
-                rows |= {"track": rows["label"], "parent": np.array(parents, int)}
+                rows |= lineage(rows["label"], found.parents[index])
             frames.append(FrameMeasures(rows=rows))
     tables = {index: rows_of(frames) for index, frames in measured.items()}
     table = concatenate(

@@ -9,10 +9,11 @@ import numpy as np
 from ..arrays import Array
 from ..io.overlays import class_colours, thumbnail
 from ..objects.measuring import Table, concatenate
-from ..segmentation.inputs import channels_first
+from ..objects.tables import lineage
+from ..segmentation.frames import Frame
 from ..segmentation.model import Model
 from ..segmentation.stack import Stack, load
-from .figures import Figures, ImageLabels, class_figures, object_rows, objects_of
+from .figures import Figures, ImageLabels, class_figures, gaps_in, object_rows
 from .matching import candidate_names
 
 # At full weight it drowns the candidates' disagreement, which says more of a result's accuracy.
@@ -33,8 +34,7 @@ class FrameMeasures:
 
 
 def predict(
-    frame: Stack,
-    is_alone: bool,
+    frame: Frame,
     model: Model,
     candidate: int,
     spacing: Sequence[float],
@@ -42,32 +42,44 @@ def predict(
     measure: bool,
     cancel: Event | None,
 ) -> tuple[ImageLabels, FrameMeasures]:
-    """To measure, every candidate is solved, for the ranges. Only a frame alone is refused."""
-    pixels = frame.read()
-    frame = frame.along(frame.space_axes + "C", [pixels])
-    chosen = range(len(candidate_names(model))) if measure else [candidate]
-    model, pixels = model.transferable(), np.moveaxis(pixels, -1, 0)
-    levelled = model.level(channels_first(pixels, 0))
-    if is_alone:
-        levelled.require_trust()
-    sources = model.sources(levelled, None, None, spacing, cancel)
-    if model.splitter:
-        found = model.filter(model.separate(sources, None, chosen), pixels, spacing)
-        pairs = zip(found.labels, found.classes, strict=True)
-        candidates = [ImageLabels.of_objects(*pair, model.classes[0]) for pair in pairs]
+    """To measure, every candidate is solved, for the ranges."""
+    image = frame.image.along(frame.image.space_axes + "C", [frame.image.read()])  # read once
+    others = [n for n in range(len(candidate_names(model))) if measure and n != candidate]
+    model = model.transferable()
+    solved = replace(frame, image=image).solve(model, cancel, spacing, indices=[candidate, *others])
+    if solved.separation:
+        found = model.filter(solved.separation, np.moveaxis(image.pixels, -1, 0), spacing)
+        candidates = ImageLabels.of_separation(found, model.classes[0])
     else:
-        candidates = list(map(ImageLabels, model.solve(sources, model.chosen(chosen, False))))
-    labeling = candidates[chosen.index(candidate)]
-    if levelled.doubt:
-        return labeling, FrameMeasures(doubt=1, distrust=levelled.doubt)
+        candidates = list(map(ImageLabels, solved.labels))
+    if solved.doubt:
+        return candidates[0], FrameMeasures(doubt=1, distrust=solved.doubt)
     if not measure:
-        return labeling, FrameMeasures()
+        return candidates[0], FrameMeasures()
     classes = measured_classes(model)
-    figures = class_figures(frame, labeling, candidates, classes)
-    rows = object_rows(frame, labeling, candidates, background, cancel)
-    others = [one.labels for one in candidates if one is not labeling]
-    doubt = _doubt(labeling.labels, others, classes, levelled.strangeness)
-    return labeling, FrameMeasures(figures, rows, doubt)
+    return candidates[0], _measured(
+        image, candidates, classes, background, solved.strangeness, cancel
+    )
+
+
+def _measured(
+    frame: Stack,
+    candidates: Sequence[ImageLabels],
+    classes: Array,
+    background: int | None,
+    strangeness: float | None,
+    cancel: Event | None,
+) -> FrameMeasures:
+    """Of the first candidate. A person's labels have no `strangeness`, and no range or doubt."""
+    gaps = gaps_in(frame)
+    missing = 0 if gaps is None else int(np.count_nonzero(gaps))
+    chosen, *others = (one.without(gaps) for one in candidates)
+    has_range = strangeness is not None
+    return FrameMeasures(
+        class_figures(frame, [chosen, *others], classes, missing, has_range=has_range),
+        object_rows(frame, chosen, others, background, cancel),
+        None if strangeness is None else _doubt(chosen, others, classes, strangeness),
+    )
 
 
 def measured_classes(model: Model) -> Array:
@@ -103,8 +115,7 @@ def measure_reviewed(
             raise ValueError(f"Its labels are kept, but {strange[0]} is none of the classes.")
         zero = stored_as_0 or (0 if classes[0] in present else classes[0])
         labeling = ImageLabels(np.where(stored, stored, zero), parts)
-        figures = class_figures(frame, labeling, (), classes)
-        frames.append(FrameMeasures(figures, object_rows(frame, labeling, (), background, cancel)))
+        frames.append(_measured(frame, [labeling], classes, background, None, cancel))
     return frames
 
 
@@ -115,20 +126,17 @@ def tracked(
     from ..objects.tracking import track
 
     movie, kinds = (np.moveaxis(one.pixels, one.axes.index("T"), 0) for one in (objects, labels))
-    classes = [objects_of(ImageLabels(*pair), None)[1] for pair in zip(kinds, movie, strict=True)]
+    classes = [ImageLabels(*pair).classes_of_objects for pair in zip(kinds, movie, strict=True)]
     tracks = track(movie, objects.spacing, classes=classes, cancel=cancel)
     movie[...] = tracks.labels
     renumbered = []
     for time, frame in enumerate(frames):
-        now = {name: column[tracks.table["time"] == time] for name, column in tracks.table.items()}
-        numbers = np.zeros(len(classes[time]), np.int64)
-        numbers[now["label"]] = now["track"]
-        rows = frame.rows and frame.rows | {
-            "label": now["track"],
-            "inside": numbers[frame.rows["inside"]],
-            "track": now["track"],
-            "parent": now["parent"],
-        }
+        now = tracks.table["time"] == time
+        numbers, rows = np.zeros(len(classes[time]), np.int64), frame.rows
+        numbers[tracks.table["label"][now]] = tracks.table["track"][now]
+        if rows:
+            rows = rows | {name: numbers[rows[name]] for name in ("label", "inside")}
+            rows |= lineage(rows["label"], tracks.parents)
         renumbered.append(replace(frame, rows=rows))
     return renumbered
 
@@ -161,16 +169,17 @@ def picture_of(
     return thumbnail(image.take("T", time), labels, objects, colours)
 
 
-def _doubt(chosen: Array, others: Sequence[Array], classes: Array, strangeness: float) -> float:
+def _doubt(
+    chosen: ImageLabels, others: Sequence[ImageLabels], classes: Array, strangeness: float
+) -> float:
     """One less the mean IoU with the other candidates, and more for an image unlike the taught.
 
     The lowest class is left out: as the ground, it would hide a dispute over a few small objects.
     """
-    overlaps = [
-        np.count_nonzero(inside & (other == value)) / union
-        for value in classes[1:]
-        for inside in [chosen == value]
-        for other in others
-        if (union := np.count_nonzero(inside | (other == value)))
-    ]
+    overlaps = []
+    for value in classes[1:].tolist():
+        inside = chosen.labels == value
+        for other in (one.labels == value for one in others):
+            if union := np.count_nonzero(inside | other):
+                overlaps.append(np.count_nonzero(inside & other) / union)
     return 1 - float(np.mean(overlaps or 1)) / (1 + _STRANGENESS_WEIGHT * strangeness)

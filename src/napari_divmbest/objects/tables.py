@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from threading import Event
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..arrays import Array, Window, placed_in
-from .editing import Change
 from .measuring import Table, concatenate, measure
 from .numbering import agreement, enclosers
+
+if TYPE_CHECKING:
+    from .editing import Change
 
 
 def tabulate(
@@ -48,10 +51,13 @@ def tabulate(
         if len(others):
             agreed = agreement(labels[time], [other[time] for other in others])
             table["agreement"][rows] = agreed[numbers[rows]]
-    if parents is not None:
-        table["track"] = numbers
-        table["parent"] = np.array([parents.get(one, 0) for one in numbers.tolist()], np.int64)
-    return table
+    return table if parents is None else table | lineage(numbers, parents)
+
+
+def lineage(tracks: Array, parents: Mapping[int, int]) -> Table:
+    """The columns "track" and "parent", which is 0 for none."""
+    mothers = [parents.get(one, 0) for one in tracks.tolist()]
+    return {"track": tracks, "parent": np.array(mothers, np.int64)}
 
 
 def tabulate_part(
@@ -81,7 +87,7 @@ def tabulate_part(
 
 def updated(
     table: Table,
-    change: Change,
+    change: "Change",
     labels: Array,
     to_world: Array,
     read: Callable[[Window], Array] | None = None,

@@ -12,6 +12,7 @@ from ..arrays import Array
 from ..cancellation import check_cancelled
 from ..memory import require_memory
 from .measuring import Table, grid_to_world, measure
+from .tables import lineage
 
 _REACH = 1.5  # diameters, from one time point to the next
 _GAP = 2  # An object may be missing from one time point less than this.
@@ -72,8 +73,7 @@ def track(
         numbers = np.zeros(int(own.max(initial=0)) + 1, np.int32)
         numbers[table["label"][at]] = tracks[at]
         frame[...] = numbers[own]
-    mothers = np.array([parents.get(one, 0) for one in tracks.tolist()], np.int64)
-    return Tracks(numbered, table | {"track": tracks, "parent": mothers}, parents)
+    return Tracks(numbered, table | lineage(tracks, parents), parents)
 
 
 def link(

@@ -12,7 +12,7 @@ from ..cancellation import check_cancelled
 from ..candidates.correction import corrected
 from ..candidates.pool import as_values
 from ..candidates.recipe import Candidate
-from ..objects.splitter import Separation
+from ..objects.splitter import OUTLINED, Separation
 from .inputs import number_labels
 from .marks import Marks
 from .model import Model
@@ -27,6 +27,7 @@ class Solved(NamedTuple):
     separation: Separation | None = None  # unfiltered
     mended: Array | None = None  # as in `Segmentation`
     doubt: str | None = None
+    strangeness: float = 0.0  # as in `Levelled`
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,17 @@ class Frame:
         cancel: Event | None = None,
         spacing: Sequence[float] | None = None,
         previous: Array | None = None,
+        indices: Sequence[int] | None = None,
     ) -> Solved:
-        """All the candidates, in one piece. With `previous`, the first is that labeling mended."""
+        """The candidates, in one piece. With `previous`, the first is that labeling mended.
+
+        `indices` choose among them, or among those for objects if the model separates any.
+        """
         check_cancelled(cancel)
         pixels, scribbles, scores = self.read()
-        levelled, candidates = model.level(pixels), self.candidates(model)
+        outlined = range(len(model.names))[:OUTLINED]
+        candidates = self.candidates(model, outlined if indices and model.splitter else indices)
+        levelled = model.level(pixels)
         sources = model.sources(levelled, scribbles, scores, spacing, cancel)
         pool = model.pool(sources, candidates)
         answers, mended = pool.solve(candidates, cancel), None
@@ -85,8 +92,9 @@ class Frame:
             )
             mended = answers[0].labels != fresh[0]
         labels, energies = as_values(answers, model.classes), [one.energy for one in answers]
-        separation = model.separate(sources, labels) if model.splitter else None
-        return Solved(labels, np.array(energies), separation, mended, levelled.doubt)
+        separation = model.separate(sources, labels, indices) if model.splitter else None
+        trust = levelled.doubt, levelled.strangeness
+        return Solved(labels, np.array(energies), separation, mended, *trust)
 
     def sample(self) -> Array:
         """Parts of the image, evenly spread and laid side by side, with their channels first."""
