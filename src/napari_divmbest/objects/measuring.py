@@ -73,7 +73,7 @@ def measure(
     for time in np.ndindex(labels.shape[:-ndim]):
         check_cancelled(cancel)
         regions = _Regions(labels[time])
-        table = {"label": regions.numbers.astype(np.int64)}
+        table: Table = {"label": regions.numbers.astype(np.int64)}
         if time:
             table["time"] = np.full(len(regions.numbers), time[0])
         table |= _geometry(regions, to_world)
@@ -87,8 +87,7 @@ def measure(
             pixels = regions.pixels(read, time, len(channels))
             if pixels.dtype.kind == "f":
                 valued = has_value(pixels).any(axis=1)
-                shares = np.add.reduceat(valued, regions.offsets, dtype=float) / regions.counts
-                table["size"] = table["size"] * shares
+                table["size"] *= np.add.reduceat(valued, regions.offsets) / regions.counts
             table |= _brightness(regions, pixels, channels)
         frames.append(table)
     return concatenate(frames)
