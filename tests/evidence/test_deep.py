@@ -9,6 +9,8 @@ from synthetic import ball, discs, iou
 
 from napari_divmbest import Model, Segmenter, segment
 from napari_divmbest.evidence import network as deep
+from napari_divmbest.segmentation.series import SeriesSegmenter
+from napari_divmbest.segmentation.stack import Stack
 
 needs_extra = pytest.mark.skipif(not find_spec("transformers"), reason="needs the deep extra")
 
@@ -35,6 +37,20 @@ def test_the_network_runs_once_an_image_and_its_model_transfers():
     assert not np.array_equal(result.labels, segmenter.segment(scribbles).labels)
     model = Model.from_arrays(result.model.to_arrays())
     assert iou(model.transferable().apply(image.T)[0], truth.T) > 0.8
+
+
+@needs_extra
+def test_a_series_is_encoded_once_for_all_its_solves():
+    frames = np.stack([discs(seed=seed)[0] for seed in range(3)])
+    film, scribbles = SeriesSegmenter(Stack([frames], "TYX")), np.zeros_like(frames)
+    scribbles[0] = discs(painted=2)[1]
+    film.segment(scribbles, features="deep", m=1)
+    scribbles[0], passes = discs(painted=3)[1], []
+    network = deep.load_network("facebook/dinov2-small")
+    with network.register_forward_hook(lambda *_: passes.append(1)):
+        labels = film.segment(scribbles, features="deep", m=1).labels
+    assert not passes
+    assert iou(labels[0, 2], discs()[2]) > 0.7
 
 
 @needs_extra

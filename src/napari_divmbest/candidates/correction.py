@@ -29,31 +29,30 @@ _SUREST = 8  # nats
 
 def with_correction(
     pool: Pool, answers: Sequence[Answer], previous: Array, cancel: Event | None
-) -> list[Answer]:
-    """The corrected labeling, and then as many of the answers as make m.
+) -> tuple[list[Answer], Array]:
+    """The corrected labeling and as many of the answers as make m; and where it is mended.
 
     It takes the numbers of the answer most like `previous`, which is what a model goes on with.
     """
     fresh = [answer.labels for answer in answers]
-    labels = corrected(pool.evidence, previous, fresh, cancel)
-    first = next((one for one in answers if np.array_equal(one.labels, labels)), None)
-    if first is None:
-        candidate = replace(answers[nearest_to(previous, fresh)].candidate, name=CORRECTED)
+    labels, nearest = corrected(pool.evidence, previous, fresh, cancel)
+    first = next((one for one in answers if np.array_equal(one.labels, labels)), answers[nearest])
+    if (changed := labels != first.labels).any():
+        candidate = replace(first.candidate, name=CORRECTED)
         (energy,) = pool.energy(candidate.recipe, cancel).values(labels.reshape(1, -1))
         first = Answer(candidate, labels, energy / NAT)
-    return [first, *(one for one in answers if one is not first)][: pool.settings.m]
-
-
-def nearest_to(previous: Array, fresh: Sequence[Array]) -> int:
-    """Which answer is most like the one that the user picked, numbered like strokes."""
-    return int(np.argmax([np.count_nonzero(labels + 1 == previous) for labels in fresh]))
+    return [first, *(one for one in answers if one is not first)][: pool.settings.m], changed
 
 
 def corrected(
     evidence: Evidence, previous: Array, fresh: Sequence[Array], cancel: Event | None
-) -> Array:
-    """`previous` is numbered like strokes. `fresh` answer all the strokes, likeliest first."""
-    nearest, strokes = fresh[nearest_to(previous, fresh)], evidence.strokes
+) -> tuple[Array, int]:
+    """The mended labels, and which of `fresh` is most like `previous`.
+
+    `previous` is numbered like strokes. `fresh` answer all the strokes, likeliest first.
+    """
+    likest = int(np.argmax([np.count_nonzero(labels + 1 == previous) for labels in fresh]))
+    nearest, strokes = fresh[likest], evidence.strokes
     labels = np.where(previous, previous - 1, nearest).astype(np.uint8)
     for index in np.unique(strokes[(strokes != 0) & (strokes != labels + 1)] - 1).tolist():
         if (previous == index + 1).any():
@@ -61,7 +60,7 @@ def corrected(
             labels[mended(evidence, labels, index, mistake, cancel)] = index
         else:  # a new class
             labels[nearest == index] = index
-    return labels
+    return labels, likest
 
 
 def mended(
@@ -74,14 +73,15 @@ def mended(
     """Where the labels are to be `index` from now on."""
     numbers = load_numbers(NUMBERS)
     gains: Array = np.full(labels.size, -_HARD, np.int32)
+    gains[mistake.suspects] = -NAT * _SUREST
 
     def weigh(run: slice) -> None:
-        pixels = mistake.suspects[run]
+        pixels = mistake.in_reach[run]
         clues = mistake.clues(pixels)
         odds = _log_odds(numbers, clues) + mistake.allowance(clues)
         gains[pixels] = NAT * np.clip(odds, -_SUREST, _SUREST)
 
-    for_chunks(weigh, len(mistake.suspects), 2**13)
+    for_chunks(weigh, len(mistake.in_reach), 2**13)
     gains, strokes = gains.reshape(labels.shape), evidence.strokes
     gains[strokes != 0] = -_HARD
     gains[(labels == index) | (strokes == index + 1)] = _HARD

@@ -27,6 +27,7 @@ class Mistake:
     """The strokes of one class, where they lie on labels of another."""
 
     suspects: Array  # flat indices of the pixels that have such a label
+    in_reach: Array  # those of them that the `allowance` lets change
     _image: Description
     _fine: Sequence[Array]
     _coarse: Floats  # (clues, cells)
@@ -75,15 +76,15 @@ class Mistake:
         paths, stroke = image.path_lengths(), cells(is_wrong)
         straight = plain_lengths(image.coarse.shape, image.coarse.spacing)
         fenced = np.where(cells(is_suspect), paths, 20 * paths)
-        others = cells((strokes != 0) & (strokes != index + 1))
+        others, own = cells((strokes != 0) & (strokes != index + 1)), ~cells(labels != index)
         starts = [
             (stroke, paths),
             (stroke, straight),
             (stroke, fenced),
             (others, paths),
             (others, straight),
-            (~cells(labels != index), straight),
-            (~cells(labels != index), paths),
+            (own, straight),
+            (own, paths),
         ]
         farthest = np.float32(np.linalg.norm(np.multiply(labels.shape, image.fine.spacing)))
         distances = parallel_map(
@@ -117,7 +118,9 @@ class Mistake:
             index == evidence.outer,
             labels.ndim - 2,
         ]
-        return cls(suspects, image, fine, coarse, np.array(overall, np.float32))
+        is_close = image.enlarged(distances[1] < np.log1p(_CLOSE) / 3)
+        in_reach = np.flatnonzero(is_suspect & (is_close | touched[1] | (votes > _AGREED)))
+        return cls(suspects, in_reach, image, fine, coarse, np.array(overall, np.float32))
 
     def allowance(self, clues: Floats) -> Floats:
         """Nats to add to the odds at those clues, so that a stroke leaves alone what was right.

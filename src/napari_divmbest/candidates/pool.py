@@ -214,5 +214,12 @@ def as_values(answers: Sequence[Answer], classes: Array) -> Array:
     """The labelings, stacked, in the classes' own values."""
     values = np.empty((len(answers), *answers[0].labels.shape), classes.dtype)
     for row, answer in zip(values, answers, strict=True):
-        row[:] = classes[answer.labels]
+        row[:] = class_values(answer.labels, classes)
     return values
+
+
+def class_values(labels: Array, classes: Array) -> Array:
+    """`classes[labels]`. They are mostly 1, 2, ..., and adding is many times as fast."""
+    if int(classes[-1]) - int(classes[0]) == len(classes) - 1:
+        return np.asarray(labels.astype(classes.dtype, copy=False) + classes[0])
+    return classes.take(labels)

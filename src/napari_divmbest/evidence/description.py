@@ -12,6 +12,7 @@ from ..threads import parallel_map
 from .colours import ColourSpace
 from .contrast import OFFSETS, gains_for, sharp_flatness, soft_flatness, softened, usual_squares
 from .edge_groups import assign_groups, fit_centres
+from .encodings import encoded
 from .features import describe
 from .filters import blur
 from .geodesics import path_lengths
@@ -143,8 +144,8 @@ class Description:
 
     def patches(self, network: str, cancel: Event | None = None) -> Array:
         def describe() -> Array:
-            spacing = self.fine.spacing
-            return describe_patches(self.rgb(), spacing, self._patch_size, network, cancel)
+            rgb, how = self.rgb(), (self.fine.spacing, self._patch_size, network)
+            return encoded(rgb, how, lambda: [describe_patches(rgb, *how, cancel)])[0]
 
         return self.keep("patches", network, describe)
 

@@ -18,14 +18,21 @@ Region = tuple[Window, Array | None]
 
 def region_in_view(viewer: Viewer, whole: Canvas) -> Region:
     """What is on screen, with as many slices and time points around it as are comfortable."""
-    centre = np.array(viewer.dims.point)
-    shown = list(viewer.dims.displayed)
-    centre[shown] = viewer.scene.camera.center[-len(shown) :]
-    half = np.divide(viewer.canvas.size, 2 * viewer.scene.camera.zoom)
-    corners = np.tile(centre, (4, 1))
-    corners[:, shown[-2:]] += half * [(-1, -1), (-1, 1), (1, -1), (1, 1)]
-    points = np.array([whole.from_viewer(viewer, corner) for corner in corners])
-    return _box(viewer, whole, points, shrink_plane=True), None
+    return _box(viewer, whole, _corners(viewer, whole), shrink_plane=True), None
+
+
+def plane_in_view(viewer: Viewer, canvas: Canvas, region: Window) -> Window | None:
+    """The part of a region that is on screen, in the region's own pixels. None in 3D."""
+    if viewer.dims.ndisplay != 2:
+        return None
+    corners, plane = _corners(viewer, canvas), shown_axes(viewer, canvas)
+    here = canvas.from_viewer(viewer, viewer.dims.point)
+    view = []
+    for axis, side in enumerate(region):
+        seen = corners[:, axis] if axis in plane else here[[axis]]
+        places = np.clip(seen.round(), side.start, side.stop - 1).astype(int) - side.start
+        view.append(slice(int(places.min()), int(places.max()) + 1))
+    return tuple(view)
 
 
 def region_in_shapes(viewer: Viewer, whole: Canvas, layer: Shapes) -> Region:
@@ -92,6 +99,17 @@ def shown_axes(viewer: Viewer, canvas: Canvas) -> list[int]:
     shown = [axis - viewer.dims.ndim for axis in viewer.dims.displayed]
     axes = [canvas.world_axes.index(axis) for axis in shown if axis in canvas.world_axes]
     return axes if len(axes) >= 2 else [len(canvas.shape) - 2, len(canvas.shape) - 1]
+
+
+def _corners(viewer: Viewer, canvas: Canvas) -> Array:
+    """Those of the screen, in the canvas's pixels."""
+    centre = np.array(viewer.dims.point)
+    shown = list(viewer.dims.displayed)
+    centre[shown] = viewer.scene.camera.center[-len(shown) :]
+    half = np.divide(viewer.canvas.size, 2 * viewer.scene.camera.zoom)
+    corners = np.tile(centre, (4, 1))
+    corners[:, shown[-2:]] += half * [(-1, -1), (-1, 1), (1, -1), (1, 1)]
+    return np.array([canvas.from_viewer(viewer, corner) for corner in corners])
 
 
 def _box(viewer: Viewer, whole: Canvas, points: Array, *, shrink_plane: bool) -> Window:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from math import prod
+from threading import Event
 from typing import TYPE_CHECKING, Any
 
 from qtpy.QtCore import QObject
@@ -15,6 +16,7 @@ from .encoding import Encoder
 from .loaded_region import LoadedRegion
 from .painting import need_canvas
 from .predictor import Predictor
+from .regions import plane_in_view
 from .runner import Run
 from .source import COMFORTABLE_PIXELS
 from .state.classes import MOST_CLASSES
@@ -25,8 +27,6 @@ if TYPE_CHECKING:
     from ..io.project.records import Candidates
     from ..segmentation import Segmentation
     from .state.objects_census import Census
-
-_WARM_UP_PIXELS = 2**21
 
 
 class Solver(QObject):
@@ -42,6 +42,7 @@ class Solver(QObject):
         self.encoder = Encoder(editor, self, self.segment)
         self._slid_to: float | None = None
         self._task: object = None
+        self._has_left = Event()  # ends the warm-up for that task
         self._asked = self.project.work.strokes, self.project.settings
         self._model = self.project.batch.model
         editor.shown.connect(self.follow)
@@ -89,7 +90,8 @@ class Solver(QObject):
         try:
             if task != self._task:
                 self.runner.cancel()
-                self._task, self.region = task, None
+                self._has_left.set()
+                self._task, self.region, self._has_left = task, None, Event()
                 if task:
                     self._warm_up()
             elif task and model is not self.project.batch.model:
@@ -133,24 +135,24 @@ class Solver(QObject):
         background, strokes = project.classes.background, work.strokes
         settings = for_background(project.settings, set(project.stroke_counts), background)
         settings = quick = self.encoder.usable(region, settings)
-        if region.canvas.source.time_axes:  # each time point is encoded as it is solved
+        if region.canvas.source.time_axes:  # a time point is encoded when it is first solved
             quick = replace(settings, features="standard")
         previous = project.previous
         if settings.objects and (work.mixes or work.edits):
             strokes = corrected_strokes(work, background)
             previous = previous and Packed(corrected_answer(work, previous.array, background))
         dtype, classes = project.label_dtype, list(project.classes.known)
+        view = plane_in_view(self.editor.viewer, region.canvas, region.box) if preview else None
 
         def solve(run: Run) -> "Segmentation":
-            region.reload_if_changed()
-            segmenter, scribbles = region.segmenter, region.scribbles(strokes, dtype)
+            scribbles = region.scribbles(strokes, dtype)
             options: dict[str, Any] = {"scores": region.scores(classes), "cancel": run.cancel}
             options["previous"] = previous.array if previous else None
             if preview:
-                run.post(
-                    partial(project.set_preview, segmenter.preview(scribbles, quick, **options))
-                )
-            return segmenter.segment(scribbles, settings, progress=run.progress, **options)
+                guess = region.segmenter.preview(scribbles, quick, view=view, **options)
+                run.post(partial(project.set_preview, guess))
+            region.reload_if_changed()
+            return region.segmenter.segment(scribbles, settings, progress=run.progress, **options)
 
         return solve
 
@@ -212,11 +214,11 @@ class Solver(QObject):
             self._take_up()
         elif self.predictor.applies and self.has_evidence and not self.needs_region:
             self._solve(preview=False)
-        elif canvas is None or canvas.source.is_lazy or prod(canvas.shape) > _WARM_UP_PIXELS:
+        elif canvas is None or canvas.source.is_lazy or prod(canvas.shape) > COMFORTABLE_PIXELS:
             self.runner.submit(partial(import_module, "..segmentation.series", __package__))
         elif not self.editor.images.scores:
-            region = self._need_region()
-            self.runner.submit(lambda: region.segmenter.prepare())
+            region, left = self._need_region(), self._has_left
+            self.runner.submit(lambda: region.segmenter.prepare(cancel=left))
 
     def _take_up(self) -> None:
         """Get back the model behind stored candidates. They stay as they are, whatever it gives."""

@@ -87,10 +87,8 @@ class Frame:
         if previous is not None:
             fresh = [answer.labels for answer in answers]
             earlier = number_labels(previous, fresh[0].shape, model.classes)
-            answers[0] = replace(
-                answers[0], labels=corrected(pool.evidence, earlier, fresh, cancel)
-            )
-            mended = answers[0].labels != fresh[0]
+            first, _ = corrected(pool.evidence, earlier, fresh, cancel)
+            answers[0], mended = replace(answers[0], labels=first), first != fresh[0]
         labels, energies = as_values(answers, model.classes), [one.energy for one in answers]
         separation = model.separate(sources, labels, indices) if model.splitter else None
         trust = levelled.doubt, levelled.strangeness

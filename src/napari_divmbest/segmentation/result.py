@@ -2,8 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
 
 from ..arrays import Array, Floats
+from ..candidates.comparing import disagreement, most_disputed
 from ..objects.splitter import Separation
 from .model import Model
 
@@ -15,12 +19,26 @@ class Segmentation:
     labels: Array  # (at most m, *shape), in the scribbles' own values
     energies: Array  # in nats, each under its own reading
     notes: list[str]  # messages for the user
-    disagreement: Floats  # for each pixel, the share of the pairs of candidates that differ
-    next_stroke: tuple[int, ...] | None  # where a stroke would settle most; None if all agree
     model: Model
     _rescale: Callable[[float], Array] = field(repr=False)
     mended: Array | None = None  # with `previous`: where the model alone misses the first candidate
     separation: Separation | None = None  # with `objects=True`: their labels, classes and names
+    time_axis: int | None = None  # of a series, among the axes of one candidate
+
+    @cached_property
+    def disagreement(self) -> Floats:
+        """For each pixel, the share of the pairs of candidates that differ."""
+        return disagreement(list(self.labels))
+
+    @cached_property
+    def next_stroke(self) -> tuple[int, ...] | None:
+        """Where a stroke would settle most; None if all agree."""
+        if (axis := self.time_axis) is None:
+            return most_disputed(self.disagreement, self.model.spacing)
+        frames = np.moveaxis(self.disagreement, axis, 0)
+        time = int(np.argmax([frame.sum() for frame in frames]))
+        spot = most_disputed(frames[time], self.model.spacing)
+        return spot and (*spot[:axis], time, *spot[axis:])
 
     @property
     def objects(self) -> Array | None:

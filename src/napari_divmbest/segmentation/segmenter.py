@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from threading import Event
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array
+from ..arrays import Array, Window
 from ..cancellation import check_cancelled
-from ..candidates.comparing import disagreement, most_disputed
-from ..candidates.correction import corrected, with_correction
-from ..candidates.pool import Answer, Pool, as_values
+from ..candidates.correction import with_correction
+from ..candidates.pool import Answer, Pool, as_values, class_values
 from ..candidates.selection import Selection, named, select
 from ..candidates.slider import DiversitySlider
 from ..evidence.cue import Sources
@@ -26,7 +26,9 @@ from ..settings import Settings, with_implied_method
 from .fingerprints import fingerprint
 from .footprint import estimate_memory
 from .inputs import as_spacing, channels_first, implied_channel_axis, in_units, number_labels
+from .marks import whole
 from .model import Model
+from .previews import Miniature, first_guess, reduction
 from .result import Segmentation
 from .teaching import Example, Lesson, classes_and_strokes, teach
 
@@ -58,17 +60,20 @@ class Segmenter:
         self._spacing = as_spacing(spacing, len(self.shape))
         extended = [step for step, size in zip(self._spacing, self.shape, strict=True) if size > 1]
         self.unit = min(extended or self._spacing)
-        self._description: Description | None = None
+        self._steps = in_units(self._spacing, self.unit)
         self._flows: dict[Hashable, WarmStart] = {}
         self._previewed: list[tuple[Lesson, Selection]] = []  # at most one, for `segment`
 
     def prepare(self, settings: Settings | None = None, *, cancel: Event | None = None) -> None:
         """Do the work that needs no strokes now, so that the first solve is quick too."""
         settings = settings or Settings()
-        image = self._described(2, settings)
+        self._require_memory(2, settings)
         for cue in CUES:
-            cue.prepare(image, settings, cancel)
-        image.fine.flatness()
+            check_cancelled(cancel)
+            cue.prepare(self._description, settings, cancel)
+            if self._miniature:
+                cue.prepare(self._miniature.description, Settings(), cancel)
+        self._description.fine.flatness()
 
     def segment(
         self,
@@ -91,20 +96,19 @@ class Segmenter:
                 progress(fraction, text)
 
         report(0.0, "Learning from the strokes")
+        costs = None if scores is None else read_scores(scores, self.shape)
+        classes, strokes = classes_and_strokes(scribbles, self.shape, costs, examples)
         with reusing_memory():
-            lesson, selection = self._taught(scribbles, scores, examples, settings, cancel)
+            lesson, selection = self._taught(classes, strokes, costs, examples, settings, cancel)
             report(0.3, "Trying readings of the strokes")
             answers = selection.answers(
                 cancel, lambda share: report(0.5 + share / 2, "Solving the candidates")
             )
+        mended = None
         if previous is not None:
-            earlier = number_labels(previous, self.shape, lesson.classes)
-            fresh = {answer.candidate: answer.labels for answer in answers}
-            answers = with_correction(selection.pool, answers, earlier, cancel)
-        result = self._finish(lesson, selection, answers)
-        if previous is not None:
-            plain = fresh[replace(answers[0].candidate, name="")]
-            result = replace(result, mended=answers[0].labels != plain)
+            earlier = number_labels(previous, self.shape, classes)
+            answers, mended = with_correction(selection.pool, answers, earlier, cancel)
+        result = replace(self._finish(lesson, selection, answers), mended=mended)
         if settings.objects:
             from ..objects.splitting import learn_objects  # SciPy is slow to import
             from .objects import classified
@@ -124,46 +128,61 @@ class Segmenter:
         *,
         scores: ArrayLike | None = None,
         previous: ArrayLike | None = None,
+        view: Window | None = None,
         cancel: Event | None = None,
     ) -> Array:
-        """A quick guess at the first candidate, solved at half the resolution."""
-        lesson, selection = self._taught(scribbles, scores, (), settings or Settings(), cancel)
-        (answer,) = selection.pool.coarse.solve([selection.first], cancel)
-        self._previewed = [(lesson, selection)] if scores is None else []
-        evidence = selection.pool.evidence
-        labels = evidence.image.enlarged(answer.labels)
-        labels = np.where(evidence.strokes, evidence.strokes - 1, labels)
-        if previous is not None:
-            earlier = number_labels(previous, self.shape, lesson.classes)
-            labels = corrected(evidence, earlier, [labels], cancel)
-        return lesson.classes.take(labels)
+        """A quick guess at the first candidate, solved at half the resolution or less.
 
-    def _described(self, class_count: int, settings: Settings) -> Description:
+        A large image is solved on a reduced copy, whose outlines are then fitted to the pixels: in
+        `view`, a slice for each axis of space, or by default everywhere if that is quick.
+        """
+        settings = settings or Settings()
+        costs = None if scores is None else read_scores(scores, self.shape)
+        classes, strokes = classes_and_strokes(scribbles, self.shape, costs, ())
+        earlier = None if previous is None else number_labels(previous, self.shape, classes)
+        if earlier is not None and _needs_no_mending(earlier, strokes):
+            return np.array(previous, classes.dtype)
+        self._require_memory(len(classes), settings)
+        miniature, labels, view = self._miniature, None, view or whole(self.shape)
+        if miniature:
+            labels = miniature.preview(classes, strokes, settings, costs, earlier, view, cancel)
+        if labels is None:
+            lesson, selection = self._taught(classes, strokes, costs, (), settings, cancel)
+            labels = first_guess(selection, earlier, cancel)
+            self._previewed = [(lesson, selection)] if scores is None else []
+        return class_values(labels, classes)
+
+    @cached_property
+    def _description(self) -> Description:
+        return Description(self._image, self._steps)
+
+    @cached_property
+    def _miniature(self) -> Miniature | None:
+        factors = reduction(self.shape, self._steps)
+        return Miniature(self._image, self._steps, factors) if factors else None
+
+    def _require_memory(self, class_count: int, settings: Settings) -> None:
         needed = estimate_memory(self.shape, len(self._image), class_count, settings)
         require_memory(needed, "this image")
-        if self._description is None:
-            self._description = Description(self._image, in_units(self._spacing, self.unit))
-        return self._description
 
     def _taught(
         self,
-        scribbles: ArrayLike | None,
-        scores: ArrayLike | None,
+        classes: Array,
+        strokes: Array,
+        costs: Array | None,
         examples: Sequence[Example],
         settings: Settings,
         cancel: Event | None,
     ) -> tuple[Lesson, Selection]:
         """What the strokes teach, and what to offer of it."""
-        costs = None if scores is None else read_scores(scores, self.shape)
-        classes, strokes = classes_and_strokes(scribbles, self.shape, costs, examples)
         previewed, self._previewed = self._previewed, []
-        for earlier, selection in previewed if scores is None and not examples else ():
+        for earlier, selection in previewed if costs is None and not examples else ():
             pool = selection.pool
             is_same = np.array_equal(earlier.classes, classes) and pool.settings == settings
             if is_same and np.array_equal(pool.evidence.strokes, strokes):
                 return earlier, selection
-        image = self._described(len(classes), settings)
-        sources = Sources(image, strokes, len(classes), settings, cancel, costs)
+        self._require_memory(len(classes), settings)
+        sources = Sources(self._description, strokes, len(classes), settings, cancel, costs)
         lesson = teach(self._image, classes, sources, examples)
         return lesson, select(Pool(lesson.evidence, settings, flows=self._flows))
 
@@ -187,16 +206,18 @@ class Segmenter:
             exposure=lesson.exposure(),
         )
         labels = as_values(answers, classes)
-        disputes = disagreement([answer.labels for answer in answers])
         return Segmentation(
             labels,
             np.array([answer.energy for answer in answers]),
             selection.shortfall(len(answers)),
-            disputes,
-            most_disputed(disputes, evidence.grid.spacing),
             model,
             DiversitySlider(pool, model.candidates, classes, labels),
         )
+
+
+def _needs_no_mending(earlier: Array, strokes: Array) -> bool:
+    painted = np.flatnonzero(strokes != 0)
+    return bool(earlier.min() and np.array_equal(earlier.take(painted), strokes.take(painted)))
 
 
 def segment(

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array
-from ..candidates.comparing import disagreement, most_disputed
+from ..arrays import Array, Window
+from ..evidence.encodings import Encodings
 from ..memory import require_memory
 from ..settings import Settings, with_implied_method
 from .axes import shape_text
@@ -17,7 +17,7 @@ from .fingerprints import fingerprint
 from .footprint import estimate_memory
 from .frames import Frame, Solved, distrust_notes, frames
 from .learning import learn
-from .marks import Marks
+from .marks import Marks, whole
 from .model import Model
 from .result import Segmentation
 from .segmenter import Progress, Segmenter
@@ -37,6 +37,7 @@ class SeriesSegmenter:
         self._mask = mask
         self._time_axis = image.label_axes.find("T")
         self._kept: tuple[int, Segmenter] | None = None
+        self._encodings = Encodings()
 
     def prepare(self, settings: Settings | None = None, *, cancel: Event | None = None) -> None:
         """Do the work that needs no strokes, unless it depends on which time point gets them."""
@@ -50,20 +51,28 @@ class SeriesSegmenter:
         *,
         scores: Any = None,
         previous: Array | None = None,
+        view: Window | None = None,
         cancel: Event | None = None,
     ) -> NDArray[Any]:
-        """A quick guess at the first candidate. Time points without two classes stay as before."""
-        scribbles = self._inside(scribbles)
+        """As `Segmenter.preview`. Time points out of view or without two classes stay as before."""
+        scribbles, window = self._inside(scribbles), list(view or whole(self.shape))
+        times = range(self.image.length("T"))
+        times = times if self._time_axis < 0 else times[window.pop(self._time_axis)]
+
+        def guess(time: int) -> Array:
+            given = {"scores": self._at(scores, time), "previous": self._at(previous, time)}
+            return self._segmenter(time, settings).preview(
+                self._frame(scribbles, time), settings, view=tuple(window), cancel=cancel, **given
+            )
+
+        if self._time_axis < 0:
+            return self._inside(guess(0))
         labels = np.zeros(self.shape, scribbles.dtype) if previous is None else np.array(previous)
-        for time in self._scribbled(scribbles) or [0]:
+        for time in times:
             strokes = self._frame(scribbles, time)
-            if self._time_axis < 0 or len(np.unique(strokes[strokes != 0])) > 1:
-                given = {"scores": self._at(scores, time), "previous": self._at(previous, time)}
-                guess = self._segmenter(time, settings).preview(
-                    strokes, settings, cancel=cancel, **given
-                )
-                labels = labels.astype(np.result_type(labels, guess), copy=False)
-                self._frame(labels, time)[...] = guess
+            if len(np.unique(strokes[strokes != 0])) > 1:
+                labels = labels.astype(np.result_type(labels, found := guess(time)), copy=False)
+                self._frame(labels, time)[...] = found
         return self._inside(labels)
 
     def segment(
@@ -82,6 +91,18 @@ class SeriesSegmenter:
         require_memory(series_memory(self.image, settings), self.image.name)
         self._require_room(settings)
         strokes = self._inside(np.zeros(self.shape, np.uint8) if scribbles is None else scribbles)
+        with self._encodings.in_use():
+            return self._segment(strokes, settings, scores, previous, cancel, progress)
+
+    def _segment(
+        self,
+        strokes: Array,
+        settings: Settings,
+        scores: Any,
+        previous: Array | None,
+        cancel: Event | None,
+        progress: Progress | None,
+    ) -> Segmentation:
         scribbled, count = self._scribbled(strokes), self.image.length("T")
         share = min(1, max(1, len(scribbled)) / count) if len(scribbled) < 2 else 0.3
 
@@ -98,7 +119,7 @@ class SeriesSegmenter:
             segmenter = self._segmenter(time, settings)
             result = segmenter.segment(self._frame(strokes, time), settings, **options)
             if self._time_axis < 0:
-                return result if self._mask is None else self._masked(result)
+                return self._masked(result)
             if previous is None:  # Otherwise all frames are mended in one way.
                 solved[time] = Solved(result.labels, result.energies, result.separation)
         else:
@@ -184,35 +205,19 @@ class SeriesSegmenter:
             rows[0] = rows[0] if mended is None else labels[0]
             return rows
 
-        disputes = np.empty(0, np.float32)  # `_masked` finds them
+        time_axis = None if self._time_axis < 0 else self._time_axis
         return self._masked(
-            Segmentation(
-                labels, energies, notes, disputes, None, model, rescale, mended, separation
-            )
+            Segmentation(labels, energies, notes, model, rescale, mended, separation, time_axis)
         )
 
     def _masked(self, result: Segmentation) -> Segmentation:
-        """The result inside the mask, with the disagreement over all of its labels."""
-        labels = result.labels if self._mask is None else result.labels * self._mask
-        if result.separation and self._mask is not None:
-            result = replace(result, separation=result.separation.within(self._mask))
-        disputes = disagreement(list(labels))
-        place = None
-        if self._time_axis < 0:
-            place = most_disputed(disputes, result.model.spacing)
-        elif disputes.any():
-            time = int(
-                np.argmax([frame.sum() for frame in np.moveaxis(disputes, self._time_axis, 0)])
-            )
-            spot = most_disputed(self._frame(disputes, time), result.model.spacing) or ()
-            place = (*spot[: self._time_axis], time, *spot[self._time_axis :])
-
-        def rescale(diversity: float) -> NDArray[Any]:
-            moved = result.with_diversity(diversity)
-            return moved if self._mask is None else moved * self._mask
-
+        if (mask := self._mask) is None:
+            return result
         return replace(
-            result, labels=labels, disagreement=disputes, next_stroke=place, _rescale=rescale
+            result,
+            labels=result.labels * mask,
+            separation=result.separation and result.separation.within(mask),
+            _rescale=lambda diversity: result.with_diversity(diversity) * mask,
         )
 
     def _segmenter(self, time: int, settings: Settings | None) -> Segmenter:

@@ -14,6 +14,7 @@ from ...settings import Settings
 from .. import segment_anything
 from ..cue import STEPS_PER_NAT, CoarseCue, Sources, painted_cells
 from ..description import Description
+from ..encodings import encoded
 
 _POINTS = 8  # on a class, and as many on all the others
 _SUREST = 8.0  # as a logit
@@ -69,7 +70,11 @@ def _source(image: Description, settings: Settings) -> str | None:
 
 
 def _encoded(image: Description, source: str) -> Any:
-    return image.keep("encoding", source, lambda: segment_anything.encode(image.rgb(), source))
+    def encode() -> list[Array]:
+        rgb = image.rgb()
+        return encoded(rgb, source, lambda: segment_anything.encode(rgb, source))
+
+    return image.keep("encoding", source, encode)
 
 
 def _points(cells: Array, shape: tuple[int, ...]) -> Array:
