@@ -1,4 +1,4 @@
-"""The Folder tab in a real window: opening a long list, and two jobs from folder to table.
+"""Running a folder in a real window: opening a long list, and two jobs from folder to table.
 
     xvfb-run -a python benchmarks/folder.py open
     xvfb-run -a python benchmarks/folder.py jobs DATA
@@ -38,6 +38,7 @@ def settle(dock):
 def start(dock, folder):
     dock.viewer.layers.clear()
     dock.editor.open_project(None)
+    dock.tabs.setCurrentIndex(2)
     dock.job.add([folder])
     settle(dock)
 
@@ -65,7 +66,7 @@ def opening(dock, top):
             tifffile.imwrite(folder / f"{number:04}.tif", image)
         start(dock, folder)
         paint(dock, scribbles)
-        press(dock, dock.folder.teach)
+        press(dock, dock.teaching.teach)
         save_project(dock.editor, path := top / f"{count}.divmbest")
         settle(dock)
         runs = []
@@ -101,8 +102,8 @@ def job(dock, top, cases, **settings):
             project.show(image)
             settle(dock)
             paint(dock, imread(cases / Path(project.work.name).stem / "scribbles.png"))
-        press(dock, panel.teach)
-        press(dock, panel.tables)
+        press(dock, dock.teaching.teach)
+        press(dock, dock.tables.make)
         with (project.batch.output / "images.csv").open(encoding="utf-8-sig") as file:
             rows = [row | {"file": row["file"].lstrip("'")} for row in csv.DictReader(file)]
         yield [(imread(cases / Path(row["file"]).stem / "truth.png"), row) for row in rows]
@@ -134,7 +135,6 @@ def main():
         viewer = napari.Viewer()
         dock = show_widget(viewer)
         dock.window().resize(1366, 740)
-        dock.tabs.setCurrentWidget(dock.folder.parent().parent())
         if arguments.part == "open":
             opening(dock, Path(top))
         else:

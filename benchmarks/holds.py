@@ -123,7 +123,7 @@ def region(dock):
 
 
 def counting(dock):
-    editor, project, tools = dock.editor, dock.editor.project, dock.objects.tools
+    editor, project, tools = dock.editor, dock.editor.project, dock.editing.tools
     project.change_settings(objects=True)
     yield from opening(dock, *samples.nuclei()[:2])
     rows = editor.counter.tally.rows()

@@ -169,11 +169,11 @@ def widget():
         tifffile.imwrite("image.tif", tiled(IMAGE, count), compression="lzw")
         step("open an image", editor.intake.open_file, Path("image.tif"))
         viewer.add_labels(tiled(SCRIBBLES, count), name="scribbles")
-        step("first Segment", dock.segment.click)
+        step("first Segment", dock.candidates.segment.click)
         step("next candidate", dock.candidates.next.click)
-        step("start mixing", dock.candidates.mix.click)
+        step("start mixing", dock.mixing.mix.click)
         step("mix a region", dock.comparison.mix_at, project.work.candidates.result.next_stroke)
-        dock.candidates.mix.click()
+        dock.mixing.mix.click()
         step("accept as classes", accept, editor, AcceptAs.CLASSES)
         step("accept as instances", accept, editor, AcceptAs.INSTANCES)
         objects = project.work.accepted("accepted objects")
@@ -192,7 +192,7 @@ def widget():
             partial(viewer.open, plugin="napari-divmbest"),
             "work.divmbest",
         )
-        assert project.work.candidates.result, dock.hint.text()
+        assert project.work.candidates.result, dock.banner.hint.text()
     print("| Milliseconds | 512x512 | longest pause | 2048x2048 | longest pause |")
     for what, seconds in rows.items():
         show(what, *seconds)

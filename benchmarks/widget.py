@@ -63,7 +63,7 @@ def endurance(widget, strokes):
         if random.random() < 0.8:
             layer.undo()
         if random.random() < 0.1:
-            random.choice([widget.cancel, widget.candidates.next]).click()
+            random.choice([widget.banner.cancel, widget.candidates.next]).click()
         if count % 50 == 0:
             draw(layer, 1, np.argwhere(given + layer.data == 0)[0])
             settle(widget)

@@ -1,4 +1,4 @@
-"""The Count tab, in a real window."""
+"""Counting objects, in a real window."""
 
 import csv
 
@@ -22,7 +22,7 @@ ACROSS = (10, 87), (25, 87), (40, 87)  # the middle of the top right nucleus
 def count(user, image=IMAGE, scribbles=SCRIBBLES, **placement):
     user.viewer.add_image(image, name="nuclei", **placement)
     user.viewer.add_labels(scribbles.copy(), name="scribbles", **placement)
-    user.open_tab("Count")
+    user.choose_job("Count objects")
     user.press("Count")
     return user.widget.objects
 
@@ -34,7 +34,7 @@ def use(user, tool, *points):
 
 
 def type_limit(user, side, text):
-    box = user.widget.objects.filters.boxes[side]
+    box = user.widget.filters.boxes[side]
     box.selectAll()
     QTest.keyClicks(box, text)
     QTest.keyClick(box, Qt.Key.Key_Return)
@@ -42,11 +42,10 @@ def type_limit(user, side, text):
 
 
 def exported(user, folder):
-    export = user.widget.objects.export
     with user.saving_to(folder / "table.csv"):
-        user.use_menu(export, "The table, as CSV…")
+        user.press("Export table…")
     with user.saving_to(folder / "objects.tif"):
-        user.use_menu(export, "The objects, as TIFF or ROIs…")
+        user.press("Export labels…")
     with (folder / "table.csv").open(encoding="utf-8-sig") as file:
         return list(csv.DictReader(file)), tifffile.imread(folder / "objects.tif")
 
@@ -64,8 +63,6 @@ def test_each_tool_is_local_undoable_and_outlasts_a_solve_and_a_reopening(user, 
         ours, theirs, overlap = ious(first, other.data)
         assert np.array_equal(ours[overlap > 0.5], theirs[overlap > 0.5])
     assert panel.count.text() == "12 objects"
-    assert panel.minimumSizeHint().width() <= panel.parentWidget().width()
-    assert panel.minimumSizeHint().height() < 560
 
     use(user, "Split", *ACROSS)
     assert user.shown.data[25, 82] != user.shown.data[25, 92]
@@ -85,7 +82,7 @@ def test_each_tool_is_local_undoable_and_outlasts_a_solve_and_a_reopening(user, 
     use(user, "Take", (60, 87))
     assert user.candidates[0].data[60, 87]
     user.type_key(Qt.Key.Key_Comma)
-    assert panel.buttons["take"].isChecked()
+    assert user.widget.editing.buttons["take"].isChecked()
     for _ in range(6):
         user.undo()
     np.testing.assert_array_equal(user.shown.data, first)
@@ -93,8 +90,7 @@ def test_each_tool_is_local_undoable_and_outlasts_a_solve_and_a_reopening(user, 
         user.press("Redo")
     np.testing.assert_array_equal(user.shown.data, edited)
 
-    user.press(panel.setup.brushes[1])
-    user.drag((114, 10), (114, 100))
+    user.paint(1, (114, 10), (114, 100))
     centres = np.s_[25::35, 30:90:19]
     np.testing.assert_array_equal(user.shown.data[centres], edited[centres])
     user.shown.paint((114, 120), 200)  # napari's own brush
@@ -105,7 +101,7 @@ def test_each_tool_is_local_undoable_and_outlasts_a_solve_and_a_reopening(user, 
     user.viewer.add_image(IMAGE[::-1], name="second")
     user.wait()
     assert (panel.count.text(), panel.view.sheet.rowCount()) == ("", 0)
-    user.choose(user.widget.classes.image, "nuclei")
+    user.choose(user.widget.opening.image, "nuclei")
     with user.saving_to(tmp_path / "work.divmbest"):
         user.press("Save project…")
     user.viewer.layers.clear()
@@ -116,10 +112,9 @@ def test_each_tool_is_local_undoable_and_outlasts_a_solve_and_a_reopening(user, 
     user.press("Undo edit")
     assert not user.shown.data[114, 120]
 
-    panel.setup.switch.click()
-    user.wait()
+    user.choose_job("Cut out a region")
     assert np.unique(user.shown.data).tolist() == [1, 2]
-    user.press("Count")
+    user.choose_job("Count objects")
     np.testing.assert_array_equal(user.shown.data[centres] > 0, edited[centres] > 0)
 
 
@@ -127,7 +122,7 @@ def test_filters_and_edits_are_in_all_that_is_exported_or_applied(user, tmp_path
     panel = count(user, scale=(500, 500), units=("nm", "nm"))
     use(user, "Split", *np.multiply(ACROSS, 500))
     use(user, "Delete", (60 * 500, 30 * 500))
-    histogram = panel.filters.histogram
+    histogram = user.widget.filters.histogram
     QTest.mousePress(histogram, LEFT, pos=QPoint(histogram.width() // 3, 10))
     QTest.mouseMove(histogram, QPoint(2 * histogram.width() // 3, 10))
     assert panel.count.text() == "10 objects of 12"
@@ -138,7 +133,7 @@ def test_filters_and_edits_are_in_all_that_is_exported_or_applied(user, tmp_path
     type_limit(user, 0, "6.5e7")
     shown = user.shown.data.copy()
     assert matched(shown, TRUTH) == (10, 10)
-    assert panel.setup.strip.spread.tiles[0].title == "10"
+    assert user.widget.candidates.gallery.spread.tiles[0].detail == "10 objects"
 
     rows, labels = exported(user, tmp_path)
     np.testing.assert_array_equal(labels, shown)
@@ -161,9 +156,8 @@ def test_filters_and_edits_are_in_all_that_is_exported_or_applied(user, tmp_path
     np.testing.assert_array_equal(accepted.data, shown)
     user.press("Clear filters")
     assert (user.shown.data[25, 82] > 0, accepted.visible) == (True, False)
-    user.accept("as classes")
-    classes = user.viewer.layers["accepted classes"].data
-    np.testing.assert_array_equal(classes, 2 * (user.candidates[0].data > 0))
+    user.press("Undo")
+    assert not accepted.data.any()
 
 
 def test_rows_and_objects_lead_to_each_other_and_unticked_channels_are_measured(user):
@@ -171,7 +165,7 @@ def test_rows_and_objects_lead_to_each_other_and_unticked_channels_are_measured(
     user.viewer.add_labels(SCRIBBLES.copy(), name="scribbles")
     user.wait()
     user.editor.attempt(lambda: user.editor.images.choose_channels([user.viewer.layers["dapi"]]))
-    user.open_tab("Count")
+    user.choose_job("Count objects")
     user.press("Count")
     panel = user.widget.objects
     view, header = panel.view, panel.view.sheet.table.header
@@ -181,7 +175,7 @@ def test_rows_and_objects_lead_to_each_other_and_unticked_channels_are_measured(
     use(user, "Inspect", (25, 30))
     assert [index.row() for index in view.selectionModel().selectedRows()] == [11]
 
-    user.choose(panel.filters.choice, "mean gfp")
+    user.choose(user.widget.filters.choice, "mean gfp")
     type_limit(user, 1, "4.5")
     assert panel.count.text() == "4 objects of 12"
     user.press("Save model…")
@@ -189,7 +183,7 @@ def test_rows_and_objects_lead_to_each_other_and_unticked_channels_are_measured(
 
 
 def test_the_sample_s_most_doubtful_object_is_visited_first(user):
-    user.open_tab("Count")
+    user.choose_job("Count objects")
     user.press("Try a sample")
     user.press("Count")
     panel = user.widget.objects
@@ -245,7 +239,7 @@ def test_tracks_keep_their_numbers_through_a_division_and_an_edit(user, tmp_path
     assert parents == {first[0, 20, 20]: 0, mother: 0, left: mother, right: mother}
 
     user.press("Accept all")
-    user.open_tab("Results")
+    user.unfold("Results")
     table = user.widget.results.model.table.columns
     assert dict(zip(table["track"], table["parent"], strict=True)) == parents
     user.close_widget()
@@ -264,7 +258,10 @@ def test_edits_outlast_a_change_of_region_and_space_pans_with_a_tool_in_hand(use
     QTest.keyRelease(user.canvas, Qt.Key.Key_Space)
     user.wait()
     assert user.viewer.scene.camera.center != centre
-    assert (panel.count.text(), panel.buttons["delete"].isChecked()) == ("10 objects", True)
+    assert (panel.count.text(), user.widget.editing.buttons["delete"].isChecked()) == (
+        "10 objects",
+        True,
+    )
 
     user.project.set_region(np.s_[8:78, 12:125])
     user.press("Count")

@@ -55,7 +55,7 @@ def until(condition):
 
 
 def choose_deep(user):
-    user.widget.advanced.controls["features"].value = "deep"
+    user.widget.settings.controls["features"].value = "deep"
 
 
 def test_strokes_are_solved_meanwhile_and_again_once_the_image_is_encoded(solved, network):
@@ -95,7 +95,7 @@ def test_another_image_stops_the_encoding_and_a_project_starts_none(solved, netw
     solved.viewer.add_image(cells(1)[0], name="other")
     until(network.encoded[0][1].is_set)
     network.gate.set()
-    solved.choose(solved.widget.classes.image, "cells")
+    solved.choose(solved.widget.opening.image, "cells")
     assert network.solved[-1][0] == "deep"
     save(solved, tmp_path / "work.divmbest")
     solved.close_widget()

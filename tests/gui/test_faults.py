@@ -117,14 +117,14 @@ def test_time_points_are_not_smoothed_together(user):
 def test_axes_in_doubt_are_shown_and_can_be_corrected(user):
     pixels, _, inside = block((5, 32, 32))
     user.viewer.add_image(np.stack([pixels, 1 - pixels], axis=1))
-    user.open_tab("Image")
+    user.unfold("Image setup")
     assert "axes are a guess" in user.hint
     assert "could be TCYX" in user.widget.image.summary.text()
     user.choose(user.widget.image.axes[0], "time")
     assert user.editor.images.source.roles == "TCYX"
     user.choose(user.widget.image.axes[0], "depth")
     assert user.editor.images.doubt is None
-    user.open_tab("Paint")
+    user.choose_job("Cut out a region")
     user.paint(2, (16, 12), (16, 20))
     user.viewer.dims.set_point(1, 1 - user.viewer.dims.point[1])  # strokes serve every channel
     user.paint(1, (2, 2), (2, 28))
@@ -293,17 +293,17 @@ def test_probabilities_take_the_place_of_strokes(user):
     likely = np.where(truth > 0, 0.9, 0.1)
     user.viewer.add_image(1 - likely, name="ground")
     user.viewer.add_image(likely, name="figure")
-    user.choose(user.widget.classes.image, "cells")
-    user.open_tab("Image")
+    user.choose(user.widget.opening.image, "cells")
+    user.unfold("Image setup")
     user.choose(user.widget.image.scores[1], "ground")
     user.choose(user.widget.image.scores[2], "figure")
-    user.open_tab("Paint")
+    user.choose_job("Cut out a region")
     user.segment()
     assert overlap(user.shown.data == 2, truth > 0) > 0.9
     apart = user.labels
 
     user.viewer.add_image(np.stack([1 - likely, likely]), name="both")
-    user.choose(user.widget.classes.image, "cells")
+    user.choose(user.widget.opening.image, "cells")
     user.choose(user.widget.image.scores[0], "both")
     user.segment()
     np.testing.assert_array_equal(user.labels, apart)

@@ -1,4 +1,4 @@
-"""The Folder tab: from a folder of images to its tables."""
+"""Running a folder: from a folder of images to its tables."""
 
 import csv
 import gc
@@ -82,10 +82,10 @@ def test_from_a_folder_to_its_tables(painted, plate):
     user.type_key(Qt.Key.Key_9)
     assert user.project.work.name == predicted
 
-    QTest.keyClicks(user.widget.folder.pattern, "{condition}_{well")
-    assert "brace" in user.widget.folder.preview.text()
-    QTest.keyClicks(user.widget.folder.pattern, "}")
-    assert f"well = {predicted[5:7]}" in user.widget.folder.preview.text()
+    QTest.keyClicks(user.widget.tables.pattern, "{condition}_{well")
+    assert "brace" in user.widget.tables.preview.text()
+    QTest.keyClicks(user.widget.tables.pattern, "}")
+    assert f"well = {predicted[5:7]}" in user.widget.tables.preview.text()
     rows = table(user)
     assert {name: row["status"] for name, row in rows.items()} == {
         NAMES[0]: "reviewed",
@@ -198,7 +198,7 @@ def test_a_run_of_the_command_opens_for_review(user, plate, tmp_path):
     train([image], [scribbles], m=2).save(tmp_path / "model.npz")
     options = "--background", "1", "--class-names", "glass,cell", "--exclude", NAMES[0]
     assert divmbest("apply", tmp_path / "model.npz", plate, "-o", tmp_path / "out", *options) == 0
-    user.open_tab("Folder")
+    user.choose_job("Run a folder")
     with patch.object(Panel, "ask_for_folder", return_value=tmp_path / "out"):
         user.use_menu(user.widget.folder.more, "Review a run of divmbest apply…")
     assert list(states(user).values()) == [*["predicted"] * 3, "excluded"]
@@ -240,12 +240,12 @@ def test_images_that_were_looked_at_do_not_stay_in_memory(ran, tmp_path):
 
 def test_in_the_sample_folder_a_stroke_on_one_nucleus_stands_for_all(user, tmp_path):
     user.project.change_settings(m=5)
-    user.open_tab("Folder")
+    user.choose_job("Run a folder")
     with patch("napari_divmbest.gui.folder.sample.user_cache_path", return_value=tmp_path):
         user.press("Try a sample folder")
     assert len(user.listed) == 12
-    assert user.widget.folder.preview.text() == "Here: condition = control, well = B02"
-    assert user.widget.tabs.currentWidget().verticalScrollBar().maximum() == 0
+    assert user.widget.tables.preview.text() == "Here: condition = control, well = B02"
+    assert user.widget.drawers.scroller.verticalScrollBar().maximum() == 0
     nuclei = field("control_B02")[1]
     centre = np.argwhere(nuclei == 1).mean(axis=0) * user.editor.images.channels[0].scale
     user.paint(2, *np.add(centre, [(0, -2), (0, 2)]))
@@ -258,18 +258,18 @@ def test_in_the_sample_folder_a_stroke_on_one_nucleus_stands_for_all(user, tmp_p
 def test_objects_are_counted_with_their_filters_and_edits(painted):
     user = painted
     user.paint(2, (64, 62), (64, 70))
-    QTest.mouseClick(user.widget.folder.objects, Qt.MouseButton.LeftButton, pos=QPoint(8, 8))
+    QTest.mouseClick(user.widget.classes.objects, Qt.MouseButton.LeftButton, pos=QPoint(8, 8))
     user.press("Teach and run")
     count = len(np.unique(written(user, NAMES[3]))) - 1
     assert count > len(BRIGHT)
     assert user.listed[NAMES[3]].endswith(f"{count} objects")
     user.editor.attempt(lambda: user.project.set_filter(Filter("mean 1", low=125)))
     user.go_to_listed(NAMES[1])
-    user.open_tab("Count")
+    user.choose_job("Count objects")
     user.press("Delete")
     user.drag(BRIGHT[0])
     assert user.project.work.object_edits, user.hint
-    user.open_tab("Folder")
+    user.choose_job("Run a folder")
     user.go_to_listed(NAMES[2])
     user.press("Accept, next")
     rows = table(user)
@@ -286,7 +286,7 @@ def test_images_that_the_model_gets_wrong_are_solved_from_their_own_strokes(ran,
         ran.go_to_listed(name)
         ran.editor.labels.scribbles.data = scribbles.copy()
         ran.wait()
-        if ran.widget.offer.isVisible():
+        if ran.widget.banner.offer.isVisible():
             ran.press("Use only my strokes here")
         assert not ran.project.work.is_predicted
         alone = segment(tifffile.imread(plate / name), scribbles, m=2)

@@ -23,7 +23,7 @@ def seen(user):
 
 
 def go_to(user, name):
-    user.choose(user.widget.classes.image, name)
+    user.choose(user.widget.opening.image, name)
 
 
 def test_three_images_through_a_switch_a_delete_a_save_and_a_kill(user, tmp_path):
@@ -122,7 +122,7 @@ def test_deleted_layers_come_back_and_a_duplicate_is_saved(solved, tmp_path):
     before = seen(solved)
     layers.remove("scribbles")
     layers.remove("accepted classes")
-    solved.use_menu(solved.widget.classes.more, "Bring back deleted layers")
+    solved.use_menu(solved.widget.opening.more, "Bring back deleted layers")
     assert seen(solved) == before
     drop(solved, save(solved, tmp_path / "work.divmbest"))
     assert seen(solved) == before
@@ -153,7 +153,7 @@ def test_a_listed_file_is_read_only_when_it_is_shown(user, tmp_path):
 def test_an_image_is_removed_only_after_a_yes(solved):
     for answer in (False, True):
         with patch.object(Panel, "confirm", return_value=answer):
-            solved.use_menu(solved.widget.classes.more, "Remove the image from the project")
+            solved.use_menu(solved.widget.opening.more, "Remove the image from the project")
         assert bool(solved.project.images) == bool(solved.viewer.layers) == (not answer)
 
 
@@ -188,7 +188,7 @@ def test_another_scene_in_the_same_layer_is_another_image(solved):
     solved.wait()
     assert not solved.candidates
     assert not solved.project.work.strokes
-    solved.widget.classes.image.setCurrentIndex(0)
+    solved.widget.opening.image.setCurrentIndex(0)
     solved.wait()
     np.testing.assert_array_equal(solved.labels, before)
     np.testing.assert_array_equal(solved.editor.images.channels[0].data, cells()[0])
@@ -245,6 +245,6 @@ def test_the_last_stroke_before_a_switch_stays_and_undo_does_not_cross_over(solv
 def test_new_scribbles_keep_the_old_ones(solved):
     solved.press("New")
     assert not solved.viewer.layers["scribbles"].data.any()
-    solved.choose(solved.widget.classes.scribbles, "earlier scribbles")
+    solved.choose(solved.widget.image.scribbles, "earlier scribbles")
     np.testing.assert_array_equal(solved.editor.labels.scribbles.data, cells()[1])
     assert solved.candidates

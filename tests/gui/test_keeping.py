@@ -32,7 +32,7 @@ def batch(user, tmp_path):
     shown = user.project.shown
     user.run_folder(tmp_path / "day")
     user.project.show(shown)
-    user.open_tab("Paint")
+    user.choose_job("Cut out a region")
     return tifffile.imread(tmp_path / "day results" / "y_labels.tif")
 
 
@@ -63,8 +63,8 @@ def test_accepted_labels_outlast_their_image_and_return_only_to_it(solved, tmp_p
     solved.viewer.add_image(cells(seed)[0], name="cells")
     drop(solved, save(solved, tmp_path / "work.divmbest"))
     assert ("accepted classes" in solved.viewer.layers) == (seed == 0)
-    assert solved.widget.classes.image.count() == 1 + seed
-    solved.widget.classes.image.setCurrentIndex(0)
+    assert solved.widget.opening.image.count() == 1 + seed
+    solved.widget.opening.image.setCurrentIndex(0)
     np.testing.assert_array_equal(solved.viewer.layers["accepted classes"].data, accepted)
 
 
@@ -77,7 +77,7 @@ def test_a_preview_or_an_outdated_candidate_cannot_be_accepted(solved, solves):
     assert not solved.button("Accept").isEnabled()
     solves.gate.set()
     solved.wait()
-    solved.widget.live.setChecked(False)
+    solved.widget.settings.live.click()
     assert solved.button("Accept").isEnabled()
     solved.editor.labels.scribbles.paint((20, 60), 1)
     solved.button("Accept").click()
@@ -157,7 +157,7 @@ def test_a_scale_without_a_unit_is_not_in_pixels(solved):
     assert solved.editor.canvas.unit == "px"
     solved.accept("as classes")
     solved.viewer.layers["cells"].scale = (4.6, 4.6)
-    solved.open_tab("Results")
+    solved.unfold("Results")
     assert "area (units²)" in solved.widget.results.model.table.header
 
 
@@ -169,7 +169,7 @@ def test_labels_are_not_exported_over_the_file_of_the_scribbles(user, tmp_path):
     user.viewer.open(path, plugin="napari", layer_type="labels")
     user.segment()
     user.accept("as classes")
-    user.open_tab("Results")
+    user.unfold("Results")
     with user.saving_to(path):
         user.press("Export labels…")
     assert "would change the input" in user.hint

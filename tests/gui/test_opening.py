@@ -149,7 +149,7 @@ def test_the_user_adds_all_of_a_file_s_images_and_each_has_its_own_work(user, tm
     user.press(user.widget.classes.rows[2].paint)
     user.editor.labels.scribbles.data[1, 3, 4] = 2
     second = list_images(path)[1].name
-    user.choose(user.widget.classes.image, f"a.czi [{second}]")
+    user.choose(user.widget.opening.image, f"a.czi [{second}]")
     assert_shows(user, read_image(path, image=second))
     assert [len(work.strokes) for work in user.project.images.values()] == [1, 0]
     assert not file_choices.is_one_of_several(user.editor)
@@ -280,12 +280,12 @@ def test_a_missing_slice_spacing_is_said_and_can_be_set(user, tmp_path):
     assert "no slice spacing" in user.hint
     user.press(user.widget.classes.rows[2].paint)
     user.editor.labels.scribbles.data = scribbles
-    user.open_tab("Image")
+    user.unfold("Image setup")
     type_size(user, "Z", "two")
     assert "positive number" in user.hint
     type_size(user, "Z", "1,5")
     assert "slice spacing" not in user.widget.image.summary.text()
-    user.open_tab("Results")
+    user.unfold("Results")
     drop(user, save(user, tmp_path / "work.divmbest"))
     assert user.editor.canvas.geometry.spacing == (1.5, 0.25, 0.25)
     np.testing.assert_array_equal(user.editor.labels.scribbles.data, scribbles)
@@ -293,10 +293,10 @@ def test_a_missing_slice_spacing_is_said_and_can_be_set(user, tmp_path):
 
 def test_a_typed_pixel_size_and_unit_reach_the_table_and_the_labels(solved, tmp_path):
     solved.accept("as classes")
-    solved.open_tab("Image")
+    solved.unfold("Image setup")
     type_size(solved, "Y", "0.5")
     solved.choose(solved.widget.image.pixel_size.unit, "nm")
-    solved.open_tab("Results")
+    solved.unfold("Results")
     table, labels = solved.widget.results.model.table, solved.viewer.layers["accepted classes"].data
     assert table.rows[0][table.header.index("area (nm²)")] == np.count_nonzero(labels) / 4
     with solved.saving_to(path := tmp_path / "labels.tif"):
@@ -316,7 +316,7 @@ def test_an_oblique_volume_s_place_reaches_the_table_and_the_labels(user, tmp_pa
     user.editor.labels.scribbles.data = scribbles
     user.segment()
     user.accept("as classes")
-    user.open_tab("Results")
+    user.unfold("Results")
     drop(user, save(user, tmp_path / "work.divmbest"))
     labels, table = user.viewer.layers["accepted classes"].data, user.widget.results.model.table
     centre = nibabel.affines.apply_affine(affine, np.argwhere(labels.T).mean(axis=0))
@@ -350,5 +350,5 @@ def test_an_earlier_file_does_not_set_the_slider_of_the_next(user, tmp_path):
     for name in ("a.mrc", "b.nii"):
         user.open(tmp_path / name)
     assert user.viewer.dims.nsteps[0] == 7
-    user.choose(user.widget.classes.image, "a.mrc")
+    user.choose(user.widget.opening.image, "a.mrc")
     assert_shows(user, read_image(tmp_path / "a.mrc"))

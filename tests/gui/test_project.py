@@ -214,7 +214,7 @@ def test_a_released_project_opens_whole(user):
         assert list(layers[name].scale) == [0.5, 0.5]
     np.testing.assert_array_equal(layers[0].data, tifffile.imread(RELEASED / "image.ome.tif"))
     assert len(user.candidates) == 5
-    user.open_tab("Results")
+    user.unfold("Results")
     assert [row[:2] for row in user.widget.results.model.table.rows] == [
         [n, "object"] for n in (1, 2, 3)
     ]

@@ -23,7 +23,7 @@ def count_objects(user, on=True):
 
 def test_an_accept_that_was_undone_is_no_empty_result(ran):
     ran.go_to_listed(NAMES[1])
-    ran.open_tab("Paint")
+    ran.choose_job("Cut out a region")
     ran.accept("as classes")
     ran.press("Undo")
     assert states(ran)[NAMES[1]] == "predicted"
@@ -37,7 +37,7 @@ def test_an_accept_that_was_undone_is_no_empty_result(ran):
         step()
         ran.wait()
         assert states(ran)[NAMES[1]] == state
-    ran.open_tab("Folder")
+    ran.choose_job("Run a folder")
     assert table(ran)[NAMES[1]]["status"] == "predicted"
     assert written(ran, NAMES[1])[BRIGHT[0]] == 2
 
@@ -53,12 +53,12 @@ def test_going_past_an_accepted_image_keeps_what_was_painted_on_its_labels(paint
 
 
 def test_the_later_of_two_kinds_of_accept_counts(painted):
-    painted.open_tab("Paint")
+    painted.choose_job("Cut out a region")
     painted.accept("as separate instances")
     painted.paint(1, (20, 55), (20, 65))
     painted.paint(2, (64, 62), (64, 70))
     painted.accept("as classes")
-    painted.open_tab("Folder")
+    painted.choose_job("Run a folder")
     table(painted)
     np.testing.assert_array_equal(
         written(painted, NAMES[0]), painted.viewer.layers["accepted classes"].data
@@ -69,8 +69,8 @@ def test_a_well_whose_objects_were_all_dropped_is_accepted_as_empty(painted):
     count_objects(painted)
     painted.press("Accept, next")
     painted.press("Back")
-    painted.open_tab("Count")
-    painted.editor.attempt(lambda: painted.widget.objects.filters._set(Filter("size", 1e6)))
+    painted.choose_job("Count objects")
+    painted.editor.attempt(lambda: painted.widget.filters._set(Filter("size", 1e6)))
     painted.wait()
     painted.press("Accept all")
     assert not painted.viewer.layers["accepted objects"].data.any(), painted.hint
@@ -115,7 +115,7 @@ def test_other_channels_start_afresh(solved):
     truth = cells()[2]
     solved.paint(1, (80, 4), (80, 30))
     other = solved.viewer.add_image(np.isin(truth, (1, 5)) * 100 + cells(3)[0] // 20, name="stain")
-    solved.choose(solved.widget.classes.image, "cells")
+    solved.choose(solved.widget.opening.image, "cells")
     solved.editor.attempt(lambda: solved.editor.images.choose_channels([other]))
     solved.segment()
     assert "corrected" not in solved.shown.name

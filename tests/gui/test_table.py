@@ -11,7 +11,7 @@ def test_centroids_are_where_the_viewer_shows_them(user, placement):
     user.viewer.add_labels(1 + (truth == 3).astype(np.uint8), name="scribbles", **placement)
     user.segment()
     user.accept("as separate instances")
-    user.open_tab("Results")
+    user.unfold("Results")
     table = user.widget.results.model.table
     row = {name[:2]: cell for name, cell in zip(table.header, table.rows[0], strict=True)}
     assert (row["y "], row["x "]) == pytest.approx(layer.data_to_world(BRIGHT[2]))

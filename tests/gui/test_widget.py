@@ -8,9 +8,9 @@ import pytest
 import tifffile
 from gui.scenes import BRIGHT, DIM, RADIUS, cells, overlap
 from gui.user import LEFT, pause
-from qtpy.QtCore import QPoint, Qt
+from qtpy.QtCore import QPoint
 from qtpy.QtTest import QTest
-from qtpy.QtWidgets import QScrollArea, QSlider
+from qtpy.QtWidgets import QSlider
 
 from napari_divmbest import Settings, segment
 
@@ -103,7 +103,7 @@ def test_a_preview_comes_before_the_ranked_set(solved):
 
 
 def test_without_live_nothing_changes_until_segment(solved):
-    solved.widget.live.setChecked(False)
+    solved.widget.settings.live.click()
     before = solved.labels
     solved.paint(1, (20, 56), (20, 64))
     np.testing.assert_array_equal(solved.labels, before)
@@ -143,8 +143,8 @@ def test_a_mask_is_a_starting_point(user):
 
 
 def test_every_setting_has_a_control_with_a_tooltip(solved):
-    controls = solved.widget.settings.controls | solved.widget.advanced.controls
-    assert set(controls) == {field.name for field in fields(Settings)}
+    controls = solved.widget.settings.controls
+    assert set(controls) == {field.name for field in fields(Settings)} - {"objects", "border"}
     assert all(control.tooltip for control in controls.values())
     controls["m"].value = 2
     controls["smoothness"].value *= 2
@@ -155,7 +155,7 @@ def test_every_setting_has_a_control_with_a_tooltip(solved):
 
 
 def test_every_method_measure_and_reading_solves(solved):
-    controls = solved.widget.settings.controls | solved.widget.advanced.controls
+    controls = solved.widget.settings.controls
     names = ("measure", "method", "reading")
     choices = [(name, choice) for name in names for choice in controls[name].choices]
     for name, choice in [*choices, ("k", 2), ("thin", True)]:
@@ -181,19 +181,6 @@ def test_the_diversity_slider_follows_the_mouse_and_solves_on_release(solved, so
     assert len(solves) == 1
     assert solved.project.settings.diversity < Settings().diversity
     np.testing.assert_array_equal(solved.labels, fresh(solved))
-
-
-@pytest.mark.parametrize("theme", ["light", "dark"])
-def test_everything_fits_a_small_screen(solved, theme):
-    solved.viewer.theme = theme
-    solved.window.resizeDocks([solved.widget.parent()], [350], Qt.Orientation.Horizontal)
-    for title in ("Folder", "Image", "Advanced", "Results", "Paint"):
-        solved.open_tab(title)
-        page = solved.widget.tabs.currentWidget()
-        assert isinstance(page, QScrollArea)
-        assert page.widget().width() <= page.viewport().width() <= 350, title
-    assert page.verticalScrollBar().maximum() == 0
-    assert solved.window.height() <= 768
 
 
 def test_ways_to_compare(solved):
@@ -305,7 +292,7 @@ def test_instances_their_table_and_their_export(user, tmp_path):
     objects = user.viewer.layers["accepted objects"].data
     assert np.unique(objects).tolist() == [0, 1, 2, 3, 4]
 
-    user.open_tab("Results")
+    user.unfold("Results")
     assert user.widget.results.model.rowCount() == 4
     with user.saving_to(tmp_path / "table.csv"):
         user.press("Export table…")

@@ -53,7 +53,7 @@ class User:
 
     @property
     def hint(self):
-        return self.widget.hint.text()
+        return self.widget.banner.hint.text()
 
     @property
     def candidates(self):
@@ -99,27 +99,32 @@ class User:
         action.trigger()
         self.wait()
 
-    def open_tab(self, title):
+    def choose_job(self, title):
         tabs = self.widget.tabs
-        tabs.setCurrentIndex([tabs.tabText(index) for index in range(tabs.count())].index(title))
+        index = [tabs.tabText(index) for index in range(tabs.count())].index(title)
+        QTest.mouseClick(tabs, LEFT, pos=tabs.tabRect(index).center())
         self.wait()
 
+    def unfold(self, title):
+        if not (fold := self.widget.drawers.folds[title]).isChecked():
+            self.press(fold)
+
     def accept(self, how):
-        self.choose(self.widget.accept_as, how)
+        self.choose(self.widget.keeping.accept_as, how)
         self.press("Accept")
 
     def add_folder(self, folder):
-        self.open_tab("Folder")
+        self.choose_job("Run a folder")
         with patch.object(Panel, "ask_for_folder", return_value=folder):
             self.press("Add folder…")
 
     def run_folder(self, folder):
         self.add_folder(folder)
-        self.press(self.widget.folder.teach)
+        self.press(self.widget.teaching.teach)
 
     @property
     def listed(self):
-        """What the Folder tab says of each image, from the top."""
+        """What the folder's list says of each image, from the top."""
         rows = self.widget.folder.rows
         return dict(rows.data(rows.index(row)).split("\n", 1) for row in range(rows.rowCount()))
 

@@ -24,9 +24,7 @@ def accept(editor: Editor, how: AcceptAs) -> None:
     classes, solved = accepting.classes_on_show(work, background, project.label_dtype, of_objects)
     if how is AcceptAs.CLASSES:
         step = accepting.as_classes(work, classes, solved)
-        _take(
-            editor, step, f'Accepted into "{step.after.name}". Measure or export it under Results.'
-        )
+        _take(editor, step, f'Accepted into "{step.after.name}". Export or measure it.')
     elif not classes.any() and (tally is None or how is AcceptAs.OBJECT):
         raise ValueError("This candidate is all background, so there is no object to accept.")
     elif how is AcceptAs.OBJECT:
@@ -50,7 +48,7 @@ def undo(editor: Editor) -> None:
 
 
 def _accepted(count: int) -> str:
-    return f"Accepted {count} object{'s' * (count != 1)}. Measure or export them under Results."
+    return f"Accepted {count} object{'s' * (count != 1)}. Export or measure them."
 
 
 def _split_and_accept(editor: Editor, classes: Array, solved: Array) -> None:

@@ -34,6 +34,9 @@ def photo() -> list[tuple[Any, dict[str, Any], str]]:
 
 
 def nuclei() -> list[tuple[Any, dict[str, Any], str]]:
+    editor = _open_editor()
+    if editor and all(work.is_blank for work in editor.project.images.values()):
+        editor.project.change_settings(objects=True)  # the job that it is a sample of
     return _sample("nuclei")
 
 

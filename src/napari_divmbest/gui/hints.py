@@ -4,20 +4,29 @@ from dataclasses import replace
 from functools import partial
 
 from ..segmentation.axes import ROLES
-from . import file_choices
+from . import PLUGIN, file_choices
 from .comparing import Comparison
 from .editor import Editor, Message
-from .painting import new_scribbles, use_current_view
+from .painting import brush_class, new_scribbles, use_current_view
 from .solving import Solver
 from .source import is_too_large
 from .state.classes import MOST_CLASSES
 from .state.objects import has_objects
+from .state.review import accepted_of
 
 
-def next_step(
-    editor: Editor, solver: Solver, comparison: Comparison, *, is_counting: bool = False
-) -> Message:
-    message, obstacle = editor.message, _obstacle(editor, solver, is_counting)
+def is_final(editor: Editor) -> bool:
+    """Whether the candidate on show is that of the present strokes, settings and filters."""
+    candidates = editor.project.work.candidates
+    return candidates is not None and not candidates.is_stale and editor.counter.is_settled
+
+
+def open_sample(editor: Editor) -> None:
+    editor.viewer.open_sample(PLUGIN, "nuclei" if editor.project.settings.objects else "micrograph")
+
+
+def next_step(editor: Editor, solver: Solver, comparison: Comparison) -> Message:
+    message, obstacle = editor.message, _obstacle(editor, solver)
     if message is not None and (message.is_problem or obstacle is None):
         is_explained = obstacle and obstacle.is_problem and not message.offer
         return replace(message, offer=obstacle.offer) if obstacle and is_explained else message
@@ -30,42 +39,16 @@ def next_step(
     ]
     if images.doubt and images.source:
         roles = ", ".join(ROLES[role] for role in images.source.roles)
-        notes.append(f"The axes are a guess ({roles}): check them in the Image tab.")
+        notes.append(f"The axes are a guess ({roles}): check them under Image setup.")
     offer = None
     if not counts and file_choices.is_one_of_several(editor):
         among = images.stated.among
-        notes.append(f"Its file holds {among} images: choose another in the Image tab, or add all.")
+        notes.append(f"Its file holds {among} images: choose one under Image setup, or add all.")
         offer = f"Add all {among} to the list", partial(file_choices.add_all, editor)
     notes += [] if counts else file_choices.notes(editor)
-    unpainted = [one for one in project.classes.known.values() if one.value not in counts]
-    if is_counting and not solver.has_evidence:
-        step = (
-            "Paint a short stroke inside each of a few objects, and some on the background. With "
-            "no gaps, paint cell walls as background."
-        )
-    elif not solver.has_evidence and not counts:
-        step = "Click Paint beside a class, and draw a stroke on the image. Each class needs one."
-    elif not solver.has_evidence:
-        step = f'Now click Paint beside "{unpainted[0].name}", and draw a stroke on it.'
-    elif work.candidates is None and solver.runner.runs:
-        step = f"{solver.runner.runs[0].text}… You can go on painting."
-    elif is_counting and (solver.is_stale or not has_objects(work)):
-        step = "Counting…" if solver.runner.runs else "Press Count."
-    elif is_counting:
-        step = "Pick a candidate (the , and . keys), then correct, filter and export."
-        if project.settings.border not in counts:
-            step += " If neighbours merge, paint their walls with a border class."
-    elif work.candidates is None:
-        step = "Press Segment, or add a stroke."
-    elif solver.is_stale and not solver.runner.runs:
-        step = "These candidates are out of date. Press Segment."
-    elif comparison.is_mixing:
-        step = "Click a pink region to cycle just that region through the candidates."
-    elif has_objects(work):
-        step = "Compare with the , and . keys. Then correct, filter and export in the Count tab."
-    else:
-        step = "Compare with the , and . keys. Paint where all are wrong, or Accept the best."
-        notes += work.candidates.result.notes if work.candidates.result else []
+    step = _step(editor, solver, comparison)
+    if is_final(editor) and work.candidates and work.candidates.result and not has_objects(work):
+        notes += work.candidates.result.notes
     if work.box and len(work.strokes.within(work.shape, work.region)) < len(work.strokes):
         notes.append("Strokes outside the region are ignored.")
     notes += filter(None, [solver.encoder.status])
@@ -73,16 +56,63 @@ def next_step(
     return Message(" ".join([step, *notes]), is_problem, offer)
 
 
-def _obstacle(editor: Editor, solver: Solver, is_counting: bool) -> Message | None:
+def _step(editor: Editor, solver: Solver, comparison: Comparison) -> str:
+    project, work = editor.project, editor.project.work
+    is_counting = project.settings.objects
+    verb = "Count" if is_counting else "Segment"
+    if not solver.has_evidence:
+        return _what_to_paint(editor)
+    if solver.is_stale and solver.runner.runs:
+        return f"{verb}ing… You can go on painting."
+    if work.candidates is None:
+        return f"Press {verb}, or add a stroke."
+    if solver.is_stale:
+        return f"These candidates are out of date. Press {verb}."
+    if comparison.is_mixing:
+        return "Click a pink region to cycle just that region through the candidates."
+    if is_counting and not has_objects(work):
+        return "The folder's model does not count. Tick Count objects there, and teach again."
+    if is_counting:
+        return (
+            "Click the picture that counts best. If many objects are wrong, paint on one; "
+            "if a few are, correct them. Then export the table."
+        )
+    if editor.candidate_layers.is_veiled and accepted_of(work):
+        return "These labels are accepted. Export or measure them, or paint to go on."
+    return (
+        "Click the best picture, or step through them with the , and . keys. Paint on any "
+        "mistake. When it is right, Accept."
+    )
+
+
+def _what_to_paint(editor: Editor) -> str:
+    """The objects come first, as they are what the user is after."""
+    project, classes = editor.project, editor.project.classes
+    unpainted = [one for one in classes.known.values() if one.value not in project.stroke_counts]
+    if not unpainted:
+        return "Paint a stroke of each class."
+    in_hand = [one for one in unpainted if one.value == brush_class(editor)]
+    due = min(in_hand or unpainted, key=lambda one: one.value == classes.background)
+    if due.value == classes.background and project.settings.objects:
+        where = "between the objects, close to them too. With no gaps, follow their walls"
+    elif due.value == classes.background:
+        where = "on what you do not want"
+    else:
+        where = "inside each of a few objects" if project.settings.objects else "on what you want"
+    if in_hand:
+        return f"Hold the mouse button down on the image, and draw a stroke {where}."
+    return f'Click Paint beside "{due.name}", and draw a stroke {where}.'
+
+
+def _obstacle(editor: Editor, solver: Solver) -> Message | None:
     project, images, work = editor.project, editor.images, editor.project.work
     if images.problem is not None:
         return Message(images.problem, is_problem=True)
     if images.source is None and project.images:
         return Message("Choose an image from the list, or drag another into the window.")
     if images.source is None:
-        name = "nuclei" if is_counting else "micrograph"
-        sample = partial(editor.viewer.open_sample, "napari-divmbest", name)
-        return Message("Drag an image into the window to start.", offer=("Try a sample", sample))
+        text = "Drag an image into the window, or press Open."
+        return Message(text, offer=("Try a sample", partial(open_sample, editor)))
     unmatched = editor.labels.scribbles if editor.canvas is None else None
     if (layer := unmatched or (None if work.strokes else editor.stray)) is not None:
         shape = images.source.canvas(0).grid.layer_shape
@@ -104,7 +134,7 @@ def _obstacle(editor: Editor, solver: Solver, is_counting: bool) -> Message | No
     if solver.needs_region:
         return Message(
             "This image is too large to load whole. Zoom in on a part, or choose a region or a "
-            "coarser level in the Image tab.",
+            "coarser level under Image setup.",
             offer=("Use the current view", partial(use_current_view, editor)),
         )
     if (cover := images.covering()) is not None and (other := images.work_of(cover)):

@@ -38,7 +38,7 @@ class LoadedRegion:
                 return scores
         raise ValueError(
             f'The probabilities in "{layer.name}" have shape {tuple(layer.data.shape)}, but the '
-            f"image has {wanted}. Choose another layer in the Image tab."
+            f"image has {wanted}. Choose another layer under Image setup."
         )
 
     @cached_property
@@ -102,5 +102,5 @@ class LoadedRegion:
             given = sum((other.pixels for other in others), first.pixels)
             stacks[missing.pop()] = replace(first, levels=[np.maximum(1 - given, 0)])
         if missing:
-            raise ValueError("Choose a layer of probabilities for every class in the Image tab.")
+            raise ValueError("Choose a layer of probabilities for every class under Image setup.")
         return join_channels([stacks[value] for value in classes])

@@ -17,7 +17,7 @@ Outcome = TypeVar("Outcome")
 
 def as_sentence(error: Exception) -> str:
     text = describe(error).rstrip(".")
-    advice = " Choose a smaller region or a coarser level in the Image tab."
+    advice = " Choose a smaller region or a coarser level under Image setup."
     return f"{text[0].upper()}{text[1:]}." + advice * isinstance(error, MemoryError)
 
 

@@ -104,7 +104,7 @@ class Solver(QObject):
                     self.encoder.allow()
                 under_way = bool(self.runner.runs) or work.candidates is not None
                 self.runner.cancel()
-                if under_way and self.live and self.has_evidence:
+                if under_way and self.live and self.has_evidence and self.is_stale:
                     self._solve(preview=False)
             is_due = task and editor.canvas and not (self.needs_region or self.predictor.applies)
             is_deep = self.project.settings.features == "deep"

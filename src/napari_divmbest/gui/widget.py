@@ -6,69 +6,45 @@ from pathlib import Path
 from typing import Any
 
 from napari import Viewer
-from napari.utils.theme import get_theme
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
-from qtpy.QtGui import QColor
-from qtpy.QtWidgets import (
-    QApplication,
-    QCheckBox,
-    QFrame,
-    QProgressBar,
-    QScrollArea,
-    QSizePolicy,
-    QTabWidget,
-    QWidget,
-)
+from qtpy.QtWidgets import QApplication, QSizePolicy, QTabBar, QWidget
 
+from ..io.project import SUFFIX
 from ..io.project.storage import read_project
-from .accepting import AcceptAs, accept, undo
+from .accepting import AcceptAs, accept
 from .applying import Applier
 from .comparing import Comparison
 from .editor import Editor, Message
+from .folder import hints as folder_hints
 from .folder.job import FolderJob
 from .hints import next_step
-from .panels.candidates import CandidatesPanel
-from .panels.classes import ClassesPanel
-from .panels.folder import FolderPanel
-from .panels.forms import SettingsForm
+from .object_tracks import TracksLayer
+from .panels import style
+from .panels.banner import Banner
+from .panels.candidates import PickStep
+from .panels.classes import PaintStep
+from .panels.drawers import Drawers
+from .panels.folder import FolderStep
+from .panels.folder_review import CheckStep, TablesStep, TeachStep
+from .panels.forms import SettingsPanel
 from .panels.image import ImagePanel
-from .panels.objects import ObjectsPanel
-from .panels.parts import Choice, Panel, add, column, label, row
+from .panels.objects import MeasureStep
+from .panels.objects_editing import EditStep
+from .panels.objects_filter import FilterStep
+from .panels.opening import OpenStep
+from .panels.parts import add, column
 from .panels.recovery import RecoveryPanel
+from .panels.regions import KeepStep, MixStep
 from .panels.results import ResultsPanel
 from .panels.screen import guard_removals
+from .panels.steps import Step, Steps
 from .runner import Runner, cancel_runs
+from .saving import name_beside_image, save_project
 from .solving import Solver
+from .state.jobs import Job, JobSwitch, job_of
+from .state.review import State, accepted_of
 
 _KEYS = {",": -1, ".": 1}
-_STYLE = """
-QLabel, QPushButton, QComboBox, QCheckBox, QLineEdit, QTableView, QHeaderView, QListView,
-QTabBar::tab {{ font-size: {font_size}; }}
-QTabBar::tab {{ padding: 3px 3px; }}
-QPushButton {{ padding: 3px 5px; }}
-QComboBox {{ padding: 2px 8px; }}
-#plain QSpinBox {{ padding: 0 8px; }}
-QTabWidget::pane {{ border: 0; }}
-Gallery {{ font-size: 8pt; }}
-#main {{ background: {current}; font-weight: bold; }}
-#main:hover {{ background: {highlight}; }}
-#main:disabled {{ background: {foreground}; }}
-#more {{ min-width: 14px; }}
-#more::menu-indicator {{ image: none; width: 0; }}
-#caption, #plain QLabel {{ min-width: 84px; max-width: 84px; }}
-#advanced QLabel {{ min-width: 118px; }}
-#plain QDoubleSpinBox {{ min-width: 34px; max-width: 34px; padding: 1px 0; }}
-#count {{ min-width: 60px; }}
-#count, #faint {{ color: {faint}; }}
-#total {{ font-weight: bold; }}
-Histogram {{ font-size: 8pt; }}
-#heading {{ font-weight: bold; padding-top: 8px; }}
-#hint {{ background: {foreground}; border-left: 3px solid {current}; border-radius: 2px; }}
-#hint[problem="true"] {{ border-left-color: {warning}; }}
-#hint QLabel {{ background: transparent; }}
-QProgressBar {{ border: 0; background: transparent; }}
-QProgressBar::chunk {{ background: {current}; }}
-"""
 
 
 class DiverseSegmentation(QWidget):
@@ -79,16 +55,18 @@ class DiverseSegmentation(QWidget):
         # napari's proxy would make every layer a new object each time that it is read.
         self.viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
         editor = self.editor = Editor.of(self.viewer)
-        self._is_open = self._are_objects = False
+        self._is_open, self._image = False, editor.project.shown
         self.solver = Solver(editor, self)
         self.comparison = Comparison(editor, self)
         self.applier = Applier(editor, self.solver)
         self.job = FolderJob(editor, self.applier)
         self._runners: tuple[Runner, ...] = (self.solver.runner, self.applier.runner, editor.chores)
         self._runners += (self.job.runner, self.solver.encoder.runner)
+        self.switch, self.tracks = JobSwitch(editor.project), TracksLayer(editor, self)
+        self._make_panels()
         self._lay_out()
         self._keys = {key: partial(self._step, by) for key, by in _KEYS.items()}
-        self._keys |= {key: partial(self._press, act) for key, act in self.folder.keys.items()}
+        self._keys |= {key: partial(self._press, act) for key, act in self.checking.keys.items()}
 
         self._ticker = QTimer(self)
         self._ticker.setSingleShot(True)
@@ -98,7 +76,7 @@ class DiverseSegmentation(QWidget):
         self._redraw.timeout.connect(editor.sync_soon)
         self._redraw.timeout.connect(editor.changed)
         editor.changed.connect(self._show_status)
-        self.tabs.currentChanged.connect(self._on_view)
+        editor.shown.connect(self._on_shown)
         for runner in (*self._runners, editor.counter.runner):
             runner.changed.connect(self._show_status)
         # Python waits for running jobs when it exits, so they must not outlive the window.
@@ -109,82 +87,50 @@ class DiverseSegmentation(QWidget):
                 application.aboutToQuit.connect(runner.cancel)
         self._open()
 
-    def _lay_out(self) -> None:
-        editor = self.editor
-        tools = Panel(editor)
-        self.hint = label(wrap=True)
-        self.hint.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.offer = tools.button("", "", lambda: self._offered())
-        self._banner = QFrame()
-        self._banner.setObjectName("hint")
-        self._banner.setMinimumHeight(51)
-        self.cancel = tools.button("Cancel", "Stop the work under way", self._cancel)
-        hinting = row(column(self.hint, self.offer), self.cancel, parent=self._banner)
-        hinting.setContentsMargins(7, 2, 4, 3)
-        hinting.setStretch(0, 1)
-        self.progress = QProgressBar()
-        self.progress.setTextVisible(False)
-        self.progress.setFixedHeight(4)
-
-        self.segment = tools.button("Segment", "Find the candidates", self.solver.segment)
-        self.live = QCheckBox("Live")
-        self.live.setToolTip("Update the candidates after every stroke")
-        self.live.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.live.setChecked(True)
-        self.live.toggled.connect(partial(setattr, self.solver, "live"))
-        self.accept_as = Choice(
-            "Classes keep their values. The next object gets a number of its own and clears the "
-            "strokes. Instances are numbered one by one, with touching objects split."
-        )
-        self.accept_as.offer([(how.value, how) for how in AcceptAs], AcceptAs.CLASSES)
-        self.accept = tools.button("Accept", "Keep the candidate on show", self._accept)
-        self.undo = tools.button("Undo", "Take back the last accept", partial(undo, editor))
-        for button in (self.segment, self.accept):
-            button.setObjectName("main")
-
-        self.recovery = RecoveryPanel(editor)
-        self.classes = ClassesPanel(editor)
-        self.settings = SettingsForm(editor, self.solver, advanced=False)
-        self.advanced = SettingsForm(editor, self.solver, advanced=True)
-        self.candidates = CandidatesPanel(editor, self.solver, self.comparison)
-        instances = partial(self._accept, AcceptAs.INSTANCES)
-        self.objects = ObjectsPanel(editor, self.solver, self.comparison, instances)
-        self.candidates.spread_out.connect(self.objects.show_spread)
-        self.image = ImagePanel(editor)
+    def _make_panels(self) -> None:
+        editor, solver, comparison = self.editor, self.solver, self.comparison
+        self.banner, self.recovery = Banner(editor, self._cancel), RecoveryPanel(editor)
+        self.image, self.settings = ImagePanel(editor), SettingsPanel(editor, solver)
         self.results = ResultsPanel(editor, self.applier)
-        self.results.opened.connect(lambda path: editor.attempt(partial(self.open_project, path)))
-        self.folder = FolderPanel(self.job, self.solver, self._accept)
-        solving, accepting = (
-            row(self.segment, self.live),
-            row(self.accept, self.accept_as, self.undo),
+        self.opening, self.classes = OpenStep(editor), PaintStep(editor, self.switch)
+        self.candidates = PickStep(editor, solver, comparison)
+        self.mixing = MixStep(editor, comparison)
+        self.keeping = KeepStep(
+            editor, self.results, self._accept, lambda: self.drawers.unfold("Results")
         )
-        solving.setStretch(0, 1)
-        accepting.setStretch(0, 1)
-        accepting.setStretch(1, 2)
-        add(tools.column, self.classes, self.settings, solving, self.candidates, accepting)
-        tools.column.setSpacing(6)
-        tools.column.setStretch(3, 1)
+        self.editing, self.filters = EditStep(editor, comparison), FilterStep(editor)
+        self.objects = MeasureStep(self.editing, self.filters, self._accept)
+        self.folder = FolderStep(self.job, solver, comparison)
+        self.teaching, self.tables = TeachStep(self.folder), TablesStep(self.folder)
+        self.checking = CheckStep(self.folder, self._accept)
+        for step in (self.opening, self.folder):
+            step.project_chosen.connect(lambda to: editor.attempt(partial(self.open_project, to)))
 
-        self.tabs = QTabWidget()
+    def _lay_out(self) -> None:
+        self.tabs = QTabBar()
+        self.tabs.setDrawBase(False)
+        self.tabs.setUsesScrollButtons(False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        pages = {
-            "Paint": tools,
-            "Count": self.objects,
-            "Folder": self.folder,
-            "Image": self.image,
-            "Advanced": self.advanced,
+        for job in Job:
+            self.tabs.addTab(job.value)
+        self.tabs.currentChanged.connect(self._on_tab)
+        self.tabs.tabBarClicked.connect(lambda _: self.drawers.unfold(None))
+        self.steps = Steps(
+            *(self.opening, self.folder, self.classes, self.candidates, self.mixing, self.keeping),
+            *(self.teaching, self.checking, self.editing, self.filters, self.objects, self.tables),
+        )
+        pages: dict[str, tuple[str, QWidget]] = {
+            "Image setup": ("Axes, pixel size, channels and region", self.image),
+            "Settings": ("Smoothness, diversity, thin structures and more", self.settings),
+            "Results": ("What you accepted; the whole of a large image; the model", self.results),
         }
-        for title, page in (pages | {"Results": self.results}).items():
-            page.column.setContentsMargins(0, 5, 0, 0)
-            scroller = QScrollArea()
-            scroller.setWidgetResizable(True)
-            scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-            scroller.setWidget(page)
-            self.tabs.addTab(scroller, title)
-        self.tabs.currentChanged.connect(editor.changed)
-        layout = column(self._banner, self.recovery, self.progress, self.tabs, parent=self)
-        layout.setContentsMargins(4, 2, 4, 2)
-        layout.setSpacing(1)
+        self.drawers = Drawers(self.steps, pages)
+        self.settings.resized.connect(self.drawers.fit)
+        tooltip = "Save the work on every image, with the job, the classes and the settings"
+        add(self.drawers.foot, self.results.button("Save project…", tooltip, self._save_project))
+        layout = column(self.tabs, self.banner, self.recovery, self.drawers, parent=self)
+        layout.setContentsMargins(4, 0, 4, 2)
+        layout.setStretch(3, 1)
         self.setMinimumWidth(320)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
 
@@ -229,13 +175,13 @@ class DiverseSegmentation(QWidget):
         if not self._is_open:
             return
         self._is_open = False
-        self.comparison.set_mixing(False)
-        self.candidates.show_side_by_side(False)
+        self._stop_comparing()
         for runner in (self.applier.runner, *self.folder.runners):
             runner.cancel()
         self.comparison.remove_overlays()
         self.editor.close()
-        self.objects.let_go()
+        self.editing.tools.follow()  # These give back the keys, the mouse and the Tracks layer.
+        self.tracks.follow()
         self.solver.follow()
         for key, callback in list(self.viewer.keymap.items()):
             if callback in self._keys.values():
@@ -244,11 +190,26 @@ class DiverseSegmentation(QWidget):
             emitter.disconnect(callback)
 
     def _apply_theme(self, *_: object) -> None:
-        theme = get_theme(self.viewer.theme)
-        faint = "rgba({}, {}, {}, 170)".format(*theme.text.as_rgb_tuple())
-        self.setStyleSheet(_STYLE.format(faint=faint, **theme.to_rgb_dict()))
-        for panel in self.objects, self.candidates:
-            panel.set_accent(QColor(*theme.current.as_rgb_tuple()[:3]))
+        self.setStyleSheet(style.style_sheet(self.viewer.theme))
+        self.filters.histogram.accent = accent = style.accent(self.viewer.theme)
+        self.candidates.set_accent(accent)
+
+    def _on_tab(self, index: int) -> None:
+        if (job := list(Job)[index]) is not job_of(self.editor.project):
+            self.editor.attempt(partial(self._choose_job, job))
+
+    def _choose_job(self, job: Job) -> None:
+        """No tool stays in hand whose button is out of sight."""
+        self._stop_comparing()
+        if self.editing.tools.tool:
+            self.editing.tools.choose(None)
+        self.switch.choose(job)
+
+    def _on_shown(self) -> None:
+        """The last image's results must not hide the steps for the next."""
+        was, self._image = self._image, self.editor.project.shown
+        if was != self._image and self.drawers.unfolded == "Results":
+            self.drawers.unfold(None)
 
     def _on_view(self, _: object) -> None:
         self._redraw.start(0)
@@ -257,7 +218,7 @@ class DiverseSegmentation(QWidget):
         self.editor.attempt(partial(self.comparison.step, by))
 
     def _press(self, action: Callable[[], object], _viewer: Viewer) -> None:
-        if self.folder.isVisible():
+        if self.editor.project.batch.is_open:
             self.editor.attempt(action)
 
     def _cancel(self) -> None:
@@ -266,12 +227,16 @@ class DiverseSegmentation(QWidget):
         self.editor.say(f"Cancelled. {self._next_step().text}")
 
     def _next_step(self) -> Message:
-        is_counting = self.objects.isVisible()
-        step = next_step(self.editor, self.solver, self.comparison, is_counting=is_counting)
-        return self.folder.next_step(step) if self.folder.isVisible() else step
+        step = next_step(self.editor, self.solver, self.comparison)
+        if self.editor.project.batch.is_open:
+            return folder_hints.next_step(self.job, self.solver, step)
+        return step
 
-    def _accept(self, how: AcceptAs | None = None) -> None:
-        accept(self.editor, how or self.accept_as.value)
+    def _accept(self, how: AcceptAs) -> None:
+        accept(self.editor, how)
+        self._stop_comparing()
+
+    def _stop_comparing(self) -> None:
         self.comparison.set_mixing(False)
         self.comparison.show_disagreement(False)
         self.comparison.hide_suggestion()
@@ -286,40 +251,64 @@ class DiverseSegmentation(QWidget):
         if work.strokes and work.candidates is None and not may_fetch:
             self.editor.attempt(self.solver.segment)
 
+    def _save_project(self) -> None:
+        editor, pattern = self.editor, f"DivMBest project (*{SUFFIX})"
+        suggestion = editor.project_file or name_beside_image(editor.project.work, SUFFIX)
+        if path := self.results.ask_where_to_save("Save the project", suggestion, pattern):
+            save_project(editor, path)
+
+    def _steps_of(self, job: Job) -> list[Step]:
+        if job is Job.FOLDER:
+            editing = [self.editing] * self.editor.project.settings.objects
+            return [self.folder, self.classes, self.teaching, self.checking, *editing, self.tables]
+        first = [self.opening, self.classes, self.candidates]
+        if job is Job.COUNT:
+            return [*first, self.editing, self.filters, self.objects]
+        return [*first, self.mixing, self.keeping]
+
+    def _due(self, job: Job) -> QWidget:
+        """The button that is likeliest to be pressed next, or else the step."""
+        editor, work = self.editor, self.editor.project.work
+        if job is Job.FOLDER:
+            return self._due_in_folder()
+        if editor.images.source is None:
+            return self.opening.open
+        if editor.candidate_layers.is_veiled and accepted_of(work) and job is Job.REGION:
+            return self.keeping.export
+        if not self.solver.has_evidence:
+            return self.classes
+        if self.solver.is_stale:
+            return self.candidates if self.solver.runner.runs else self.candidates.segment
+        return self.objects.export_table if job is Job.COUNT else self.keeping.accept
+
+    def _due_in_folder(self) -> QWidget:
+        project, folder = self.editor.project, self.folder
+        if folder_hints.lacks_images(project):
+            return folder.add
+        if project.batch.model is None:
+            return (
+                self.teaching.teach
+                if self.solver.has_evidence and folder.can_teach
+                else self.classes
+            )
+        if not self.teaching.resume.isHidden():
+            return self.teaching.resume
+        state = project.shown and self.job.state_of(project.shown)
+        is_open = state in (State.PREDICTED, State.TAUGHT) and folder.counts[State.PREDICTED]
+        return self.checking.accept if is_open else self.tables.make
+
     def _show_status(self) -> None:
-        message, counter = self._next_step(), self.editor.counter
-        self.hint.setText(message.text)
-        self.offer.setVisible(message.offer is not None)
-        text, self._offered = message.offer or ("", lambda: None)
-        self.offer.setText(text)
-        if self._banner.property("problem") != message.is_problem and (style := self.style()):
-            self._banner.setProperty("problem", message.is_problem)
-            style.polish(self._banner)
-        self.accept.setEnabled(not self.solver.is_stale and counter.is_settled)
-        if (are_objects := self.editor.project.settings.objects) != self._are_objects:
-            self._are_objects = are_objects
-            how = AcceptAs.INSTANCES if are_objects else AcceptAs.CLASSES
-            self.accept_as.setCurrentText(how.value)
-        self.undo.setEnabled(bool(self.editor.project.accepts))
-        self.cancel.setEnabled(self.is_busy)
-        self.cancel.setVisible(any(runner.runs for runner in self._runners))
+        job, long = job_of(self.editor.project), self.applier.runner.runs or self.job.runner.runs
+        self.tabs.setCurrentIndex(list(Job).index(job))
+        self.steps.show_only(self._steps_of(job))
+        self.steps.stress(self._due(job))
+        self.banner.show_message(Message(long[0].text) if long else self._next_step())
+        self.banner.show_progress([run for runner in self._runners for run in runner.runs])
         if self.is_busy:
             self._ticker.start(100)
-        self._show_progress()
 
     @property
     def is_busy(self) -> bool:
         adding = self.editor.candidate_layers.is_adding
         unasked = self.job.reader, self.editor.counter.runner  # Cancel leaves these alone.
         return adding or any(runner.runs for runner in (*self._runners, *unasked))
-
-    def _show_progress(self) -> None:
-        runs = [run for runner in self._runners for run in runner.runs]
-        if (value := max(round(100 * runs[0].fraction), 3) if runs else 0) != self.progress.value():
-            # Otherwise Qt repaints the whole window, canvas included, before setValue returns.
-            self.progress.setUpdatesEnabled(False)
-            self.progress.setValue(value)
-            self.progress.setUpdatesEnabled(True)
-        self.progress.setToolTip(runs[0].text if runs else "")
-        if long := self.applier.runner.runs or self.job.runner.runs:
-            self.hint.setText(long[0].text)

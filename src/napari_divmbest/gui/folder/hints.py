@@ -5,8 +5,15 @@ from dataclasses import replace
 from ..editor import Message
 from ..solving import Solver
 from ..state.objects import has_objects
+from ..state.project import Project
 from ..state.review import State, is_reviewed
 from .job import FolderJob
+
+
+def lacks_images(project: Project) -> bool:
+    """One image that was opened for another job is no folder yet."""
+    is_begun = project.batch.root is not None or project.batch.model is not None
+    return len(project.images) < (1 if is_begun else 2)
 
 
 def next_step(job: FolderJob, solver: Solver, usual: Message) -> Message:
@@ -14,8 +21,11 @@ def next_step(job: FolderJob, solver: Solver, usual: Message) -> Message:
     editor, project, work = job.editor, job.project, job.project.work
     if editor.message is not None and (editor.message.is_problem or not usual.is_problem):
         return editor.message
-    if not project.images:
-        return Message("Add a folder of images.", offer=("Try a sample folder", job.add_sample))
+    if lacks_images(project):
+        return Message(
+            "Press Add folder, and choose a folder of images.",
+            offer=("Try a sample folder", job.add_sample),
+        )
     state, outcome = job.state_of(work.id) if work.id else None, job.outcomes.get(work.id)
     if state is State.EXCLUDED:
         return Message("This image is excluded: it does not teach, and its row says so.")

@@ -1,4 +1,4 @@
-"""The gallery, and the controls for comparing and mixing."""
+"""The step in which the candidates are found, compared and picked."""
 
 import html
 from dataclasses import replace
@@ -6,8 +6,8 @@ from functools import partial
 from math import prod
 
 import numpy as np
-from qtpy.QtCore import Signal
 from qtpy.QtGui import QColor
+from qtpy.QtWidgets import QWidget
 
 from ...arrays import Array
 from ..comparing import Comparison
@@ -15,21 +15,19 @@ from ..editor import Editor
 from ..regions import shown_axes
 from ..solving import Solver
 from ..source import Canvas
-from ..state.objects import has_objects
 from .gallery import Gallery, SideBySide, Spread, Tile
-from .parts import Panel, add, row
+from .parts import add, row
 from .screen import find_screen
+from .steps import Step
 
 
-class CandidatesPanel(Panel):
-    spread_out = Signal(object)
-
+class PickStep(Step):
     def __init__(self, editor: Editor, solver: Solver, comparison: Comparison) -> None:
-        super().__init__(editor)
+        super().__init__(editor, "Pick")
         self.solver, self.comparison = solver, comparison
         self.gallery = Gallery()
         self.gallery.picked.connect(self._pick)
-        self.spread_out.connect(self.gallery.show_spread)
+        self.segment = self.button("", "Find the candidates", solver.segment)
         self.large: SideBySide | None = None
         self.previous = self.button(
             "Previous", "Show the candidate before (the , key)", partial(comparison.step, -1)
@@ -46,25 +44,10 @@ class CandidatesPanel(Panel):
         self.disagreement = self.toggle(
             "Disagreement", "Show where the candidates differ", comparison.show_disagreement
         )
-        self.suggest = self.button(
-            "Where next?",
-            "Go to the most disputed place, where a stroke would settle most",
-            comparison.suggest_stroke,
-        )
-        self.mix = self.toggle(
-            "Mix",
-            "Click a disputed region to cycle only that region through the candidates",
-            comparison.set_mixing,
-        )
-        self.unmix = self.button(
-            "Unmix", "Drop all mixes, and all edits made by hand", comparison.drop_corrections
-        )
-        add(
-            self.column,
-            self.gallery,
-            row(self.previous, self.next, self.outline, self.side_by_side),
-            row(self.disagreement, self.suggest, self.mix, self.unmix),
-        )
+        self._stepping = QWidget()
+        row(self.previous, self.next, self.disagreement, parent=self._stepping)
+        add(self.heading, self.outline, self.side_by_side, self.segment)
+        add(self.column, self.gallery, self._stepping)
         editor.changed.connect(self.refresh)
 
     def _pick(self, index: int) -> None:
@@ -87,21 +70,22 @@ class CandidatesPanel(Panel):
 
     def refresh(self) -> None:
         work, spread = self.project.work, self._spread()
-        self.spread_out.emit(spread and replace(spread, outline=False))  # too fine for thumbnails
+        is_counting = self.project.settings.objects
+        self.segment.setText("Count" if is_counting else "Segment")
+        self._stepping.setVisible(not is_counting)
+        self.gallery.set_compact(is_counting)
+        self.gallery.show_spread(spread and replace(spread, outline=False))  # too fine at this size
         if self.large is not None and spread is None:
             self.show_side_by_side(False)
         if self.large is not None:
             self.large.accent = self.gallery.accent
             self.large.show_spread(spread)
-        buttons = (self.previous, self.next, self.side_by_side, self.disagreement, self.suggest)
+        buttons = (self.previous, self.next, self.side_by_side, self.disagreement, self.outline)
         for button in buttons:
             button.setEnabled(work.candidates is not None)
-        self.mix.setEnabled(work.candidates is not None and not has_objects(work))
-        self.unmix.setEnabled(bool(work.mixes or work.edits or work.object_edits))
         self.side_by_side.setChecked(self.large is not None)
         self.disagreement.setChecked(self.comparison.shows_disagreement)
         self.outline.setChecked(self.editor.candidate_layers.outline)
-        self.mix.setChecked(self.comparison.is_mixing)
 
     def _spread(self) -> Spread | None:
         editor, region, work = self.editor, self.solver.region, self.project.work
@@ -128,7 +112,7 @@ class CandidatesPanel(Panel):
             name, energy = candidates.names[number], candidates.energies[number]
             energy = None if number == candidates.rough else energy
             size = slot.area * prod(canvas.spacing)
-            detail = f"{_short(size)} {unit}" + ("" if energy is None else f"  E {_short(energy)}")
+            detail = f"{_short(size)} {unit}"
             tooltip = f"<b>{html.escape(name)}</b><br>Not background: {size:,.6g} {unit}"
             tooltip += "" if energy is None else f"<br>Energy: {energy:,.6g}"
             if census := editor.counter.census:

@@ -1,4 +1,4 @@
-"""The image, the scribble layer and the classes to paint."""
+"""The painting step: the classes, their brushes, and strokes from elsewhere."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,16 +7,19 @@ from pathlib import Path
 from napari.layers import Points, Shapes
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor, QIcon, QPainter, QPixmap
-from qtpy.QtWidgets import QColorDialog, QFileDialog, QLineEdit, QMenu
+from qtpy.QtWidgets import QColorDialog, QFileDialog, QLineEdit, QMenu, QSizePolicy
 
 from ...io.drawings import DRAWING_SUFFIXES
-from ...io.project.records import KEPT
 from .. import importing, painting
 from ..editor import Editor
-from .parts import Choice, Panel, add, captioned, label, row
+from ..state.jobs import JobSwitch
+from .parts import Panel, add, label, row, scrolling
+from .steps import Step
+
+_MOST_ROWS = 3.5  # half a row shows that there are more
 
 
-def swatch(colour: str) -> QIcon:
+def _swatch(colour: str) -> QIcon:
     square = QPixmap(16, 12)
     square.fill(Qt.GlobalColor.transparent)
     with QPainter(square) as painter:
@@ -34,9 +37,8 @@ class ClassRow(Panel):
         self.name.setToolTip("Type to rename the class")
         self.name.editingFinished.connect(self._rename)
         self.count = label(name="count")
-        self.role = label("(background)", name="faint")
+        self.role = label(name="faint")
         self.more = self.menu_button("…", "Colour, background, clear, remove", self._fill_menu)
-        self.more.setObjectName("more")
         add(self.column, row(self.paint, self.name, self.role, self.count, self.more))
 
     def refresh(self) -> None:
@@ -46,10 +48,16 @@ class ClassRow(Panel):
         if not self.name.isModified():
             self.name.setText(known.name)
         self.count.setText(f"{strokes or 'no'} stroke{'s' * (strokes != 1)}")
-        self.role.setVisible(self.value == classes.background and known.name != "background")
+        role = "background" if self.value == classes.background else "border" * self._is_border
+        self.role.setText(f"({role})")
+        self.role.setVisible(role not in ("", known.name))
         if known.colour != self._colour:
             self._colour = known.colour
-            self.paint.setIcon(swatch(known.colour))
+            self.paint.setIcon(_swatch(known.colour))
+
+    @property
+    def _is_border(self) -> bool:
+        return self.project.settings.objects and self.value == self.project.settings.border
 
     def _paint(self, _: bool) -> None:
         painting.paint_with(self.editor, self.value)
@@ -73,6 +81,11 @@ class ClassRow(Panel):
         classes = project.classes
         make_background = partial(project.set_classes, classes.with_background(value))
         self.add_action(menu, "Choose a colour…", self._recolour)
+        if project.settings.objects:
+            text = "Stop using as the border" if self._is_border else "Use as the border"
+            border = partial(project.change_settings, border=0 if self._is_border else value)
+            is_spare = value != classes.background and len(classes.known) > 2
+            self.add_action(menu, text, border, enabled=is_spare)
         for text, action, enabled in (
             ("Use as the background", make_background, value != classes.background),
             (
@@ -85,95 +98,71 @@ class ClassRow(Panel):
             self.add_action(menu, text, action, enabled=enabled)
 
 
-class ClassRows(Panel):
-    def __init__(self, editor: Editor) -> None:
-        super().__init__(editor)
+class PaintStep(Step):
+    """Many classes scroll among themselves, so that they push no step off the screen."""
+
+    def __init__(self, editor: Editor, switch: JobSwitch) -> None:
+        super().__init__(editor, "Paint")
         self.rows: dict[int, ClassRow] = {}
+        self._list = Panel(editor)
+        self._scroller = scrolling(self._list)
+        self.objects = self.tick_box(
+            "Count objects",
+            "Tell touching objects apart. Otherwise each class is an area.",
+            switch.set_counting,
+        )
+        self.border = self.button(
+            "Add a border class",
+            "If neighbours merge: a class that you paint along the walls between them",
+            self._add_border,
+        )
+        add(
+            self.heading,
+            self.button("Add class", "Add a class", partial(painting.add_class, editor)),
+            self.button(
+                "Clear strokes",
+                "Erase every stroke. Undo on the scribble layer brings them back.",
+                editor.project.clear_strokes,
+            ),
+            self.menu_button(
+                "Import", "Turn a mask, shapes or points into strokes", self._fill_imports
+            ),
+        )
+        self._merging = label("If neighbours merge:", name="faint")
+        counting = row(self.objects, self._merging, self.border)
+        add(self.column, self._scroller, counting)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         editor.changed.connect(self.refresh)
 
     def refresh(self) -> None:
-        classes = self.project.classes.known
+        classes, settings = self.project.classes.known, self.project.settings
         for value in self.rows.keys() - classes.keys():
             gone = self.rows.pop(value)
-            self.column.removeWidget(gone)
+            self._list.column.removeWidget(gone)
             gone.hide()
             gone.deleteLater()
         for place, value in enumerate(classes):
             if value not in self.rows:
                 self.rows[value] = ClassRow(self.editor, value)
-                self.column.insertWidget(place, self.rows[value])
+                self._list.column.insertWidget(place, self.rows[value])
             self.rows[value].refresh()
+        gap, height = self._list.column.spacing(), self.border.sizeHint().height() + 2
+        for line in self.rows.values():
+            line.setFixedHeight(height)
+        self._scroller.setFixedHeight(round(min(len(classes), _MOST_ROWS) * (height + gap)) - gap)
+        self.objects.setVisible(self.project.batch.is_open)
+        self.objects.setChecked(settings.objects)
+        self.border.setVisible(may_add := settings.objects and settings.border not in classes)
+        self._merging.setVisible(may_add and self.objects.isHidden())
 
-
-class ClassesPanel(Panel):
-    def __init__(self, editor: Editor) -> None:
-        super().__init__(editor)
-        self.image = Choice("The image on show. Each has its own strokes and labels.")
-        self.image.setPlaceholderText("none on show")
-        self.more = self.menu_button("…", "Bring back layers, or remove work", self._fill_menu)
-        self.more.setObjectName("more")
-        self.image.chosen.connect(self._choose_image)
-        self.scribbles = Choice("The Labels layer that holds the strokes")
-        self.scribbles.chosen.connect(self._choose_scribbles)
-        self.scribbles.setPlaceholderText("made when you paint")
-        self._rows = ClassRows(editor)
-        self.rows = self._rows.rows
-        new = self.button(
-            "New",
-            "Start again, keeping the strokes as a layer",
-            partial(painting.new_scribbles, editor),
-        )
-        add(
-            self.column,
-            captioned("Image", self.image, self.more),
-            captioned("Scribbles", self.scribbles, new),
-            self._rows,
-            row(
-                self.button("Add class", "Add a class", partial(painting.add_class, editor)),
-                self.button(
-                    "Clear strokes",
-                    "Erase every stroke. Undo on the scribble layer brings them back.",
-                    editor.project.clear_strokes,
-                ),
-                self.menu_button(
-                    "Import", "Turn a mask, shapes or points into strokes", self._fill_imports
-                ),
-            ),
-        )
-        editor.changed.connect(self.refresh)
-
-    def refresh(self) -> None:
-        project, scribbles = self.project, self.editor.labels.scribbles
-        self.image.offer([(work.name, work.id) for work in project.images.values()], project.shown)
-        results = [(one, self.editor.labels.result_of(one)) for one in self.editor.label_layers()]
-        others = [one for one, result in results if result is None or result.kind == KEPT]
-        self.scribbles.offer([(one.name, one) for one in (*others, scribbles) if one], scribbles)
-
-    def _choose_image(self, image: str) -> None:
-        self.editor.attempt(partial(self.project.show, image))
-
-    def _choose_scribbles(self, layer: object) -> None:
-        def adopt() -> None:
-            if not self.editor.adopt(layer) and self.project.work.strokes:
-                raise ValueError("That layer does not have the shape and position of the image.")
-
-        self.editor.attempt(adopt)
-
-    def _fill_menu(self, menu: QMenu) -> None:
-        editor, work = self.editor, self.project.work
-        again = partial(editor.show, again=True)
-        self.add_action(menu, "Bring back deleted layers", again, enabled=bool(work.id))
-        for result in editor.labels.closed_results():
-            discard = partial(self.project.discard_result, result)
-            self.add_action(menu, f'Discard "{result.name}" for good', discard)
-        self.add_action(
-            menu, "Remove the image from the project", self._remove, enabled=bool(work.id)
-        )
-
-    def _remove(self) -> None:
-        question = "Its strokes and labels go with it. Its file stays. Remove the image?"
-        if self.project.work.is_blank or self.confirm("Remove the image", question):
-            self.editor.images.remove_image()
+    def _add_border(self) -> None:
+        project = self.project
+        value = project.add_class()
+        project.set_classes(project.classes.changed(value, name="border"))
+        project.change_settings(border=value)
+        if self.editor.images.source is not None:
+            painting.paint_with(self.editor, value)
+        self.editor.say("Paint thin strokes along a few of the walls between touching objects.")
 
     def _fill_masks(self, menu: QMenu) -> None:
         masks = self.editor.label_layers()

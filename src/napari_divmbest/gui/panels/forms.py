@@ -1,17 +1,21 @@
-"""Forms that magicgui builds from the fields of `Settings`."""
+"""The Settings drawer, whose forms magicgui builds from the fields of `Settings`."""
 
-from dataclasses import Field, asdict, fields
+from dataclasses import Field, fields
 from functools import partial
 from typing import Any
 
 from magicgui.widgets import Container, create_widget
-from qtpy.QtCore import QEvent, QObject, Qt
-from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QLineEdit, QSlider, QWidget
+from qtpy.QtCore import QEvent, QObject, Qt, Signal
+from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QLineEdit, QSizePolicy, QSlider, QWidget
 
 from ...settings import Settings
 from ..editor import Editor
 from ..solving import Solver
-from .parts import Panel, add
+from .drawers import Fold
+from .parts import Panel, add, label, row
+
+# The job, and the painting step, set these.
+_OF_THE_JOB = ("objects", "border")
 
 
 def _control(setting: Field[Any]) -> Any:
@@ -40,7 +44,7 @@ class SettingsForm(Panel):
         self.controls = {
             setting.name: _control(setting)
             for setting in fields(Settings)
-            if setting.metadata["advanced"] == advanced
+            if setting.metadata["advanced"] == advanced and setting.name not in _OF_THE_JOB
         }
         self.setObjectName("advanced" if advanced else "plain")
         self._shown: Settings | None = None
@@ -55,10 +59,6 @@ class SettingsForm(Panel):
                 child.installEventFilter(self)
             if isinstance(child, QComboBox):  # with the focus, it would swallow the , and . keys
                 child.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        if advanced:
-            defaults = partial(editor.project.change_settings, **asdict(Settings()))
-            add(self.column, self.button("Restore defaults", "Reset every setting", defaults))
-            self.column.addStretch()
         editor.changed.connect(self.refresh)
 
     def _connect(self, name: str, control: Any) -> None:
@@ -101,3 +101,38 @@ class SettingsForm(Panel):
             event.ignore()
             return True
         return False
+
+
+class SettingsPanel(Panel):
+    """The plain settings, and under a folded heading those in the papers' words."""
+
+    resized = Signal()
+
+    def __init__(self, editor: Editor, solver: Solver) -> None:
+        super().__init__(editor)
+        plain, advanced = (SettingsForm(editor, solver, advanced=one) for one in (False, True))
+        self.controls = plain.controls | advanced.controls
+        self.live = self.tick_box(
+            "Live", "Update the candidates after every stroke", partial(setattr, solver, "live")
+        )
+        self.live.setChecked(solver.live)
+        self.fold = Fold("Advanced", "Deep features, and the methods of the papers", self._unfold)
+        self.advanced = Panel(editor)
+        symbols = (
+            "In the papers, Candidates is M and Clique size is K. Diversity multiplies lambda."
+        )
+        add(self.advanced.column, advanced, label(symbols, name="faint", wrap=True))
+        self.advanced.hide()
+        defaults = self.button("Restore defaults", "Reset every setting", self._restore_defaults)
+        add(self.column, plain, line := row(self.live, defaults), self.fold, self.advanced)
+        line.setStretch(0, 1)
+        self.column.addStretch()
+
+    def _unfold(self, on: bool) -> None:
+        self.advanced.setVisible(on)
+        policy = QSizePolicy.Policy
+        self.setSizePolicy(policy.Preferred, policy.Expanding if on else policy.Preferred)
+        self.resized.emit()
+
+    def _restore_defaults(self) -> None:
+        self.project.change_settings(**{name: getattr(Settings(), name) for name in self.controls})

@@ -14,6 +14,7 @@ from ..layers import OBJECT_COLOURS
 
 _GAP = 4
 _FILL = 0.4
+_SMALLEST, _SMALLEST_COMPACT = QSize(100, 44), QSize(58, 46)
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,6 @@ class Gallery(QWidget):
     picked = Signal(int)
     # Drawing small pictures larger and scaling them down smooths them.
     oversampling = 2
-    smallest_picture = QSize(100, 44)
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -53,6 +53,7 @@ class Gallery(QWidget):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.spread: Spread | None = None
         self.accent = QColor()
+        self._is_compact, self._smallest = False, _SMALLEST
         self._zoom = 1.0
         self._centre = np.array([0.5, 0.5])
         self._pictures: list[QImage] = []
@@ -63,9 +64,19 @@ class Gallery(QWidget):
         self.updateGeometry()
         self._redraw()
 
+    def set_compact(self, compact: bool) -> None:
+        """Five small tiles in a row, which leave the room to a table."""
+        self._is_compact, self._smallest = compact, _SMALLEST_COMPACT if compact else _SMALLEST
+        policy = QSizePolicy.Policy
+        self.setSizePolicy(policy.Expanding, policy.Fixed if compact else policy.Expanding)
+
+    def sizeHint(self) -> QSize:
+        """No more than two rows of the smallest pictures: more candidates share that room."""
+        rows = ceil(len(self.spread.tiles) / (5 if self._is_compact else 3)) if self.spread else 1
+        return QSize(0, min(rows, 2) * (self._smallest.height() + self._caption_height() + _GAP))
+
     def minimumSizeHint(self) -> QSize:
-        rows = ceil(len(self.spread.tiles) / 3) if self.spread else 1
-        return QSize(0, rows * (self.smallest_picture.height() + self._caption_height() + _GAP))
+        return self.sizeHint()
 
     def cells(self) -> list[QRect]:
         """Where the tiles are, in the grid that gives the largest pictures."""
@@ -83,7 +94,7 @@ class Gallery(QWidget):
             room = (size.height() - self._caption_height() - _GAP, size.width() - _GAP)
             return float(np.min(room / extent))
 
-        most = max(min(count, self.width() // self.smallest_picture.width()), 1)
+        most = max(min(count, self.width() // self._smallest.width()), 1)
         columns = max(range(1, most + 1), key=magnification)
         width, height = cell(columns).width(), cell(columns).height()
         used = min(height, self._tallest_cell(width, extent))
@@ -160,7 +171,10 @@ class Gallery(QWidget):
             area, picture = self._picture_area(cell), self._pictures[index]
             spare = (size.toSizeF() - picture.deviceIndependentSize()) / 2
             painter.drawImage(QPointF(area.x() + spare.width(), area.y() + spare.height()), picture)
-            for row, (words, colour) in enumerate([(tile.title, text), (tile.detail, faint)]):
+            lines = tile.title, tile.detail
+            if self._is_compact:  # There is room for the count, and the name without its number.
+                lines = tile.detail.split()[0], tile.title.partition(" ")[2]
+            for row, (words, colour) in enumerate(zip(lines, (text, faint), strict=True)):
                 box = QRect(cell.x() + 4, area.bottom() + 1 + row * line, cell.width() - 6, line)
                 painter.setPen(colour)
                 fitted = self.fontMetrics().elidedText(

@@ -1,22 +1,21 @@
-"""The Image tab: the file, axes, pixel size, channels, region, level and probabilities."""
+"""The Image setup drawer: axes, pixel size, channels, region, scribbles and probabilities."""
 
 from functools import partial
 from math import prod
-from pathlib import Path
 
 from napari.layers import Image, Labels, Shapes
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFileDialog, QListWidget, QListWidgetItem, QMenu, QWidget
+from qtpy.QtWidgets import QListWidget, QListWidgetItem, QMenu, QSizePolicy, QWidget
 
 from ...errors import USER_ERRORS
-from ...io.project.records import ALL_CLASSES
+from ...io.project.records import ALL_CLASSES, KEPT
 from ...segmentation.axes import ROLES
 from .. import file_choices
 from ..editor import Editor
-from ..painting import need_canvas, set_axes, set_region, use_current_view
+from ..painting import need_canvas, new_scribbles, set_axes, set_region, use_current_view
 from ..regions import region_in_mask, region_in_shapes
 from ..runner import as_sentence
-from .parts import Choice, Panel, add, captioned, column, empty, label, row
+from .parts import Choice, Panel, add, captioned, column, empty, label
 from .pixel_size import PixelSizePanel
 
 
@@ -41,16 +40,14 @@ class ImagePanel(Panel):
         self.level = Choice("The pyramid level to work at")
         self.level.chosen.connect(lambda level: editor.attempt(partial(self._set_level, level)))
         self.region = self.menu_button("", "The part of the image to segment", self._fill_regions)
+        self.scribbles = Choice("The Labels layer that holds the strokes")
+        self.scribbles.setPlaceholderText("made when you paint")
+        self.scribbles.chosen.connect(lambda layer: editor.attempt(partial(self._adopt, layer)))
+        new = self.button(
+            "New", "Start again, keeping the strokes as a layer", partial(new_scribbles, editor)
+        )
         add(
             self.column,
-            row(
-                self.button(
-                    "Open image…", "Open a file with its axes and pixel size", self._open_file
-                ),
-                self.button(
-                    "Open OME-Zarr…", "Open an OME-Zarr folder or a DICOM series", self._open_folder
-                ),
-            ),
             self._in_file,
             self.summary,
             label("Axes", name="heading"),
@@ -63,11 +60,15 @@ class ImagePanel(Panel):
             label("Large images", name="heading"),
             captioned("Level", self.level),
             captioned("Region", self.region),
+            label("Strokes", name="heading"),
+            captioned("Layer", self.scribbles, new),
             label("Probabilities from another model", name="heading"),
             self._scores,
         )
         self.column.addStretch()
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         editor.layers_changed.connect(self.refresh)
+        editor.changed.connect(self._show_scribbles)
 
     def showEvent(self, event: object) -> None:
         self.refresh()
@@ -185,6 +186,17 @@ class ImagePanel(Panel):
         )
         self._show_channels()
 
+    def _show_scribbles(self) -> None:
+        labels = self.editor.labels
+        results = [(one, labels.result_of(one)) for one in self.editor.label_layers()]
+        others = [one for one, result in results if result is None or result.kind == KEPT]
+        layers = [(one.name, one) for one in (*others, labels.scribbles) if one]
+        self.scribbles.offer(layers, labels.scribbles)
+
+    def _adopt(self, layer: Labels) -> None:
+        if not self.editor.adopt(layer) and self.project.work.strokes:
+            raise ValueError("That layer does not have the shape and position of the image.")
+
     def _show_scores(self) -> None:
         images = self.editor.images
         layers = [(one.name, one) for one in images.layers if one not in images.channels]
@@ -225,16 +237,6 @@ class ImagePanel(Panel):
             set_region(self.editor, canvas.level, *region)
         else:
             set_region(self.editor, canvas.level, *region_in_mask(whole, layer))
-
-    def _open_file(self) -> None:
-        self._open(QFileDialog.getOpenFileName(self, "Open an image")[0])
-
-    def _open_folder(self) -> None:
-        self._open(self.ask_for_folder("Open an OME-Zarr or DICOM folder", Path.cwd()))
-
-    def _open(self, path: str | Path | None) -> None:
-        if path:
-            self.editor.intake.open_file(Path(path))
 
 
 def _size(shape: tuple[int, ...]) -> str:

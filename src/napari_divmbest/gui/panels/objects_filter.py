@@ -6,13 +6,14 @@ from functools import partial
 import numpy as np
 from qtpy.QtCore import QRectF, Qt, Signal
 from qtpy.QtGui import QColor, QMouseEvent, QPainter
-from qtpy.QtWidgets import QCheckBox, QLineEdit, QWidget
+from qtpy.QtWidgets import QLineEdit, QWidget
 
 from ...arrays import Array
 from ...objects.filters import Filter, passing
 from ..editor import Editor
 from .objects_table import number_text
-from .parts import Choice, Panel, add, label, row
+from .parts import Choice, add, row
+from .steps import Step
 
 _BINS, _MARGIN = 48, 6
 _EDGE = "on edge"
@@ -27,7 +28,7 @@ class Histogram(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setFixedHeight(52)
+        self.setFixedHeight(44)
         self.setCursor(Qt.CursorShape.SplitHCursor)
         self.setToolTip("Drag in from either end to leave objects out")
         self.accent = QColor()
@@ -95,13 +96,13 @@ class Histogram(QWidget):
             self.released.emit()
 
 
-class FilterPanel(Panel):
+class FilterStep(Step):
     """While a limit is dragged, `previewed` says which rows would stay."""
 
     previewed = Signal(object)
 
     def __init__(self, editor: Editor) -> None:
-        super().__init__(editor)
+        super().__init__(editor, "Filter")
         self._name = "size"
         self._shown: object = None
         self.choice = Choice("The measurement to filter by. Those that have a filter are marked.")
@@ -109,26 +110,33 @@ class FilterPanel(Panel):
         self.boxes = [QLineEdit(), QLineEdit()]
         for side, (box, text) in enumerate(zip(self.boxes, ("from", "to"), strict=True)):
             box.setPlaceholderText(text)
-            box.setFixedWidth(62)
+            box.setFixedWidth(56)
             box.editingFinished.connect(partial(self._on_typed, side))
         self.histogram = Histogram()
         self.histogram.dragged.connect(self._on_drag)
         self.histogram.released.connect(lambda: editor.attempt(self._apply))
-        self.edge = QCheckBox("Leave out those on the edge")
-        self.edge.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.edge.clicked.connect(lambda on: editor.attempt(partial(self._filter_edge, on)))
+        self.edge = self.tick_box(
+            "Leave out those on the edge",
+            "The edge cuts them, so they are too small",
+            self._filter_edge,
+        )
         self.clear = self.button("Clear filters", "Keep every object", self._clear)
-        choosing, edge = row(label("Keep"), self.choice, *self.boxes), row(self.edge, self.clear)
-        choosing.setStretch(1, 1)
+        self.heading.addWidget(self.choice, 1)
+        add(self.heading, *self.boxes)
+        add(self.column, self.histogram, edge := row(self.edge, self.clear))
         edge.setStretch(0, 1)
-        add(self.column, choosing, self.histogram, edge)
+        editor.changed.connect(self.refresh)
 
     def refresh(self) -> None:
+        if not self.isVisible():
+            return
         tally, scene, filters = (
             self.editor.counter.tally,
             self.editor.counter.scene,
             self._filters(),
         )
+        for control in (self.choice, *self.boxes, self.histogram, self.edge):
+            control.setEnabled(tally is not None)
         table = tally.measured.table if tally and tally.measured else {}
         self.edge.setChecked(_EDGE in filters)
         self.clear.setEnabled(bool(self.project.filters))

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, QSize, Qt, Signal
 from qtpy.QtGui import QKeyEvent
-from qtpy.QtWidgets import QTableView
+from qtpy.QtWidgets import QSizePolicy, QTableView
 
 from ...arrays import Array
 from ..results import HeadedTable
@@ -86,13 +86,17 @@ class TableView(QTableView):
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.setShowGrid(False)
-        self.setMinimumHeight(84)
+        self.setMinimumHeight(24)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         if (numbers := self.verticalHeader()) is not None:
             numbers.hide()
             numbers.setDefaultSectionSize(20)
         if (titles := self.horizontalHeader()) is not None:
             titles.setResizeContentsPrecision(5)  # rows
         self.clicked.connect(self._pick)
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSize()
 
     def show_table(self, table: HeadedTable, hidden: Collection[str] = ()) -> None:
         is_new = table.header != self.sheet.table.header

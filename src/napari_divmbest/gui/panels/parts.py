@@ -8,6 +8,7 @@ from typing import Any
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import (
     QBoxLayout,
+    QCheckBox,
     QComboBox,
     QFileDialog,
     QHBoxLayout,
@@ -15,6 +16,7 @@ from qtpy.QtWidgets import (
     QMenu,
     QMessageBox,
     QPushButton,
+    QScrollArea,
     QSizePolicy,
     QVBoxLayout,
     QWidget,
@@ -42,9 +44,17 @@ class Panel(QWidget):
         button.clicked.connect(lambda on: self.editor.attempt(lambda: action(on)))
         return button
 
+    def tick_box(self, text: str, tooltip: str, action: Callable[[bool], object]) -> QCheckBox:
+        box = QCheckBox(text)
+        box.setToolTip(tooltip)
+        box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        box.clicked.connect(lambda on: self.editor.attempt(lambda: action(on)))
+        return box
+
     def menu_button(self, text: str, tooltip: str, fill: Callable[[QMenu], None]) -> QPushButton:
         """A button whose menu is filled each time that it opens."""
         button = plain_button(text, tooltip)
+        button.setObjectName("more" if text == "…" else "menu")
         menu = QMenu(button)
         menu.aboutToShow.connect(menu.clear)
         menu.aboutToShow.connect(lambda: fill(menu))
@@ -149,6 +159,24 @@ def label(text: str = "", *, name: str = "", wrap: bool = False) -> QLabel:
     widget.setObjectName(name)
     widget.setWordWrap(wrap)
     return widget
+
+
+def mark(widget: QWidget, name: str, on: bool) -> None:
+    """Set a property that the style sheet asks about."""
+    if bool(widget.property(name)) != on and (style := widget.style()) is not None:
+        widget.setProperty(name, on)
+        style.polish(widget)
+        widget.update()
+
+
+def scrolling(page: QWidget) -> QScrollArea:
+    scroller = QScrollArea()
+    scroller.setWidgetResizable(True)
+    scroller.setFrameShape(QScrollArea.Shape.NoFrame)
+    scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    scroller.setWidget(page)
+    return scroller
 
 
 def captioned(caption: str, *widgets: QWidget) -> QBoxLayout:

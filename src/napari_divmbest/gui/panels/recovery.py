@@ -16,7 +16,6 @@ class RecoveryPanel(Panel):
         self.text = label(wrap=True)
         restore = self.button("Restore", "Go on with that work", self._restore)
         self.more = self.menu_button("…", "Older work, later, discard", self._fill_menu)
-        self.more.setObjectName("more")
         add(self.column, line := row(self.text, restore, self.more))
         line.setStretch(0, 1)
         self.hide()

@@ -1,19 +1,19 @@
-"""The Results tab: the table, exports, the project, and applying the model to more images."""
+"""The Results drawer: the accepted labels' table and exports, and applying the model further."""
 
 from functools import partial
 from pathlib import Path
 
-from qtpy.QtCore import QTimer, Signal
-from qtpy.QtWidgets import QCheckBox, QFileDialog, QLineEdit
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QCheckBox, QLineEdit, QSizePolicy
 
 from ...io import LABEL_FORMATS
-from ...io.project import SUFFIX
-from ...io.project.records import CLASSES, OBJECTS, Result
+from ...io.project.records import CLASSES, OBJECTS, Result, Work
 from ..applying import Applier
 from ..editor import Editor
 from ..exporting import export_labels, labels_to_export
 from ..results import HeadedTable, export_table, tabulate
-from ..saving import name_beside_image, save_project
+from ..saving import name_beside_image
+from ..state.review import accepted_of
 from .objects_table import TableView
 from .parts import Choice, Panel, add, captioned, label, row
 
@@ -29,9 +29,12 @@ def ask_for_labels(panel: Panel) -> Path | None:
     return panel.ask_where_to_save("Export the labels", suggestion, patterns)
 
 
-class ResultsPanel(Panel):
-    opened = Signal(object)
+def can_export_labels(work: Work) -> bool:
+    """Accepted ones, or else the classes of the candidate on show."""
+    return bool(accepted_of(work) or (work.candidates and not work.candidates.objects))
 
+
+class ResultsPanel(Panel):
     def __init__(self, editor: Editor, applier: Applier) -> None:
         super().__init__(editor)
         self.applier = applier
@@ -55,7 +58,9 @@ class ResultsPanel(Panel):
         self.exports = [
             self.button("Export table…", "Write the table as CSV", self._export_table),
             self.button(
-                "Export labels…", "Write the labels as TIFF, ROIs or another format", self._export
+                "Export labels…",
+                "Write the labels as TIFF, ROIs or another format",
+                self.export_labels,
             ),
         ]
         add(
@@ -63,15 +68,6 @@ class ResultsPanel(Panel):
             captioned("Labels", self.layer),
             self.view,
             row(*self.exports),
-            label("Project", name="heading"),
-            row(
-                self.button(
-                    "Save project…",
-                    "Save the work on every image, with the classes and settings",
-                    self._save,
-                ),
-                self.button("Open project…", "You can also drag one into the window", self._open),
-            ),
             label("Apply the candidate on show to", name="heading"),
             row(
                 self.button(
@@ -84,6 +80,7 @@ class ResultsPanel(Panel):
             self.full_resolution,
             captioned("Cluster", self.cluster),
         )
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         editor.shown.connect(self.refresh)
 
     def showEvent(self, event: object) -> None:
@@ -99,9 +96,7 @@ class ResultsPanel(Panel):
         canvas, work, accepts = self.editor.canvas, self.project.work, self.project.accepts
         results = [result for kind in (OBJECTS, CLASSES) if (result := work.accepted(kind))]
         self.exports[0].setEnabled(bool(results))
-        self.exports[1].setEnabled(
-            bool(results or (work.candidates and not work.candidates.objects))
-        )
+        self.exports[1].setEnabled(can_export_labels(work))
         listed = canvas, results, self.project.classes, work.name
         if listed == self._listed:
             return
@@ -133,23 +128,12 @@ class ResultsPanel(Panel):
         if path := ask_for_table(self):
             export_table(self.editor, self.result, path)
 
-    def _export(self) -> None:
+    def export_labels(self) -> None:
         labels, legend = labels_to_export(
             self.project, self.project.work.accepted(self.layer.value)
         )
         if path := ask_for_labels(self):
             export_labels(self.editor, labels, legend, path)
-
-    def _save(self) -> None:
-        pattern = f"DivMBest project (*{SUFFIX})"
-        suggestion = self.editor.project_file or self._suggest(SUFFIX)
-        if path := self.ask_where_to_save("Save the project", suggestion, pattern):
-            save_project(self.editor, path)
-
-    def _open(self) -> None:
-        path, _ = QFileDialog.getOpenFileName(self, "Open a project", "", f"Project (*{SUFFIX})")
-        if path:
-            self.opened.emit(Path(path))
 
     def _apply_to_image(self) -> None:
         self.applier.need_model()

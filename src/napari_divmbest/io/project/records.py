@@ -215,6 +215,8 @@ class Batch:
 
     `root` is the first folder that was added, and the fields from `output` to `block` are those of
     `apply_batch`. `written` says of each image that was run whether its labels were the user's.
+    `is_open` says that the folder is the job in hand. While it is not, `objects` remembers whether
+    it counts objects.
     """
 
     id: str = _new_id()
@@ -230,6 +232,8 @@ class Batch:
     block: int | None = None
     pattern: str = ""
     written: dict[str, bool] = field(default_factory=dict)
+    is_open: bool = False
+    objects: bool | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,81 @@
+"""The last steps of cutting out a region: correcting it, then accepting and exporting it."""
+
+from collections.abc import Callable
+from functools import partial
+
+from ..accepting import AcceptAs, undo
+from ..comparing import Comparison
+from ..editor import Editor
+from ..hints import is_final
+from ..state.objects import has_objects
+from ..state.review import accepted_of
+from .parts import Choice, add, label, row
+from .results import ResultsPanel, can_export_labels
+from .steps import Step
+
+
+class MixStep(Step):
+    def __init__(self, editor: Editor, comparison: Comparison) -> None:
+        super().__init__(editor, "Correct")
+        self.comparison = comparison
+        self.suggest = self.button(
+            "Where next?",
+            "Go to the most disputed place, where a stroke would settle most",
+            comparison.suggest_stroke,
+        )
+        self.mix = self.toggle(
+            "Mix",
+            "Click a disputed region to cycle only that region through the candidates",
+            comparison.set_mixing,
+        )
+        self.unmix = self.button(
+            "Unmix", "Drop all mixes, and all edits made by hand", comparison.drop_corrections
+        )
+        add(self.heading, self.suggest, self.mix, self.unmix)
+        how = "Paint on a mistake, or mix parts of the candidates."
+        add(self.column, label(how, name="faint", wrap=True))
+        editor.changed.connect(self.refresh)
+
+    def refresh(self) -> None:
+        work = self.project.work
+        self.suggest.setEnabled(work.candidates is not None)
+        self.mix.setEnabled(work.candidates is not None and not has_objects(work))
+        self.mix.setChecked(self.comparison.is_mixing)
+        self.unmix.setEnabled(bool(work.mixes or work.edits or work.object_edits))
+
+
+class KeepStep(Step):
+    def __init__(
+        self,
+        editor: Editor,
+        results: ResultsPanel,
+        accept: Callable[[AcceptAs], object],
+        measure: Callable[[], object],
+    ) -> None:
+        super().__init__(editor, "Keep")
+        self.accept_as = Choice(
+            "Classes keep their values. The next object gets a number of its own and clears the "
+            "strokes. Instances are numbered one by one, with touching objects split."
+        )
+        self.accept_as.offer([(how.value, how) for how in AcceptAs], AcceptAs.CLASSES)
+        self.accept = self.button(
+            "Accept", "Keep the candidate on show", lambda: accept(self.accept_as.value)
+        )
+        self.undo = self.button("Undo", "Take back the last accept", partial(undo, editor))
+        self.export = self.button(
+            "Export labels…", "Write a TIFF, ROIs, a cut-out PNG or more", results.export_labels
+        )
+        self.measure = self.button("Measure", "The table of what you accepted", measure)
+        add(self.heading, self.accept)
+        self.heading.addWidget(self.accept_as, 1)
+        add(self.heading, self.undo)
+        add(self.column, row(self.export, self.measure))
+        editor.changed.connect(self.refresh)
+
+    def refresh(self) -> None:
+        work = self.project.work
+        self.accept.setEnabled(is_final(self.editor))
+        self.accept_as.setEnabled(work.candidates is not None)
+        self.undo.setEnabled(bool(self.project.accepts))
+        self.export.setEnabled(can_export_labels(work))
+        self.measure.setEnabled(bool(accepted_of(work)))
