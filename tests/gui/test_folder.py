@@ -3,6 +3,7 @@
 import csv
 import gc
 import shutil
+from dataclasses import replace
 from threading import Event
 from unittest.mock import patch
 
@@ -139,6 +140,20 @@ def test_accepted_labels_teach(ran):
         ran.go_to_listed(NAMES[1])
 
 
+def test_strokes_whose_result_was_never_shown_are_no_review(ran):
+    work = next(one for one in ran.project.images.values() if one.name == NAMES[1])
+    ran.go_to_listed(NAMES[1])
+    ran.paint(1, (20, 55), (20, 65))
+    ran.go_to_listed(NAMES[2])
+    ran.project.put(replace(ran.project.images[work.id], candidates=None))
+    assert table(ran)[NAMES[1]]["status"] == "painted"
+    assert not written(ran, NAMES[1])[20, 55:65].any()
+    assert "were not looked at" in (ran.project.batch.output / "report.html").read_text("utf-8")
+    ran.go_to_listed(NAMES[1])
+    ran.press("Accept, next")
+    assert table(ran)[NAMES[1]]["status"] == "reviewed"
+
+
 def test_what_is_taken_back_leaves_the_tables(ran):
     ran.go_to_listed(NAMES[1])
     ran.paint(1, (20, 55), (20, 65))
@@ -156,7 +171,7 @@ def test_a_run_goes_on_where_it_stopped_even_in_another_sitting(painted, monkeyp
     user, solved, held, real = painted, [], Event(), image_job.predict
 
     def predict(frame, *arguments, cancel):
-        solved.append(frame.name)
+        solved.append(frame.image.name)
         if len(solved) > 1 and not held.is_set():
             cancel.wait(20)
         return real(frame, *arguments, cancel=cancel)

@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
+from ..arrays import spread_indices
 from ..segmentation.stack import Stack, load
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#f0e442", "#d55e00", "#0072b2")
 _THUMBNAIL = 360
+_SAMPLES = 2**14  # of the pixels, for the range of a picture
 
 
 def class_colours(
@@ -63,9 +65,11 @@ def as_colours(pixels: NDArray[Any]) -> NDArray[Any]:
     if pixels.dtype == np.uint8 and pixels.shape[-1] in (3, 4):
         return shown
     for values in np.moveaxis(shown, -1, 0):
-        finite = np.isfinite(values)
-        low, high = np.percentile(values[finite] if finite.any() else 0, (0.5, 99.5))
-        values[...] = 255 * ((np.where(finite, values, low) - low) / ((high - low) or 1)).clip(0, 1)
+        sample = values.take(spread_indices(values.size, _SAMPLES))
+        sample = sample[np.isfinite(sample)]
+        low, high = np.percentile(sample if len(sample) else 0, (0.5, 99.5)).tolist()
+        values[...] = np.fmax(values - low, 0) * (255 / ((high - low) or 1))
+    np.minimum(shown, 255, out=shown)
     return shown.take({1: [0, 0, 0], 2: [0, 1, 0]}.get(pixels.shape[-1], [0, 1, 2]), axis=-1)
 
 

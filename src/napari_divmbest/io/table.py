@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import chain
 
 from ..outputs import Output, StrPath, atomic_path
@@ -38,11 +39,13 @@ def write_table(
         drafting as draft,
         draft.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
     ):
-        csv.writer(file).writerows(map(_as_cell, row) for row in chain([header], rows))
+        csv.writer(file).writerows(
+            [_as_text(one) if isinstance(one, str) else one if one == one else None for one in row]
+            for row in chain([header], rows)
+        )
 
 
-def _as_cell(cell: Cell | None) -> Cell | None:
+@lru_cache(maxsize=1024)  # An image's names stand in each of its objects' rows.
+def _as_text(text: str) -> str:
     """Spreadsheets take "=A1" or "-ve" for a formula, and ".5" or "MARCH1" for a number or date."""
-    if isinstance(cell, str):
-        return f"'{cell}" if _CONVERTED.match(cell) else cell
-    return cell if cell == cell else None
+    return f"'{text}" if _CONVERTED.match(text) else text

@@ -1,7 +1,7 @@
 """What the tables say of one time point: each class's figures, and a row for each object."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
 from threading import Event
@@ -29,10 +29,14 @@ Figures = dict[str, list[list[float]]]
 
 @dataclass(frozen=True)
 class ImageLabels:
-    """Each pixel's class, and its object if those were told apart. 0 is none."""
+    """Each pixel's class, and its object if those were told apart. 0 is none.
+
+    Labels that were made to fit a person's strokes, but never shown to them, are not `seen`.
+    """
 
     labels: Array
     objects: Array | None = None
+    seen: bool = field(default=True, kw_only=True)
 
     @classmethod
     def of_separation(cls, found: Separation, background: int) -> list["ImageLabels"]:

@@ -128,7 +128,8 @@ class ImageJob:
         image, source = self._read(found)
         if without_ones(accepted.labels.shape) != without_ones(image.label_shape):
             raise ValueError("Its accepted labels do not have the size at which it is solved.")
-        record = Record("reviewed", source, {"image": image.name, "background": self.background})
+        details = {"image": image.name, "background": self.background, "seen": accepted.seen}
+        record = Record("reviewed", source, details)
         job = replace(self, format=_ACCEPTED_FORMAT)
         _Work(job, found, image, record, None, None, None).write(
             lambda: accepted, accepted.objects is not None
@@ -282,7 +283,8 @@ class _Work:
             zero = record.details.get("background") or job.background
             shared = measured_classes(job.model), job.background, zero, self.cancel
             self.frames = measure_reviewed(self.image, labels, objects, *shared)
-            self._remember("reviewed", target, labels, objects, classes)
+            status: Status = "reviewed" if record.details.get("seen", True) else "painted"
+            self._remember(status, target, labels, objects, classes)
         if not is_copied:
             return self._kept(target, record)
         copy = Record("applied", record.source, record.details)

@@ -6,13 +6,14 @@ or interruptions it took.
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 from zipfile import BadZipFile
 
 import numpy as np
 
+from ..arrays import Array
 from ..objects.measuring import Table
 from ..outputs import StrPath, atomic_path
 from ..outputs.atomic import locked, short_name
@@ -22,9 +23,8 @@ from .figures import Figures
 RESULTS_FOLDER = ".divmbest"
 _JOB = "job"
 _FORMAT = 1
-_DAMAGED = (OSError, ValueError, KeyError, EOFError, BadZipFile)
 
-Status = Literal["predicted", "reviewed", "excluded", "failed"]
+Status = Literal["predicted", "painted", "reviewed", "excluded", "failed"]
 
 
 @dataclass(frozen=True)
@@ -70,14 +70,12 @@ class ImageResult:
         return f"{self.file} [{self.position}]" if self.position else self.file
 
     def save(self, folder: Path, rows: Table | None = None, thumbnail: bytes = b"") -> None:
-        fields = {"format": _FORMAT, **asdict(replace(self, columns=list(rows or ())))}
+        """A line of JSON, which is all that a list of images needs, and then the two arrays."""
+        fields = {"format": _FORMAT, **vars(self), "columns": list(rows or ())}
         with atomic_path(self._path(folder)) as draft, draft.open("wb") as file:
-            np.savez(
-                file,
-                fields=np.frombuffer(json.dumps(fields).encode(), np.uint8),
-                rows=np.array(list((rows or {}).values()), float),
-                thumbnail=np.frombuffer(thumbnail, np.uint8),
-            )
+            file.write(json.dumps(fields, default=vars).encode() + b"\n")
+            np.save(file, np.frombuffer(thumbnail, np.uint8))
+            np.save(file, np.array(list((rows or {}).values()), float))
 
     def forget(self, folder: Path) -> None:
         if (path := self._path(folder)).exists():
@@ -90,18 +88,21 @@ class ImageResult:
 
     def rows(self, folder: Path) -> Table:
         """A row for each object."""
-        with np.load(self._path(folder)) as arrays:
-            return dict(zip(self.columns, arrays["rows"], strict=True))
+        return dict(zip(self.columns, self._arrays(folder, 2)[1], strict=True))
 
     def thumbnail(self, folder: Path) -> bytes:
         """A JPEG of the outlines over the image, or nothing if there are no labels."""
-        with np.load(self._path(folder)) as arrays:
-            return bytes(arrays["thumbnail"])
+        return bytes(self._arrays(folder, 1)[0])
+
+    def _arrays(self, folder: Path, count: int) -> list[Array]:
+        with self._path(folder).open("rb") as file:
+            file.readline()
+            return [np.lib.format.read_array(file) for _ in range(count)]
 
     def _path(self, folder: Path) -> Path:
         """An image that fails must not displace another whose labels have the name it wanted."""
         name = self.labels.rpartition("_")[0] if self.labels else f"{self.image}|{self.position}"
-        return folder / RESULTS_FOLDER / f"{short_name(name)}.npz"
+        return folder / RESULTS_FOLDER / f"{short_name(name)}.result"
 
 
 def read_results(folder: StrPath) -> list[ImageResult]:
@@ -111,10 +112,10 @@ def read_results(folder: StrPath) -> list[ImageResult]:
     reviewed ones do, or else the latest. Labels that were deleted have no result.
     """
     found = filter(
-        None, map(_read, sorted(Path(folder, RESULTS_FOLDER).glob("[!.]*.npz"), key=_when))
+        None, map(_read, sorted(Path(folder, RESULTS_FOLDER).glob("[!.]*.result"), key=_when))
     )
     results = {}
-    for result in sorted(found, key=lambda one: (one.labels is None, one.status == "reviewed")):
+    for result in sorted(found, key=lambda one: (one.labels is None, one.status != "predicted")):
         if result.labels is None or Path(folder, result.objects or result.labels).exists():
             results[result.image, result.position] = result
     return sorted(results.values(), key=lambda one: (one.file, one.position, one.image))
@@ -133,7 +134,7 @@ def read_job(folder: StrPath) -> tuple[Model, dict[str, Any]]:
             arrays = dict(stored)
         options = json.loads(str(arrays.pop("options")))
         options["class_names"] = {int(key): name for key, name in options["class_names"].items()}
-    except _DAMAGED as error:
+    except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
         raise ValueError(f"{folder} holds no measured batch, or its model is damaged.") from error
     return Model.from_arrays(arrays), options
 
@@ -147,9 +148,9 @@ def _when(path: Path) -> int:
 
 def _read(path: Path) -> ImageResult | None:
     try:
-        with np.load(path) as arrays:
-            fields = json.loads(arrays["fields"].tobytes())
-    except _DAMAGED:
+        with path.open("rb") as file:
+            fields = json.loads(file.readline())
+    except (OSError, ValueError):
         return None
     if fields.pop("format") != _FORMAT:
         raise ValueError(f"{path.parents[1]} was written by a later release: upgrade to use it.")

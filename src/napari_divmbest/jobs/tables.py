@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from math import isfinite
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..io.table import Cell, write_table
 from ..objects.measuring import Table, concatenate, heading
@@ -108,11 +108,11 @@ def _object_cells(
     """Measurements as the columns of a spreadsheet."""
     columns: dict[str, list[Cell]] = {}
     for name, values in table.items():
-        numbers = values.astype(float).tolist()
         if name == "class":
-            columns[name] = [class_names.get(int(one), f"class {one:.0f}") for one in numbers]
+            classes = values.astype(int).tolist()
+            columns[name] = [class_names.get(one) or f"class {one}" for one in classes]
         else:
-            columns[heading(name, unit, ndim)] = list(map(_number, numbers))
+            columns[heading(name, unit, ndim)] = _numbers(values)
     return columns
 
 
@@ -132,16 +132,16 @@ def _image_row(experiment: Experiment, result: ImageResult, time: int, point: Ti
     if len(result.times) > 1:
         row["time point"] = time
     if point.seconds is not None:
-        row["time (s)"] = _number(point.seconds)
+        (row["time (s)"],) = _numbers([point.seconds])
     row["status"] = result.status
     row["doubt"] = "" if point.doubt is None else round(point.doubt, 4)
     for index, value in enumerate(result.classes):
         for figure in FIGURES:
             if figure in point.figures and (figure != "count" or value != result.background):
                 title, _, unit = heading(figure, result.unit, result.ndim).partition(" ")
-                for end, number in zip(_ENDS, point.figures[figure][index], strict=False):
+                for end, number in zip(_ENDS, _numbers(point.figures[figure][index]), strict=False):
                     name = f"{experiment.class_names[value]} {title}{end} {unit}"
-                    row[name.rstrip()] = _number(number)
+                    row[name.rstrip()] = number
     row["model"] = experiment.model_of(result)
     row["notes"] = " ".join(filter(None, [result.message, *result.notes]))
     return row
@@ -178,7 +178,11 @@ def _union(rows: Iterable[Iterable[str]], first: Iterable[str], last: Sequence[s
     return [*header, *last]
 
 
-def _number(value: float) -> Cell:
-    if not isfinite(value):
-        return ""
-    return int(value) if value == int(value) else float(f"{value:.7g}")
+def _numbers(values: ArrayLike) -> list[Cell]:
+    """Whole numbers as they are, and others to seven digits."""
+    numbers = np.asarray(values, float)
+    cells = np.where(np.isfinite(numbers), numbers, np.nan).astype(object)
+    is_whole = (numbers == np.rint(numbers)) & (abs(numbers) < 2**63)
+    cells[is_whole] = numbers[is_whole].astype(np.int64)
+    cells[~is_whole] = [float(f"{one:.7g}") for one in cells[~is_whole].tolist()]
+    return list(cells)

@@ -6,25 +6,26 @@ import numpy as np
 from scipy.ndimage import find_objects
 
 from ..arrays import Array
+from .runs import Runs
 
 
 def overlaps(first: Array, second: Array, sizes: Array | None = None) -> tuple[Array, Array, Array]:
     """The pairs of non-zero labels that share elements, and the count or total size of those."""
-    both = (first > 0) & (second > 0)
-    width = int(second.max(initial=0)) + 1
-    keys = first[both].astype(np.int64) * width + second[both].astype(np.int64)
-    starts = np.flatnonzero(np.diff(keys, prepend=-1))  # Runs are far fewer to sort than pixels.
-    runs = np.diff(starts, append=len(keys))
-    pairs, which = np.unique(keys[starts], return_inverse=True)
-    shared = (
-        np.bincount(which, runs) if sizes is None else np.bincount(which.repeat(runs), sizes[both])
-    )
-    return pairs // width, pairs % width, shared
+    first, second = first.ravel(), second.ravel()
+    begins = np.ones(len(first), bool)  # Runs are far fewer to sort than pixels.
+    np.logical_or(first[1:] != first[:-1], second[1:] != second[:-1], out=begins[1:])
+    starts = np.flatnonzero(begins)
+    runs = np.diff(starts, append=len(first)) if sizes is None else np.add.reduceat(sizes, starts)
+    one, other = first[starts].astype(np.int64), second[starts].astype(np.int64)
+    both, width = (one > 0) & (other > 0), int(other.max(initial=0)) + 1
+    pairs, which = np.unique((one * width + other)[both], return_inverse=True)
+    return pairs // width, pairs % width, np.bincount(which, runs[both])
 
 
 def sizes_of(labels: Array) -> Array:
     """The pixels of each number, from 0."""
-    return np.bincount(labels.ravel().astype(np.intp, copy=False), minlength=1)
+    runs = Runs.of(labels)
+    return np.bincount(runs.values.astype(np.intp), runs.lengths, 1).astype(np.intp)
 
 
 def ious(first: Array, second: Array) -> tuple[Array, Array, Array]:

@@ -9,7 +9,7 @@ import json
 import struct
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -135,7 +135,7 @@ def _slot_of(path: Path) -> _Slot | None:
 
 
 def _fields(record: Record, checksum: str) -> dict[str, Any]:
-    return {"writer": WRITER, "format": _FORMAT, **asdict(record), "checksum": checksum}
+    return {"writer": WRITER, "format": _FORMAT, **vars(record), "checksum": checksum}
 
 
 def _without_paths(value: Any) -> Any:

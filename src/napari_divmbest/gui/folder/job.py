@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from qtpy.QtCore import QObject, QUrl, Signal
+from qtpy.QtCore import QObject, QTimer, QUrl, Signal
 from qtpy.QtGui import QDesktopServices
 
 from ...io.finding import Found, find_images
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ...jobs.batch import BatchReport
 
 _OPTIONS = ("candidate", "axes", "spacing", "channels", "level", "format", "block")
+_GATHER_MILLISECONDS = 250
 
 
 class FolderJob(QObject):
@@ -32,8 +33,8 @@ class FolderJob(QObject):
     The slow parts are imported where they are used, so that the widget opens quickly.
     """
 
-    # One image's outcome has come, or all of them have.
-    advanced = Signal(str)
+    # Some more images' outcomes have come, or all of them have.
+    advanced = Signal()
     settled = Signal()
     # A run has ended, and the user has done nothing since it began.
     ended = Signal()
@@ -45,6 +46,9 @@ class FolderJob(QObject):
         self.runner, self.reader = editor.runner(self), editor.runner(self)
         self._followed: object = None
         self._has_written = False
+        self._gathering = QTimer(self)  # Showing an outcome costs a look at every image.
+        self._gathering.setSingleShot(True)
+        self._gathering.timeout.connect(self.advanced)
         editor.shown.connect(self.follow)
         self.runner.changed.connect(self._after_run)
 
@@ -216,7 +220,8 @@ class FolderJob(QObject):
 
     def _advance(self, image: str, outcome: Outcome) -> None:
         self.outcomes[image] = outcome
-        self.advanced.emit(image)
+        if not self._gathering.isActive():
+            self._gathering.start(_GATHER_MILLISECONDS)
 
     def _after_run(self) -> None:
         """However it ended, the folder knows best how far it came."""

@@ -17,6 +17,7 @@ from ..state.review import Outcome, State, address_of, found_of, key_of, stands_
 
 _STATES = {
     "predicted": State.PREDICTED,
+    "painted": State.TAUGHT,
     "reviewed": State.ACCEPTED,
     "excluded": State.EXCLUDED,
     "failed": State.FAILED,
@@ -94,7 +95,7 @@ def read_outcomes(saved: Saved, classes: Classes) -> dict[str, Outcome]:
             is_valid = (result.made["model"], result.made["candidate"]) == made
         else:  # Labels that this project wrote count only while it has them.
             is_own = batch.written.get(key_of(result.file, result.position))
-            is_valid = result.status != "reviewed" or not is_own or bool(work and stands_in(work))
+            is_valid = result.labels is None or not is_own or bool(work and stands_in(work))
         if work and is_valid:
             outcomes[work.id] = _outcome(result, classes)
     return outcomes

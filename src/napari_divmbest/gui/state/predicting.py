@@ -69,6 +69,7 @@ def standing_in(
     ordered, filters = _in_order(image), filters_of(model)
     scene = ordered.with_spacing(spacing_for(model, image)[0])
     own = own_labels(work, classes, scene, filters)
+    seen = own is not None
     if own is None or not own[0].all():
         anew = Project()
         whole = replace(
@@ -81,7 +82,7 @@ def standing_in(
     labels, objects = own
     parts = (part.reshape(ordered.label_shape) for part in (labels, objects) if part is not None)
     return ImageLabels(
-        *(ordered.labelled(one).transposed(image.label_axes).pixels for one in parts)
+        *(ordered.labelled(one).transposed(image.label_axes).pixels for one in parts), seen=seen
     )
 
 

@@ -43,10 +43,8 @@ class Outcome:
 def state_of(work: Work, outcome: Outcome | None) -> State:
     if work.is_excluded:
         return State.EXCLUDED
-    if accepted_of(work):
-        return State.ACCEPTED
     if is_reviewed(work):
-        return State.TAUGHT
+        return State.ACCEPTED if accepted_of(work) else State.TAUGHT
     return outcome.state if outcome and outcome.state is not State.EXCLUDED else State.NOT_RUN
 
 
