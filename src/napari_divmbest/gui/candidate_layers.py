@@ -11,7 +11,15 @@ from napari.layers import Labels, Layer
 
 from ..arrays import Array
 from ..io.project.records import CLASSES, OBJECTS, LabelGrid
-from .layers import add_layer, class_colormap, forget_history, labels_layer, object_colormap, place
+from .layers import (
+    add_layer,
+    class_colormap,
+    forget_history,
+    labels_layer,
+    object_colormap,
+    place,
+    remove_layer,
+)
 from .state.corrections import Version, with_edits
 from .state.objects import ObjectVersion, has_objects
 from .state.project import Project
@@ -33,6 +41,7 @@ class Slot:
     version: Version | ObjectVersion | None = None
     area: int = 0  # pixels that are not background, or else objects
     painted_on: bool = False
+    array: Array | None = None  # keeps the version's labels unpacked
 
 
 class CandidateLayers:
@@ -92,7 +101,8 @@ class CandidateLayers:
     def show(self, census: "Census | None") -> None:
         """Make the layers match the project. Candidates that are objects come from `census`."""
         project, work = self.project, self.project.work
-        count = len(work.candidates.labels) if work.candidates else 0
+        is_ready = census or not has_objects(work)
+        count = len(work.candidates.labels) if work.candidates and is_ready else 0
         self._busy, self._dtype = True, project.label_dtype
         if project.settings.objects or has_objects(work):
             numbers = np.min_scalar_type(256 + (census.highest if census else 0))
@@ -122,10 +132,8 @@ class CandidateLayers:
         fits = old and old.is_like(grid)
         fits = fits and all(np.can_cast(dtype, slot.data.dtype) for slot in self.slots if slot)
         while len(self.slots) > (most if fits else 0):
-            layer = self._release(len(self.slots) - 1)
+            remove_layer(self.viewer, self._release(len(self.slots) - 1))
             self.slots.pop()
-            if layer in self.viewer.layers:
-                self.viewer.layers.remove(layer)
         for layer in self.layers if grid != old else ():
             assert grid is not None
             place(layer, grid.placement)
@@ -158,6 +166,7 @@ class CandidateLayers:
             is_object = (slot.data != project.classes.background) & (slot.data != 0)
             slot.area = int(np.count_nonzero(is_object))
         slot.version = version
+        slot.array = version.labels.array if isinstance(version, Version) else None
         if colours != slot.colours:
             layer.colormap = object_colormap() if colours is None else class_colormap(colours)
             slot.colours = colours

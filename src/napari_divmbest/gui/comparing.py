@@ -12,7 +12,7 @@ from qtpy.QtCore import QObject
 from ..arrays import Array
 from ..io.project.records import Candidates
 from .editor import Editor
-from .layers import add_layer, layer_options
+from .layers import add_layer, layer_options, remove_layer
 from .painting import need_canvas
 from .state.corrections import mixed, uncorrected
 
@@ -120,8 +120,7 @@ class Comparison(QObject):
 
     def remove_overlays(self) -> None:
         for kind in (Image, Points):
-            if (layer := self._overlay(kind)) is not None:
-                self.editor.viewer.layers.remove(layer)
+            remove_layer(self.editor.viewer, self._overlay(kind))
 
     def suggest_stroke(self) -> None:
         """Go to the most disputed place, and ring it."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,11 @@ from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal
 from ..errors import USER_ERRORS
 from ..io.project.records import Saved, Work
 from .candidate_layers import CandidateLayers
+from .collecting import Freezer
 from .image_layers import ImageLayers
 from .intake import Intake
 from .label_layers import LabelLayers
-from .layers import GEOMETRY, load_labels
+from .layers import GEOMETRY, load_labels, removing_together
 from .object_counter import ObjectCounter
 from .opening import pixels_of
 from .recognising import looks_like_scores
@@ -65,7 +66,7 @@ class Editor(QObject):
         self.recovery = Recovery(project)
         self.project_file: Path | None = None
         self.leftovers: list[Leftover] = []
-        self.images = ImageLayers(viewer, project)
+        self.images = ImageLayers(viewer, project, self.runner(self), self.show)
         self.intake = Intake(self.images)
         self.labels = LabelLayers(viewer, project, self.sync_soon)
         self.candidate_layers = CandidateLayers(viewer, project, self.sync_soon)
@@ -80,9 +81,11 @@ class Editor(QObject):
         self._connections: list[tuple[Any, Callable[..., None]]] = []
         self._seen: set[object] = set()
         self._layers_are_stale = self._must_show = True
-        self._is_busy = False
+        self._is_busy = self._has_added = False
         self._painted: object = None
         self._listed: object = None
+        self._extent: object = None  # of the last image, whose view one like it takes over
+        Freezer(viewer, parent)
         project.changed.connect(self.show)
         project.leaving.connect(lambda: self._read_work(thorough=True))
         self._not_kept.connect(self.complain)
@@ -98,6 +101,16 @@ class Editor(QObject):
     @property
     def own_layers(self) -> list[Layer]:
         return [*self.labels.layers, *self.candidate_layers.layers, *self.images.overlays]
+
+    @property
+    def is_adding(self) -> bool:
+        """Whether layers are yet to be made, or the image to be read."""
+        return self.images.is_reading or self._lacks_layers or self._has_added
+
+    @property
+    def _lacks_layers(self) -> bool:
+        is_due = self.labels.is_adding or self.candidate_layers.is_adding
+        return is_due and not self.images.is_reading
 
     def label_layers(self) -> list[Labels]:
         """Those that could be a mask or a region: not the strokes, nor the candidates."""
@@ -204,6 +217,14 @@ class Editor(QObject):
                 self.labels.take_colours()
         return True
 
+    def add_scribbles(self) -> None:
+        """Have the scribble layer now, also if it was deleted."""
+        with self._showing_afterwards():
+            self.labels.reopen()
+            self.labels.add_scribbles()
+            self._must_show = True
+        self.reread()
+
     def top_layer(self) -> Layer | None:
         """The lowest of the layers that must stay above the candidates."""
         overlays = [self.labels.scribbles, *self.images.overlays]
@@ -213,27 +234,45 @@ class Editor(QObject):
     def _showing_afterwards(self) -> Iterator[None]:
         """Changes to the project inside reach the layers and the panels once, at the end."""
         was_busy, self._is_busy = self._is_busy, True
-        try:
-            yield
-            if has_changed := self._must_show and not was_busy:
-                self._show()
-                self._must_show = False
-        finally:
-            self._is_busy = was_busy
-        if has_changed:
-            self._announce()
+        with nullcontext() if was_busy else removing_together(self.viewer):
+            try:
+                yield
+                if has_changed := self._must_show and not was_busy:
+                    self._show()
+                    self._must_show = False
+            finally:
+                self._is_busy = was_busy
+            if has_changed:
+                self._announce()
         if not was_busy and not self._timer.isActive():
-            if self.candidate_layers.is_adding:
+            if self._lacks_layers:
                 self._timer.start(0)
             elif (layer := self.labels.scribbles) is not None and not layer.visible:
                 self._timer.start(300)  # a hidden layer's undo sends no event
 
     def _tick(self) -> None:
+        """Each new layer has a turn to itself. The next one takes it in, and shows the rest."""
+        is_free = not (self._is_busy or self._has_added)
+        if self._has_added:
+            self._has_added, self._must_show, self._listed = False, True, None
         self.sync()
-        if self.candidate_layers.is_adding and not self._is_busy:
-            with self._showing_afterwards():
+        if not (is_free and self._lacks_layers):
+            return
+        with self._showing_afterwards(), self._reporting_damage():
+            if self.labels.is_adding:
+                self.labels.add_next()
+            else:
                 self.candidate_layers.add_next(self.top_layer())
-                self._must_show |= not self.candidate_layers.is_adding
+        self._has_added = True
+        self.sync_soon()
+
+    @contextmanager
+    def _reporting_damage(self) -> Iterator[None]:
+        """A project's arrays are unpacked only when they are shown."""
+        try:
+            yield
+        except (ValueError, MemoryError) as error:
+            self.message, self._must_show = Message(as_sentence(error), is_problem=True), True
 
     def _read_work(self, *, thorough: bool) -> None:
         with self._showing_afterwards():
@@ -278,14 +317,16 @@ class Editor(QObject):
 
     def _show(self, *, again: bool = False) -> None:
         layers, self._must_show = self.viewer.layers, True
-        extent = self.images.source and (self.images.source.shapes, self.images.source.placement)
+        if not self.images.is_reading:
+            self._extent = (source := self.images.source) and (source.shapes, source.placement)
         has_switched = self.images.show(again=again)
-        try:
-            self.labels.show(has_switched=has_switched)
+        with self._reporting_damage():
+            if self.images.is_reading:
+                self.labels.hide()
+            else:
+                self.labels.show(has_switched=has_switched)
             self.counter.follow()
             self.candidate_layers.show(self.counter.census)
-        except (ValueError, MemoryError) as error:  # a project's arrays are unpacked only now
-            self.message = Message(as_sentence(error), is_problem=True)
         if has_switched:
             for image in self.images.channels:
                 lowest = min(
@@ -294,7 +335,7 @@ class Editor(QObject):
                 )
                 if image in layers and layers.index(image) > lowest:
                     layers.move(layers.index(image), lowest)
-            if (source := self.images.source) and (source.shapes, source.placement) != extent:
+            if (source := self.images.source) and (source.shapes, source.placement) != self._extent:
                 bring_into_view(self.viewer, source.canvas(0))
 
     def _announce(self) -> None:

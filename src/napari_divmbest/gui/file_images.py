@@ -9,8 +9,8 @@ from napari.layers import Image
 
 from ..errors import USER_ERRORS
 from ..io.images import PICTURE_SUFFIXES, as_image, is_image, list_images, read_stored
-from ..io.project.pixels import Pixels, Stated, middle_block
-from ..segmentation.stack import Stack
+from ..io.project.pixels import MOST_BYTES_LOADED, Pixels, Stated, middle_block
+from ..segmentation.stack import Stack, load
 from . import PLUGIN
 from .layers import levels_of
 
@@ -55,6 +55,12 @@ class FileImage:
             return image
         unturned = replace(image.stored, orientation=1)
         return replace(image, stack=as_image(unturned).in_one_unit(), stored=unturned)
+
+    def loaded(self) -> "FileImage":
+        """With its finest level in memory, unless that is too large."""
+        if self.stack.pixels.nbytes > MOST_BYTES_LOADED:
+            return self
+        return replace(self, stack=replace(self.stack, levels=[load(self.stack.pixels)]))
 
     @property
     def for_layers(self) -> Stack:

@@ -8,7 +8,7 @@ from napari.layers import Image, Layer
 
 from ..io.project.pixels import Pixels, Stated
 from ..io.project.records import ALL_CLASSES, Picture, Work
-from .layers import levels_of, picture_of
+from .layers import levels_of, picture_of, remove_layer
 from .recognising import extent_of
 from .state.project import Project, afresh
 
@@ -112,8 +112,7 @@ class HeldLayers:
 
     def remove(self, layer: Image) -> None:
         self.forget(layer)
-        if layer in self.viewer.layers:
-            self.viewer.layers.remove(layer)
+        remove_layer(self.viewer, layer)
 
     def forget(self, layer: Image) -> None:
         self.pixels.pop(layer).close()

@@ -107,7 +107,7 @@ def _what_to_paint(editor: Editor) -> str:
 def _obstacle(editor: Editor, solver: Solver) -> Message | None:
     project, images, work = editor.project, editor.images, editor.project.work
     if images.problem is not None:
-        return Message(images.problem, is_problem=True)
+        return Message(images.problem, is_problem=not images.is_reading)
     if images.source is None and project.images:
         return Message("Choose an image from the list, or drag another into the window.")
     if images.source is None:

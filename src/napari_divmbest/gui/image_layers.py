@@ -1,28 +1,65 @@
 """Shows one of the project's images on the viewer's Image layers."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import prod
+from typing import Any
 
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
 from ..errors import USER_ERRORS, describe
+from ..io.project.pixels import Pixels
 from ..io.project.records import LabelGrid, Picture, Placement, Work
 from ..segmentation.marks import Marks
 from .file_images import FileImage
 from .held_layers import HeldLayers
 from .layers import levels_of, picture_layer
 from .opening import read_layers
-from .source import LARGEST_CANVAS, Canvas, Source
+from .runner import Run, Runner
+from .source import LARGEST_CANVAS, Canvas, Source, takes_turns
 from .state.project import Project, afresh, outdated
+
+_UNREADABLE = (*USER_ERRORS, TypeError, LookupError)  # napari checks what was stored
+
+
+@dataclass(frozen=True)
+class _Read:
+    """The slow part of opening an image, which any thread can do."""
+
+    listed: FileImage | None
+    closed: dict[Pixels, tuple[list[Any], bool]]
+
+    @classmethod
+    def of(cls, work: Work) -> "_Read":
+        file = None if work.pictures else work.file
+        listed = FileImage.read(file, work.axes, work.image).loaded() if file else None
+        return cls(listed, {one: one.read() for one in _closed(work)})
+
+
+def _closed(work: Work) -> list[Pixels]:
+    return [one.pixels for one in work.pictures if one.pixels.levels is None]
+
+
+def _is_slow_to_read(work: Work) -> bool:
+    if work.file and not work.pictures:
+        return work.file.is_dir() or takes_turns(work.file.stat().st_size)
+    return takes_turns(sum(prod(one.shape) for one in _closed(work)))
 
 
 class ImageLayers(HeldLayers):
-    """Only one image is visible. `source` and `canvas` are its own, unless there is a `problem`."""
+    """Only one image is visible. `source` and `canvas` are its own, unless there is a `problem`.
 
-    def __init__(self, viewer: Viewer, project: Project) -> None:
+    While `runner` reads a large image, that is the problem. `on_read` is called afterwards.
+    """
+
+    def __init__(
+        self, viewer: Viewer, project: Project, runner: Runner, on_read: Callable[[], object]
+    ) -> None:
         super().__init__(viewer, project)
+        self._runner, self._on_read = runner, on_read
+        self._ahead: tuple[str, _Read | Exception] | None = None
         self.source: Source | None = None
         self.canvas: Canvas | None = None
         self.doubt: str | None = None
@@ -33,6 +70,10 @@ class ImageLayers(HeldLayers):
         self._shown: str | None = None
         self._derived_from: object = None
         self._failure: str | None = None
+
+    @property
+    def is_reading(self) -> bool:
+        return bool(self._runner.runs)
 
     def note_change(self, *, is_reopened: bool = False) -> None:
         """The next `show` looks at the layers anew."""
@@ -74,12 +115,14 @@ class ImageLayers(HeldLayers):
 
     def _switch(self) -> None:
         self._failure, self.changed_files, work = None, [], self.project.work
+        if self.is_reading:
+            self._runner.cancel()
         wanted = [picture.pixels for picture in work.pictures]
         for layer in [one for one in self.borrowed if self.pixels[one] not in wanted]:
             self.remove(layer)
         try:
             self._open(work)
-        except (*USER_ERRORS, TypeError, LookupError) as error:  # napari checks what was stored
+        except _UNREADABLE as error:
             self._failure = (
                 f'"{work.name}" cannot be shown: {describe(error).rstrip(".")}. '
                 "Its work is kept. Open the image to go on."
@@ -109,8 +152,17 @@ class ImageLayers(HeldLayers):
         return not has_its_size and (layer.ndim > 2 or layer.units != image.units[-2:])
 
     def _open(self, work: Work) -> None:
-        if work.file and not work.pictures:
-            image = FileImage.read(work.file, work.axes, work.image)
+        ahead, self._ahead = self._ahead, None
+        if ahead and ahead[0] == work.id:
+            read = ahead[1]
+        elif _is_slow_to_read(work):
+            self._read_ahead(work)
+            return
+        else:
+            read = _Read.of(work)
+        if isinstance(read, Exception):
+            raise read
+        if (image := read.listed) and not work.pictures:
             opened, doubt = read_layers(image), image.stack.doubt
             for layer, pixels in opened:
                 self.add(layer, pixels, borrowed=True)
@@ -118,10 +170,24 @@ class ImageLayers(HeldLayers):
             self.project.update(pictures=pictures, doubt=doubt, incidental=True)
         for picture in sorted(work.pictures, key=lambda one: one.scores is None):
             if self.layer_of(picture) is None:
-                if not picture.pixels.open():
+                if not picture.pixels.open(read.closed.get(picture.pixels)):
                     self.changed_files.append(picture.pixels.files[0].name)
                     self.project.put(afresh(self.project.work), incidental=True)
                 self.add(picture_layer(picture), picture.pixels, borrowed=True)
+
+    def _read_ahead(self, work: Work) -> None:
+        def read(_: Run) -> _Read | Exception:
+            try:
+                return _Read.of(work)
+            except _UNREADABLE as error:
+                return error
+
+        def done(outcome: _Read | Exception) -> None:
+            self._ahead, self._shown = (work.id, outcome), None
+            self._on_read()
+
+        self._failure = f'Reading "{work.name}"…'
+        self._runner.start("", read, done)
 
     def _derive(self) -> None:
         work, layers = self.project.work, self.channels

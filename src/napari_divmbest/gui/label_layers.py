@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,12 @@ from .layers import (
     object_colormap,
     place,
     placement_of,
+    remember_step,
+    remove_layer,
     use_viewer_units,
     write_undoably,
 )
+from .source import takes_turns
 from .state.accepting import with_result
 from .state.classes import MOST_CLASSES
 from .state.project import Project
@@ -54,12 +58,15 @@ class _Shown:
         if not np.can_cast(data.dtype, self.layer.data.dtype):
             self.layer.data = data.copy()
             forget_history(self.layer)
-        elif len((changed := np.nonzero(data != self.layer.data))[0]):
-            write_undoably(self.layer, changed, data[changed])
+        else:
+            write_undoably(self.layer, data)
 
 
 class LabelLayers:
-    """Deleting one of these layers only closes it: what it showed stays in the project."""
+    """Deleting one of these layers only closes it: what it showed stays in the project.
+
+    A large image's layers are slow to make, so `show` leaves that to `add_next`, step by step.
+    """
 
     def __init__(self, viewer: Viewer, project: Project, touched: Callable[..., None]) -> None:
         self.viewer, self.project, self._touched = viewer, project, touched
@@ -69,6 +76,8 @@ class LabelLayers:
         self._is_adopted = self._scribbles_are_closed = False
         self._results: dict[str, _Shown] = {}
         self._closed: dict[str, Packed] = {}
+        self._damaged: set[str] = set()
+        self._made: tuple[str, _Shown] | None = None  # a result's layer, not yet in the viewer
 
     @property
     def scribbles(self) -> Any:
@@ -77,6 +86,20 @@ class LabelLayers:
     @property
     def layers(self) -> list[Labels]:
         return [one.layer for one in (self._scribbles, *self._results.values()) if one]
+
+    @property
+    def is_adding(self) -> bool:
+        return self._lacks_scribbles or self._missing_result is not None
+
+    @property
+    def _lacks_scribbles(self) -> bool:
+        is_wanted = self.project.work.grid is not None and not self._scribbles_are_closed
+        return is_wanted and self._scribbles is None
+
+    @property
+    def _missing_result(self) -> Result | None:
+        known = self._results.keys() | self._closed.keys() | self._damaged
+        return next((one for one in self.project.work.results if one.id not in known), None)
 
     def result_of(self, layer: Labels) -> Result | None:
         shown = {key for key, one in self._results.items() if one.layer is layer}
@@ -149,33 +172,68 @@ class LabelLayers:
             self._release(self._results.pop(key))
             self._closed[key] = result.labels
 
+    def hide(self) -> None:
+        """Until the next image is shown, which can then take over the scribble layer."""
+        self.image = None
+        for key in list(self._results):
+            self._remove(self._results.pop(key))
+        if self._scribbles:
+            self.scribbles.visible = False
+
     def show(self, *, has_switched: bool) -> None:
         work = self.project.work
         if has_switched:
             self.image = self.project.shown
             self.reopen(results=True)
+        grid, shown = work.grid, self._scribbles
+        if shown and (not shown.grid.is_like(grid) or (has_switched and self._is_adopted)):
+            self._drop_scribbles()
         self._show_scribbles(has_switched)
         for key in self._results.keys() - {result.id for result in work.results}:
             self._remove(self._results.pop(key))
         for result in work.results:
             if self._closed.get(result.id) is not result.labels:
                 self._closed.pop(result.id, None)
+            if result.id in self._results:
                 self._show_result(result)
+        while self.is_adding and not takes_turns(prod(work.shape)):
+            self.add_next()
 
-    def _show_scribbles(self, has_switched: bool) -> None:
-        project, work, shown = self.project, self.project.work, self._scribbles
-        grid = work.grid
-        if shown and (not shown.grid.is_like(grid) or (has_switched and self._is_adopted)):
-            self._drop_scribbles()
-        if grid is None or self._scribbles_are_closed:
-            return
-        if (shown := self._scribbles) is None:
-            data = grid.layer_data(work.strokes, project.label_dtype)
-            layer = labels_layer(data, grid, name=work.strokes_name, opacity=0.9)
+    def add_next(self) -> None:
+        made, self._made = self._made, None
+        if self._lacks_scribbles:
+            self.add_scribbles()
+        elif (result := self._missing_result) and made and made[0] == result.id:
+            add_layer(self.viewer, made[1].layer, under=self.scribbles)
+            self._results[result.id] = replace(made[1], name=made[1].layer.name)
+            self._listen(made[1].layer)
+        elif result:
+            self._damaged.add(result.id)  # unless its labels can be unpacked
+            self._made = result.id, self._result_layer(result)
+            self._damaged.remove(result.id)
+
+    def add_scribbles(self) -> None:
+        """Make the scribble layer now, if it is due."""
+        work = self.project.work
+        if self._lacks_scribbles and (grid := work.grid):
+            data = grid.layer_data(work.strokes, self.project.label_dtype)
+            colours = self._stroke_colours()
+            colormap = colours and class_colormap(colours, others="white")
+            layer = labels_layer(data, grid, name=work.strokes_name, opacity=0.9, colormap=colormap)
             layer.brush_size = max(round(max(grid.shape[-2:]) / 100), 2)
             self.viewer.layers.append(layer)
-            shown, self._is_adopted = self._hold(layer, grid), False
-        elif has_switched or (grid != shown.grid and work.strokes != self._strokes):
+            self._scribbles, self._strokes = self._hold(layer, grid), work.strokes
+            self._scribbles.colours, self._is_adopted = colours, False
+
+    def _stroke_colours(self) -> dict[int, str] | None:
+        are_classes = len(self.project.stroke_counts) <= MOST_CLASSES
+        return self.project.classes.colours(background=True) if are_classes else None
+
+    def _show_scribbles(self, has_switched: bool) -> None:
+        project, work = self.project, self.project.work
+        if (shown := self._scribbles) is None or (grid := work.grid) is None:
+            return
+        if has_switched or (grid != shown.grid and work.strokes != self._strokes):
             shown.layer.data = grid.layer_data(work.strokes, project.label_dtype)
             forget_history(shown.layer)
             shown.layer.name, shown.layer.visible = work.strokes_name, True
@@ -183,33 +241,30 @@ class LabelLayers:
         elif work.strokes is not self._strokes and work.strokes != self._strokes:
             shown.write(grid.layer_data(work.strokes, project.label_dtype))
         shown.move_to(grid)
-        self._scribbles, self._strokes = shown, work.strokes
-        colours = project.classes.colours(background=True)
-        if colours != shown.colours and len(project.stroke_counts) <= MOST_CLASSES:
+        self._strokes = work.strokes
+        if (colours := self._stroke_colours()) and colours != shown.colours:
             shown.colours = colours
             with shown.layer.events.colormap.blocker(self._on_colours):
                 shown.layer.colormap = class_colormap(colours, others="white")
 
+    def _result_colours(self, result: Result) -> dict[int, str]:
+        return self.project.classes.colours(background=result.name.startswith("earlier"))
+
+    def _result_layer(self, result: Result) -> _Shown:
+        colours, labels = self._result_colours(result), result.labels.array
+        colormap = object_colormap() if result.kind == OBJECTS else class_colormap(colours, "white")
+        looks = {"opacity": 0.55, "visible": result.kind != KEPT, "colormap": colormap}
+        layer = labels_layer(labels.copy(), result.grid, name=result.name, **looks)
+        for accept in self.project.accepts[-1:]:
+            if accept.after is result:  # so that napari's undo takes the first accept back too
+                remember_step(layer, accept.before.labels.array, labels)
+        return replace(
+            _Shown.of(layer, result.grid), labels=result.labels, array=labels, colours=colours
+        )
+
     def _show_result(self, result: Result) -> None:
-        colours = self.project.classes.colours(background=result.name.startswith("earlier"))
-        if (shown := self._results.get(result.id)) is None:
-            colormap = class_colormap(colours, "white")
-            layer = labels_layer(
-                result.labels.array.copy(),
-                result.grid,
-                name=result.name,
-                opacity=0.55,
-                visible=result.kind != KEPT,
-                colormap=object_colormap() if result.kind == OBJECTS else colormap,
-            )
-            add_layer(self.viewer, layer, under=self.scribbles)
-            shown = self._results[result.id] = self._hold(layer, result.grid)
-            shown.colours = colours
-            accepts = [one for one in self.project.accepts[-1:] if one.after is result]
-            if accepts:  # so that napari's undo takes the first accept back too
-                layer.data[...] = accepts[0].before.labels.array
-                shown.write(result.labels.array)
-        elif shown.labels is not result.labels:
+        shown, colours = self._results[result.id], self._result_colours(result)
+        if shown.labels is not result.labels:
             shown.write(result.labels.array)
         shown.labels, shown.array = result.labels, result.labels.array
         shown.move_to(result.grid)
@@ -238,9 +293,12 @@ class LabelLayers:
         self._touched()
 
     def _hold(self, layer: Labels, grid: LabelGrid) -> _Shown:
+        self._listen(layer)
+        return _Shown.of(layer, grid)
+
+    def _listen(self, layer: Labels) -> None:
         for emitter, callback in self._connections(layer):
             emitter.connect(callback)
-        return _Shown.of(layer, grid)
 
     def _release(self, shown: _Shown) -> None:
         for emitter, callback in self._connections(shown.layer):
@@ -248,8 +306,7 @@ class LabelLayers:
 
     def _remove(self, shown: _Shown) -> None:
         self._release(shown)
-        if shown.layer in self.viewer.layers:
-            self.viewer.layers.remove(shown.layer)
+        remove_layer(self.viewer, shown.layer)
 
     def _drop_scribbles(self) -> None:
         if self._scribbles is not None:

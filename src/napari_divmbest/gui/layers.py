@@ -1,7 +1,8 @@
 """Small jobs on napari layers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from colorsys import hsv_to_rgb
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from typing import Any
 
@@ -50,7 +51,13 @@ def place(layer: Layer, placement: Placement) -> None:
 
 
 def labels_layer(data: Array, grid: LabelGrid, **options: Any) -> Labels:
-    return Labels(data, **layer_options(grid.placement), **options)
+    """What its polygon and its brush draw takes most of the time of adding it, and so waits."""
+    layer = Labels(data, **layer_options(grid.placement), **options)
+    for overlay in layer._overlays.values():
+        if overlay.visible and not getattr(overlay, "enabled", True):
+            overlay.visible = False
+            overlay.events.enabled.connect_setattr(overlay, "visible")
+    return layer
 
 
 def picture_of(layer: Image, pixels: Pixels) -> Picture:
@@ -143,12 +150,47 @@ def add_layer(viewer: Viewer, layer: Layer, under: Layer | None = None) -> None:
         viewer.layers.selection = selected
 
 
-def write_undoably(layer: Labels, indices: tuple[Array, ...], values: Array | int) -> None:
-    """Change pixels as one step of the layer's undo history."""
-    if not layer.visible:  # napari writes into the slice on show, which a hidden layer lacks
+def remove_layer(viewer: Viewer, layer: Layer | None) -> None:
+    if layer in viewer.layers:
+        viewer.layers.remove(layer)
+
+
+@contextmanager
+def removing_together(viewer: Viewer) -> Iterator[None]:
+    """napari collects garbage after each removal; inside this, once after all of them."""
+    removing = viewer.layers.events.removing
+    with ExitStack() as batch:
+
+        def begin(_: object) -> None:
+            removing.disconnect(begin)
+            batch.enter_context(viewer.layers.batched_update())
+
+        removing.connect(begin)
+        try:
+            yield
+        finally:
+            removing.disconnect(begin)
+
+
+def write_undoably(layer: Labels, data: Array) -> None:
+    """Make the layer hold `data`, as one step of its undo history."""
+    if not (changed := remember_step(layer, layer.data, data)).any():
+        return
+    layer.data[changed] = data[changed]
+    if layer.visible:
+        layer.refresh(extent=False)
+    else:
         layer.visible = True
-    layer.data_setitem(indices, values, refresh=False)
-    layer.refresh(extent=False)
+
+
+def remember_step(layer: Labels, before: Array, after: Array) -> Array:
+    """Add a change to the layer's undo history, and return the mask of it.
+
+    The public `data_setitem` takes 0.15 s to list the pixels of half a camera's frame.
+    """
+    if (changed := np.asarray(after != before)).any():
+        layer._save_history((changed, before[changed], after[changed]))
+    return changed
 
 
 def forget_history(layer: Labels) -> None:

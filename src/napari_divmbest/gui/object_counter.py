@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import prod
 from typing import TYPE_CHECKING
 
+from ..io.project.records import Work
 from .image_layers import ImageLayers
 from .runner import Runner
+from .source import takes_turns
 from .state.objects import has_objects
 from .state.objects_scene import Scene
 from .state.project import Project
@@ -15,8 +18,17 @@ if TYPE_CHECKING:
     from .state.objects_tally import Tabulated, Tally
 
 
+def census_of(work: Work, scene: Scene | None) -> "Census":
+    from .state.objects_census import Census  # SciPy is slow to import
+
+    return Census(work, scene)
+
+
 class ObjectCounter:
-    """`census` is None unless the candidates are objects. `show` puts a change on the layers."""
+    """`census` is None unless the candidates are objects, and while a large one is being taken.
+
+    `show` puts a change on the layers.
+    """
 
     def __init__(
         self, project: Project, images: ImageLayers, runner: Runner, show: Callable[[], object]
@@ -24,6 +36,7 @@ class ObjectCounter:
         self.project, self.images, self.runner, self._show = project, images, runner, show
         self.census: Census | None = None
         self._measuring: Tally | None = None
+        self._counting: object = None
         self._scene: tuple[object, Scene | None] = None, None
 
     @property
@@ -34,7 +47,9 @@ class ObjectCounter:
     @property
     def is_settled(self) -> bool:
         census, project = self.census, self.project
-        return census is None or census.is_settled(project.work.current, project.filters)
+        if census is None:
+            return not has_objects(project.work)
+        return census.is_settled(project.work.current, project.filters)
 
     def settled(self) -> "Tally | None":
         """The tally, once the objects on show are final."""
@@ -69,16 +84,29 @@ class ObjectCounter:
 
     def follow(self) -> None:
         work, census, self.census = self.project.work, self.census, None
-        if has_objects(work):
-            from .state.objects_census import Census  # SciPy is slow to import
-
-            if census is None or not census.is_of(work, self.scene):
-                census = Census(work, self.scene)
-            census.follow(work, self.project.filters)
+        if census and census.is_of(work, self.scene):
             self.census = census
+        elif work.candidates and work.candidates.objects and not self.images.is_reading:
+            if takes_turns(prod(work.shape)):
+                self._count(work, (work.candidates.objects, self.scene))
+                return
+            self.census = census_of(work, self.scene)
+        self._counting = None
+        if self.census:
+            self.census.follow(work, self.project.filters)
         if self.runner.runs and not (self.census and self._measuring in self.census.tallies):
             self.runner.cancel()
         self._measure()
+
+    def _count(self, work: Work, task: object) -> None:
+        def done(census: "Census") -> None:
+            self.census = census
+            self._show()
+
+        if task != self._counting or not self.runner.runs:
+            self._counting, scene = task, self.scene
+            self.runner.cancel()
+            self.runner.start("Counting the objects", lambda _: census_of(work, scene), done)
 
     def _measure(self) -> None:
         census, project = self.census, self.project

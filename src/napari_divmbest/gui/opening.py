@@ -1,6 +1,5 @@
 """Image files as napari layers, with the axes and pixel size that the file states."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +7,9 @@ import numpy as np
 from napari.layers import Image, Labels
 
 from ..io import read_image
-from ..io.project.pixels import MOST_BYTES_LOADED, Pixels
+from ..io.project.pixels import Pixels
 from ..io.project.records import Work
-from ..segmentation.stack import Stack, load, numbered_channels
+from ..segmentation.stack import Stack, numbered_channels
 from .file_images import FileImage, layer_order
 from .layers import levels_of
 
@@ -19,9 +18,7 @@ _CHANNEL_COLOURS = ("gray", "magenta", "cyan", "yellow", "red", "blue")
 
 def read_layers(image: FileImage, *, split: bool = True) -> list[tuple[Image, Pixels]]:
     """A few channels become a layer each; many stay one layer, with a slider."""
-    stack = image.for_layers
-    if stack.pixels.nbytes <= MOST_BYTES_LOADED:
-        stack = replace(stack, levels=[load(stack.pixels)])
+    stack = image.loaded().for_layers
     count = stack.length("C")
     if stack.rgb or not (split and 1 < count <= len(_CHANNEL_COLOURS)):
         return [(layer := _layer(stack), image.pixels(layer))]

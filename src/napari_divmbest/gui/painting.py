@@ -24,9 +24,7 @@ def need_canvas(editor: Editor) -> Canvas:
     if editor.canvas is None:
         raise ValueError(editor.images.problem or "The scribbles do not match the image.")
     if editor.labels.scribbles is None:
-        editor.labels.reopen()
-        editor.show()
-        editor.reread()
+        editor.add_scribbles()
     return editor.canvas
 
 
@@ -72,9 +70,8 @@ def new_scribbles(
     strokes = _strokes_for(editor, canvas) if carry else None
     if (stray := editor.stray) is not None:
         stray.name, stray.visible, editor.stray = f"unmatched {stray.name}", False, None
-    editor.labels.reopen()
     editor.project.start_over(canvas.grid, NO_MARKS if strokes is None else Marks.of(strokes))
-    editor.reread()
+    editor.add_scribbles()
 
 
 def _strokes_for(editor: Editor, canvas: Canvas) -> Array | None:

@@ -10,7 +10,7 @@ from qtpy.QtCore import QObject
 from ..cancellation import Cancelled
 from ..errors import USER_ERRORS
 from ..io.project.packed import Packed
-from ..io.project.records import Batch, Work
+from ..io.project.records import Batch, Candidates, Work
 from .editor import Editor
 from .runner import Run
 from .state.review import found_of, is_reviewed
@@ -47,10 +47,10 @@ class Predictor(QObject):
             return lambda _: ready
         return partial(self._predict, project.batch, work, project.previous)
 
-    def take(self, result: "Segmentation") -> None:
+    def take(self, result: "Segmentation", objects: Candidates | None = None) -> None:
         project = self.project
         with project.changed.blocked():
-            project.set_result(result)
+            project.set_result(result, objects)
             work = project.work
             current = (
                 work.current if is_reviewed(work) or work.preferred else project.batch.candidate

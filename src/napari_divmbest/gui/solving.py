@@ -1,5 +1,6 @@
 """When to solve, and what to do with the answers."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -14,6 +15,7 @@ from ..io.project.packed import Packed
 from .editor import Editor
 from .encoding import Encoder
 from .loaded_region import LoadedRegion
+from .object_counter import census_of
 from .painting import need_canvas
 from .predictor import Predictor
 from .regions import plane_in_view
@@ -24,9 +26,7 @@ from .state.corrections import corrected_answer, corrected_strokes
 from .state.objects import are_those_of, for_background, object_candidates
 
 if TYPE_CHECKING:
-    from ..io.project.records import Candidates
     from ..segmentation import Segmentation
-    from .state.objects_census import Census
 
 
 class Solver(QObject):
@@ -41,6 +41,7 @@ class Solver(QObject):
         self.predictor = Predictor(editor, self)
         self.encoder = Encoder(editor, self, self.segment)
         self._slid_to: float | None = None
+        self._waiting: str | None = None  # an image to segment as soon as it has been read
         self._task: object = None
         self._has_left = Event()  # ends the warm-up for that task
         self._asked = self.project.work.strokes, self.project.settings
@@ -70,6 +71,7 @@ class Solver(QObject):
         """What the Segment button does."""
         self.predictor.allow()
         self.encoder.allow()
+        self._waiting = self.project.shown if self.editor.images.is_reading else None
         if self.editor.images.source is not None and self.editor.stray is None:
             need_canvas(self.editor)
         if self.has_evidence and not self.needs_region:
@@ -92,7 +94,9 @@ class Solver(QObject):
                 self.runner.cancel()
                 self._has_left.set()
                 self._task, self.region, self._has_left = task, None, Event()
-                if task:
+                if task and self._waiting == work.id and self.has_evidence:
+                    self.segment()
+                elif task:
                     self._warm_up()
             elif task and model is not self.project.batch.model:
                 if self.predictor.applies and self.is_stale and self.has_evidence:
@@ -157,32 +161,28 @@ class Solver(QObject):
         return solve
 
     def _solve(self, *, preview: bool) -> None:
+        """Numbering objects and making their edits again are slow too, and so part of the solve."""
         self.runner.cancel()
-        if self.predictor.applies:
-            self.runner.start("Segmenting", self._solving(preview=False), self.predictor.take)
-        elif self.project.settings.objects:
-            self._solve_objects()
-        else:
-            self.runner.start("Segmenting", self._solving(preview=preview), self.project.set_result)
-        self.editor.candidate_layers.reserve(self.project.settings.m)
+        project, work, counter = self.project, self.project.work, self.editor.counter
+        take = self.predictor.take if self.predictor.applies else project.set_result
+        solve = self._solving(preview=preview and not project.settings.objects)
+        scene = counter.scene
+
+        def finish(run: Run) -> Callable[[], None]:
+            if not (result := solve(run)).separation:
+                return partial(take, result)
+            objects = object_candidates(result, work)
+            census = census_of(replace(work, candidates=objects, current=0), scene)
+
+            def show() -> None:
+                counter.census = census
+                take(result, objects)
+
+            return show
+
+        self.runner.start("Segmenting", finish, lambda show: show())
+        self.editor.candidate_layers.reserve(project.settings.m)
         self.editor.sync_soon()
-
-    def _solve_objects(self) -> None:
-        """Numbering them and making the edits again are slow too, and so part of the solve."""
-        work, counter = self.project.work, self.editor.counter
-        solve, scene = self._solving(preview=False), counter.scene
-
-        def count(run: Run) -> tuple["Candidates", "Census"]:
-            from .state.objects_census import Census
-
-            candidates = object_candidates(solve(run), work)
-            return candidates, Census(replace(work, candidates=candidates, current=0), scene)
-
-        def done(found: tuple["Candidates", "Census"]) -> None:
-            candidates, counter.census = found
-            self.project.set_candidates(candidates)
-
-        self.runner.start("Segmenting", count, done)
 
     def slide_diversity(self, value: float) -> None:
         """Follow the slider without solving. Positions that pass during an update are skipped."""

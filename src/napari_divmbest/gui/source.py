@@ -32,6 +32,7 @@ from .layers import (
 COMFORTABLE_PIXELS = 2**23
 # A scribble layer covers its whole level up to this size, and only the region beyond it.
 LARGEST_CANVAS = 2**27
+_MOST_AT_ONCE = 2**20
 _XYZ = [2, 1, 0, 3]  # among depth, rows, columns and a homogeneous coordinate
 _COLOURS = ("red", "green", "blue", "opacity")
 
@@ -313,6 +314,11 @@ class Canvas:
         moved = np.zeros(self.shape, labels.dtype)
         moved[np.ix_(*here)] = labels[np.ix_(*there)]
         return moved
+
+
+def takes_turns(size: int) -> bool:
+    """Whether so many pixels are shown in steps, between which the window handles its events."""
+    return size > _MOST_AT_ONCE
 
 
 def is_too_large(scribbles: Labels) -> bool:

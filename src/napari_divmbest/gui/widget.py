@@ -309,6 +309,6 @@ class DiverseSegmentation(QWidget):
 
     @property
     def is_busy(self) -> bool:
-        adding = self.editor.candidate_layers.is_adding
+        adding = self.editor.is_adding
         unasked = self.job.reader, self.editor.counter.runner  # Cancel leaves these alone.
         return adding or any(runner.runs for runner in (*self._runners, *unasked))

@@ -94,7 +94,7 @@ class Marks:
 
     def write(self, labels: Array) -> Array:
         """Put the marks into `labels`, which has their `shape`, and return it."""
-        labels.flat[self.indices] = self.values
+        labels.put(self.indices, self.values)
         return labels
 
     def only(self, indices: Array) -> "Marks":

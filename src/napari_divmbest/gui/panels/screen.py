@@ -25,6 +25,7 @@ class RemovalGuard(QObject):
         super().__init__(screen)
         self._screen = screen
         viewer.layers.events.removing.connect(self._make_current)
+        viewer.layers.events.end_batch.connect(self._make_current, position="first")
 
     def _make_current(self, _: object) -> None:
         self._screen.makeCurrent()

@@ -68,11 +68,11 @@ def uncorrected(work: Work) -> Work:
 
 def with_edits(work: Work, given: Version, painted: Array) -> Work:
     """Keep whatever the user changed in a candidate that was shown as `given`."""
-    expected = replace(given, edits=NO_MARKS).write(np.zeros(painted.shape, painted.dtype))
-    changes = Marks.where(painted != given.edits.write(expected.copy()), painted)
-    if not changes:
+    expected = np.empty(painted.shape, painted.dtype)
+    if not (changes := Marks.where(painted != given.write(expected), painted)):
         return work
-    undone = changes.indices[expected.flat[changes.indices] == changes.values]
+    unedited = replace(given, edits=NO_MARKS).write(expected)
+    undone = changes.indices[unedited.take(changes.indices) == changes.values]
     return replace(work, edits=work.edits.updated(changes).without(undone))
 
 

@@ -271,9 +271,10 @@ class Project:
             picks={},
         )
 
-    def set_result(self, result: "Segmentation") -> None:
+    def set_result(self, result: "Segmentation", objects: Candidates | None = None) -> None:
+        """`objects` are its `object_candidates`, if those have been made already."""
         if result.separation:
-            self.set_candidates(object_candidates(result, self.work))
+            self.set_candidates(objects or object_candidates(result, self.work))
             return
         picked = self.work.picks.get(_checksum(self.work.strokes))
         if picked or result.mended is not None:  # The first is what was picked before, corrected.

@@ -134,13 +134,15 @@ class Pixels:
             self.copy = copy
         self.is_stored = self.levels is levels
 
-    def open(self) -> bool:
-        """Fill `levels`, and say whether they are still what was stored."""
+    def read(self) -> tuple[list[Any], bool]:
+        """The levels, and whether they are still what was stored. This changes nothing."""
+        return ([level.array.copy() for level in self.copy], True) if self.copy else self._find()
+
+    def open(self, read: tuple[list[Any], bool] | None = None) -> bool:
+        """Fill `levels`, from an earlier `read` if given. Say whether they are what was stored."""
         self._is_closed, is_same = False, True
-        if self.levels is None and self.copy:
-            self.levels, self.is_stored = [level.array.copy() for level in self.copy], True
-        elif self.levels is None:
-            self.levels, is_same = self._find()
+        if self.levels is None:
+            self.levels, is_same = read or self.read()
             self.is_stored = is_same
         return is_same
 

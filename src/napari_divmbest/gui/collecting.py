@@ -1,0 +1,28 @@
+"""Keeping Python's garbage collector from holding the window."""
+
+import gc
+from typing import Any
+from weakref import WeakSet
+
+from napari import Viewer
+from qtpy.QtCore import QObject
+
+
+class Freezer(QObject):
+    """Has the collector pass over the objects that exist now: napari's and its libraries'.
+
+    Going through them takes 0.2 s, in which no thread runs, and napari has that done whenever a
+    layer is removed. This ends when the window or one of its present layers goes, to free that.
+    """
+
+    def __init__(self, viewer: Viewer, window: QObject) -> None:
+        super().__init__(window)
+        self._layers = WeakSet(viewer.layers)
+        gc.collect()
+        gc.freeze()
+        viewer.layers.events.removing.connect(self._on_removing)
+        window.destroyed.connect(lambda: gc.unfreeze())
+
+    def _on_removing(self, event: Any) -> None:
+        if event.source[event.index] in self._layers:
+            gc.unfreeze()
