@@ -70,13 +70,9 @@ def opening(dock, image, scribbles):
     tifffile.imwrite("image.tif", tiled(image), compression="lzw")
     yield "Open an image", partial(editor.intake.open_file, Path("image.tif"))
     strokes = np.pad(scribbles, [(0, SIDE - side) for side in scribbles.shape])
-
-    def segment():
-        dock.solver.segment()
-
     dock.viewer.add_labels(strokes, name="scribbles")
     settle(dock)
-    yield "First Segment", segment
+    yield "First Segment", dock.solver.segment
 
 
 def region(dock):
@@ -128,7 +124,6 @@ def counting(dock):
     yield from opening(dock, *samples.nuclei()[:2])
     rows = editor.counter.tally.rows()
     centres = np.transpose([rows["y"], rows["x"]])
-    print(f"({len(centres):,} objects)")
     yield "Split", partial(tools.use, "split", centres[10] + [(-30, 0), (30, 0)])
     yield "Join", partial(tools.use, "join", centres[10] + [(0, -3), (0, 3)])
     yield "Delete", partial(tools.use, "delete", centres[20:21])

@@ -1,18 +1,15 @@
-"""The time of everything around a solve: start-up, files, batches and the widget's buttons.
+"""The time of everything around a solve: start-up, files and batches.
 
     python benchmarks/interfaces.py files
     python benchmarks/interfaces.py commands
-    xvfb-run -a python benchmarks/interfaces.py widget
 
 The input is the micrograph sample (512x512, RGB), by itself and tiled.
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
-import time
 import timeit
 from contextlib import chdir
 from functools import partial
@@ -106,7 +103,7 @@ def files():
     for count in (1, 8):
         for what, *actions in file_jobs(count, result):
             rows.setdefault(what, []).extend(map(best, actions))
-    print("| Milliseconds | 512x512 | library | 4096x4096 | library |")
+    print("| Milliseconds | 512x512 | Library | 4096x4096 | Library |\n" + "|---" * 5 + "|")
     for what, seconds in rows.items():
         show(what, *seconds)
 
@@ -119,7 +116,7 @@ def commands():
         return partial(subprocess.run, command, check=True, capture_output=True)
 
     divmbest = partial(run, "-m", "napari_divmbest")
-    print("| Milliseconds | command line | Python, already running |")
+    print("| Milliseconds | Command line | Python, already running |\n|---|---|---|")
     show("Python's own start", best(run("-c", "")))
     show("--help", best(divmbest("--help")))
     for count in (1, 4):
@@ -137,70 +134,8 @@ def commands():
     show(f"apply to {FOLDER_SIZE} files", *(best(way, 2) for way in ways))
 
 
-def widget():
-    import napari
-    from qtpy.QtCore import QTimer
-    from widget import pause, settle
-
-    from napari_divmbest.gui.accepting import AcceptAs, accept, undo
-    from napari_divmbest.gui.app import show_widget
-    from napari_divmbest.gui.results import export_labels, export_table
-    from napari_divmbest.gui.saving import save_project
-
-    os.environ["DIVMBEST_RECOVERY"] = str(Path("recovery").resolve())
-    viewer, rows = napari.Viewer(), {}
-    dock, ticks, timer = show_widget(viewer), [], QTimer()
-    editor, project = dock.editor, dock.editor.project
-    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
-    timer.start(10)
-
-    def step(what, action, *arguments):
-        pause(300)
-        ticks[:] = [time.perf_counter()]
-        action(*arguments)
-        settle(dock, 5)
-        ticks.append(time.perf_counter())
-        rows.setdefault(what, []).extend([ticks[-1] - ticks[0], np.diff(ticks).max()])
-
-    fill_folder()
-    for count in (1, 4):
-        viewer.layers.clear()
-        editor.open_project(None)
-        tifffile.imwrite("image.tif", tiled(IMAGE, count), compression="lzw")
-        step("open an image", editor.intake.open_file, Path("image.tif"))
-        viewer.add_labels(tiled(SCRIBBLES, count), name="scribbles")
-        step("first Segment", dock.candidates.segment.click)
-        step("next candidate", dock.candidates.next.click)
-        step("start mixing", dock.mixing.mix.click)
-        step("mix a region", dock.comparison.mix_at, project.work.candidates.result.next_stroke)
-        dock.mixing.mix.click()
-        step("accept as classes", accept, editor, AcceptAs.CLASSES)
-        step("accept as instances", accept, editor, AcceptAs.INSTANCES)
-        objects = project.work.accepted("accepted objects")
-        step("measure into CSV", export_table, editor, objects, Path("table.csv"))
-        step("export labels", export_labels, editor, objects, Path("labels.tif"))
-        step("save the project", save_project, editor, Path("work.divmbest"))
-        if count == 1:
-            dock.job.add([Path("folder")])
-            settle(dock, 5)
-            step("teach, and run the folder", partial(dock.job.run, teach=True))
-        step("undo an accept", undo, editor)
-        step("accept as one object", accept, editor, AcceptAs.OBJECT)
-        viewer.layers.clear()
-        step(
-            "open the project, and solve",
-            partial(viewer.open, plugin="napari-divmbest"),
-            "work.divmbest",
-        )
-        assert project.work.candidates.result, dock.banner.hint.text()
-    print("| Milliseconds | 512x512 | longest pause | 2048x2048 | longest pause |")
-    for what, seconds in rows.items():
-        show(what, *seconds)
-    viewer.close()
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (files, commands, widget)}
+    parts = {part.__name__: part for part in (files, commands)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=parts)
     with tempfile.TemporaryDirectory() as folder, chdir(folder):

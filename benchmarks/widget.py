@@ -56,7 +56,7 @@ def endurance(widget, strokes):
     """Paint, erase and undo at random moments, mostly without waiting for the solve."""
     image, layer = widget.viewer.open_sample("napari-divmbest", "micrograph")
     random, given = np.random.default_rng(0), layer.data.copy()
-    print("strokes  memory MB")
+    print("| Strokes | Memory, MB |\n|---|---|")
     for count in range(1, strokes + 1):
         draw(layer, random.choice([0, 1, 2]), random.integers(0, len(given) - 12, 2))
         pause(int(random.exponential(60)))
@@ -73,8 +73,8 @@ def endurance(widget, strokes):
             shown = [slot.layer.data for slot in widget.editor.candidate_layers.in_use]
             assert np.array_equal(shown, wanted), "the candidates are stale"
             gc.collect()
-            print(f"{count:7}  {psutil.Process().memory_info().rss / 1e6:9.0f}", flush=True)
-    print("Every check equalled a fresh segment().")
+            print(f"| {count} | {psutil.Process().memory_info().rss / 1e6:.0f} |", flush=True)
+    print("\nEvery check equalled a fresh segment().")
 
 
 def main():
