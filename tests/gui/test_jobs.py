@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 import tifffile
 from gui.scenes import BRIGHT, cells
-from gui.test_folder import painted, plate, ran, table  # noqa: F401
+from gui.test_folder import NAMES, painted, plate, ran, table  # noqa: F401
 from gui.test_project import drop, save
 from qtpy.QtCore import QRect, Qt
-from qtpy.QtWidgets import QLabel, QPushButton
+from qtpy.QtWidgets import QFileDialog, QLabel, QPushButton
 
 from napari_divmbest.gui.folder.sample import field
+from napari_divmbest.gui.panels.parts import Panel
 
 # ruff: noqa: F811
 
@@ -185,3 +186,55 @@ def test_restoring_the_defaults_stays_in_the_job(user):
     user.unfold("Settings")
     user.press("Restore defaults")
     assert (job(user), user.project.settings.m) == (COUNT, 5)
+
+
+def test_samples_teach_no_other_folder(user, plate, tmp_path):
+    user.press("Try a sample")
+    user.choose_job(FOLDER)
+    with patch("napari_divmbest.gui.folder.sample.user_cache_path", return_value=tmp_path):
+        user.press("Try a sample folder")
+        assert len(user.listed) == 12
+        assert "micrograph" not in user.viewer.layers
+        user.add_folder(plate)
+    assert (job(user), list(user.listed)) == (FOLDER, NAMES)
+    assert (user.project.batch.root, user.project.batch.pattern) == (plate, "")
+
+    user.viewer.open_sample("napari-divmbest", "micrograph")
+    user.add_folder(plate)
+    assert user.listed["micrograph"].startswith("excluded")
+
+
+def test_the_sample_folder_puts_own_work_aside_only_after_a_yes(painted, tmp_path):
+    user, strokes = painted, painted.project.work.strokes
+    for answer, count in (False, len(NAMES)), (True, 12):
+        with (
+            patch("napari_divmbest.gui.folder.sample.user_cache_path", return_value=tmp_path),
+            patch.object(Panel, "confirm", return_value=answer),
+        ):
+            user.use_menu(user.widget.folder.more, "Try the sample folder")
+        assert len(user.listed) == count
+    user.press("Restore")
+    assert user.project.work.strokes == strokes
+
+
+def test_a_class_can_be_the_border_between_objects(solved):
+    solved.choose_job(COUNT)
+    solved.press("Add a border class")
+    assert (solved.project.settings.border, solved.project.classes.names[3]) == (3, "border")
+    assert not solved.widget.classes.border.isVisible()
+    for text, border in ("Stop using as the border", 0), ("Use as the border", 3):
+        solved.use_menu(solved.widget.classes.rows[3].more, text)
+        assert solved.project.settings.border == border
+
+
+def test_open_takes_an_image_or_a_project(user, plate, tmp_path):
+    def choose(text, path):
+        with patch.object(QFileDialog, "getOpenFileName", return_value=(str(path), "")):
+            user.use_menu(user.widget.opening.open, text)
+
+    choose("An image…", plate / NAMES[0])
+    path = save(user, tmp_path / "work.divmbest")
+    choose("An image…", plate / NAMES[1])
+    assert user.project.work.file == plate / NAMES[1]
+    choose("A project…", path)
+    assert (user.editor.project_file, user.project.work.file) == (path, plate / NAMES[0])

@@ -15,6 +15,12 @@ class AcceptAs(Enum):
     INSTANCES = "as separate instances"
 
 
+def can_accept(editor: Editor) -> bool:
+    """Whether the candidate on show is that of the present strokes, settings and filters."""
+    candidates = editor.project.work.candidates
+    return candidates is not None and not candidates.is_stale and editor.counter.is_settled
+
+
 def accept(editor: Editor, how: AcceptAs) -> None:
     """Classes and objects go to two layers, so that one kind never overwrites the other."""
     project, work = editor.project, editor.project.work

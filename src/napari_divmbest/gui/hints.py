@@ -4,7 +4,8 @@ from dataclasses import replace
 from functools import partial
 
 from ..segmentation.axes import ROLES
-from . import PLUGIN, file_choices
+from . import file_choices, practice
+from .accepting import can_accept
 from .comparing import Comparison
 from .editor import Editor, Message
 from .painting import brush_class, new_scribbles, use_current_view
@@ -13,16 +14,6 @@ from .source import is_too_large
 from .state.classes import MOST_CLASSES
 from .state.objects import has_objects
 from .state.review import accepted_of
-
-
-def is_final(editor: Editor) -> bool:
-    """Whether the candidate on show is that of the present strokes, settings and filters."""
-    candidates = editor.project.work.candidates
-    return candidates is not None and not candidates.is_stale and editor.counter.is_settled
-
-
-def open_sample(editor: Editor) -> None:
-    editor.viewer.open_sample(PLUGIN, "nuclei" if editor.project.settings.objects else "micrograph")
 
 
 def next_step(editor: Editor, solver: Solver, comparison: Comparison) -> Message:
@@ -45,9 +36,11 @@ def next_step(editor: Editor, solver: Solver, comparison: Comparison) -> Message
         among = images.stated.among
         notes.append(f"Its file holds {among} images: choose one under Image setup, or add all.")
         offer = f"Add all {among} to the list", partial(file_choices.add_all, editor)
+    if _is_other_jobs_sample(editor):
+        offer = "Try this job's sample", partial(practice.open_sample, editor)
     notes += [] if counts else file_choices.notes(editor)
     step = _step(editor, solver, comparison)
-    if is_final(editor) and work.candidates and work.candidates.result and not has_objects(work):
+    if can_accept(editor) and work.candidates and work.candidates.result and not has_objects(work):
         notes += work.candidates.result.notes
     if work.box and len(work.strokes.within(work.shape, work.region)) < len(work.strokes):
         notes.append("Strokes outside the region are ignored.")
@@ -61,7 +54,10 @@ def _step(editor: Editor, solver: Solver, comparison: Comparison) -> str:
     is_counting = project.settings.objects
     verb = "Count" if is_counting else "Segment"
     if not solver.has_evidence:
-        return _what_to_paint(editor)
+        is_next = not (work.strokes or project.batch.is_open) and any(
+            one.strokes and one.files for one in project.images.values()
+        )
+        return _what_to_paint(editor) + " Or let Run a folder reuse your earlier strokes." * is_next
     if solver.is_stale and solver.runner.runs:
         return f"{verb}ing… You can go on painting."
     if work.candidates is None:
@@ -70,8 +66,8 @@ def _step(editor: Editor, solver: Solver, comparison: Comparison) -> str:
         return f"These candidates are out of date. Press {verb}."
     if comparison.is_mixing:
         return "Click a pink region to cycle just that region through the candidates."
-    if is_counting and not has_objects(work):
-        return "The folder's model does not count. Tick Count objects there, and teach again."
+    if is_counting != has_objects(work):
+        return "The folder was taught for the other job. Change its Count objects, and teach again."
     if is_counting:
         return (
             "Click the picture that counts best. If many objects are wrong, paint on one; "
@@ -85,21 +81,31 @@ def _step(editor: Editor, solver: Solver, comparison: Comparison) -> str:
     )
 
 
+def _is_other_jobs_sample(editor: Editor) -> bool:
+    project, due = editor.project, practice.due_sample(editor)
+    shown = practice.sample_of(editor, project.work)
+    if project.batch.is_open or shown is None or "nuclei" not in (shown, due):
+        return False
+    return due not in (practice.sample_of(editor, work) for work in project.images.values())
+
+
+def class_to_paint(editor: Editor) -> int:
+    """One that lacks strokes: the one in hand, or else an object, which the user is after."""
+    project, in_hand = editor.project, brush_class(editor)
+    painted, background = project.stroke_counts, project.classes.background
+    return min(project.classes.known, key=lambda v: (v in painted, v != in_hand, v == background))
+
+
 def _what_to_paint(editor: Editor) -> str:
-    """The objects come first, as they are what the user is after."""
     project, classes = editor.project, editor.project.classes
-    unpainted = [one for one in classes.known.values() if one.value not in project.stroke_counts]
-    if not unpainted:
-        return "Paint a stroke of each class."
-    in_hand = [one for one in unpainted if one.value == brush_class(editor)]
-    due = min(in_hand or unpainted, key=lambda one: one.value == classes.background)
+    due = classes.known[class_to_paint(editor)]
     if due.value == classes.background and project.settings.objects:
         where = "between the objects, close to them too. With no gaps, follow their walls"
     elif due.value == classes.background:
         where = "on what you do not want"
     else:
         where = "inside each of a few objects" if project.settings.objects else "on what you want"
-    if in_hand:
+    if due.value == brush_class(editor):
         return f"Hold the mouse button down on the image, and draw a stroke {where}."
     return f'Click Paint beside "{due.name}", and draw a stroke {where}.'
 
@@ -112,7 +118,7 @@ def _obstacle(editor: Editor, solver: Solver) -> Message | None:
         return Message("Choose an image from the list, or drag another into the window.")
     if images.source is None:
         text = "Drag an image into the window, or press Open."
-        return Message(text, offer=("Try a sample", partial(open_sample, editor)))
+        return Message(text, offer=("Try a sample", partial(practice.open_sample, editor)))
     unmatched = editor.labels.scribbles if editor.canvas is None else None
     if (layer := unmatched or (None if work.strokes else editor.stray)) is not None:
         shape = images.source.canvas(0).grid.layer_shape

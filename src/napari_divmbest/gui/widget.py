@@ -15,7 +15,6 @@ from .accepting import AcceptAs, accept
 from .applying import Applier
 from .comparing import Comparison
 from .editor import Editor, Message
-from .folder import hints as folder_hints
 from .folder.job import FolderJob
 from .hints import next_step
 from .object_tracks import TracksLayer
@@ -32,7 +31,7 @@ from .panels.objects import MeasureStep
 from .panels.objects_editing import EditStep
 from .panels.objects_filter import FilterStep
 from .panels.opening import OpenStep
-from .panels.parts import add, column
+from .panels.parts import add, column, mark
 from .panels.recovery import RecoveryPanel
 from .panels.regions import KeepStep, MixStep
 from .panels.results import ResultsPanel
@@ -42,7 +41,6 @@ from .runner import Runner, cancel_runs
 from .saving import name_beside_image, save_project
 from .solving import Solver
 from .state.jobs import Job, JobSwitch, job_of
-from .state.review import State, accepted_of
 
 _KEYS = {",": -1, ".": 1}
 
@@ -92,7 +90,7 @@ class DiverseSegmentation(QWidget):
         self.banner, self.recovery = Banner(editor, self._cancel), RecoveryPanel(editor)
         self.image, self.settings = ImagePanel(editor), SettingsPanel(editor, solver)
         self.results = ResultsPanel(editor, self.applier)
-        self.opening, self.classes = OpenStep(editor), PaintStep(editor, self.switch)
+        self.opening, self.classes = OpenStep(editor), PaintStep(solver, self.switch)
         self.candidates = PickStep(editor, solver, comparison)
         self.mixing = MixStep(editor, comparison)
         self.keeping = KeepStep(
@@ -228,9 +226,7 @@ class DiverseSegmentation(QWidget):
 
     def _next_step(self) -> Message:
         step = next_step(self.editor, self.solver, self.comparison)
-        if self.editor.project.batch.is_open:
-            return folder_hints.next_step(self.job, self.solver, step)
-        return step
+        return self.folder.next_step(step) if self.editor.project.batch.is_open else step
 
     def _accept(self, how: AcceptAs) -> None:
         accept(self.editor, how)
@@ -266,42 +262,13 @@ class DiverseSegmentation(QWidget):
             return [*first, self.editing, self.filters, self.objects]
         return [*first, self.mixing, self.keeping]
 
-    def _due(self, job: Job) -> QWidget:
-        """The button that is likeliest to be pressed next, or else the step."""
-        editor, work = self.editor, self.editor.project.work
-        if job is Job.FOLDER:
-            return self._due_in_folder()
-        if editor.images.source is None:
-            return self.opening.open
-        if editor.candidate_layers.is_veiled and accepted_of(work) and job is Job.REGION:
-            return self.keeping.export
-        if not self.solver.has_evidence:
-            return self.classes
-        if self.solver.is_stale:
-            return self.candidates if self.solver.runner.runs else self.candidates.segment
-        return self.objects.export_table if job is Job.COUNT else self.keeping.accept
-
-    def _due_in_folder(self) -> QWidget:
-        project, folder = self.editor.project, self.folder
-        if folder_hints.lacks_images(project):
-            return folder.add
-        if project.batch.model is None:
-            return (
-                self.teaching.teach
-                if self.solver.has_evidence and folder.can_teach
-                else self.classes
-            )
-        if not self.teaching.resume.isHidden():
-            return self.teaching.resume
-        state = project.shown and self.job.state_of(project.shown)
-        is_open = state in (State.PREDICTED, State.TAUGHT) and folder.counts[State.PREDICTED]
-        return self.checking.accept if is_open else self.tables.make
-
     def _show_status(self) -> None:
         job, long = job_of(self.editor.project), self.applier.runner.runs or self.job.runner.runs
         self.tabs.setCurrentIndex(list(Job).index(job))
         self.steps.show_only(self._steps_of(job))
-        self.steps.stress(self._due(job))
+        self.steps.stress_the_next()
+        is_unsure = self.editor.images.doubt is not None or self.solver.needs_region
+        mark(self.drawers.folds["Image setup"], "due", is_unsure)
         self.banner.show_message(Message(long[0].text) if long else self._next_step())
         self.banner.show_progress([run for runner in self._runners for run in runner.runs])
         if self.is_busy:

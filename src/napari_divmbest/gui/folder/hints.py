@@ -1,22 +1,26 @@
 """What the user should do next with a folder."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from ..editor import Message
 from ..solving import Solver
 from ..state.objects import has_objects
 from ..state.project import Project
-from ..state.review import State, is_reviewed
+from ..state.review import State, address_of, is_reviewed
 from .job import FolderJob
 
 
 def lacks_images(project: Project) -> bool:
-    """One image that was opened for another job is no folder yet."""
-    is_begun = project.batch.root is not None or project.batch.model is not None
-    return len(project.images) < (1 if is_begun else 2)
+    """An image or a sample that was opened for another job is no folder yet."""
+    if project.batch.root is not None or project.batch.model is not None:
+        return not project.images
+    return sum(address_of(work) is not None for work in project.images.values()) < 2
 
 
-def next_step(job: FolderJob, solver: Solver, usual: Message) -> Message:
+def next_step(
+    job: FolderJob, solver: Solver, usual: Message, try_sample: Callable[[], object]
+) -> Message:
     """`usual` is the step for one image, which holds while that has a problem or lacks strokes."""
     editor, project, work = job.editor, job.project, job.project.work
     if editor.message is not None and (editor.message.is_problem or not usual.is_problem):
@@ -24,7 +28,7 @@ def next_step(job: FolderJob, solver: Solver, usual: Message) -> Message:
     if lacks_images(project):
         return Message(
             "Press Add folder, and choose a folder of images.",
-            offer=("Try a sample folder", job.add_sample),
+            offer=("Try a sample folder", try_sample),
         )
     state, outcome = job.state_of(work.id) if work.id else None, job.outcomes.get(work.id)
     if state is State.EXCLUDED:
@@ -36,8 +40,10 @@ def next_step(job: FolderJob, solver: Solver, usual: Message) -> Message:
         return usual
     if solver.is_stale and solver.has_evidence and not solver.runner.runs:
         return Message("This image is not up to date.", offer=("Segment it", solver.segment))
+    taught = sum(is_reviewed(one) and not one.is_excluded for one in project.images.values())
     if work.candidates is None:
-        return usual
+        may_teach = taught and not work.strokes and project.batch.model is None
+        return Message(f"{usual.text} Or press Teach and run.") if may_teach else usual
     if state is State.ACCEPTED and not is_reviewed(work):
         return Message(
             "The results hold labels of this image that were accepted elsewhere. The model's "
@@ -49,9 +55,12 @@ def next_step(job: FolderJob, solver: Solver, usual: Message) -> Message:
     if model and replace(project.settings, reading=model.settings.reading) != model.settings:
         return Message("The settings have changed since the model was taught. Teach again.")
     if project.batch.model is None and is_reviewed(work):
-        step = "Paint until this image is right. Do one more, then press Teach and run."
-        return Message(step + " To count things, tick Count objects." * (not has_objects(work)))
-    step = "Right? Accept it (key 0). Wrong? Try the . key, or paint on the mistake."
+        then = "press Teach and run" if taught > 1 else "do one more of the list, or Teach and run"
+        counting = " To count things, tick Count objects." * (not has_objects(work))
+        return Message(f"Paint on any mistake. Then {then}.{counting}")
+    step = (
+        "If it is right, accept it (key 0). If not, try another candidate, or paint on the mistake."
+    )
     if model and set(model.classes.tolist()) <= {*project.stroke_counts, model.settings.border}:
         return Message(step, offer=("Use only my strokes here", solver.segment_without_model))
     return Message(step)

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 from platformdirs import user_cache_path
-from skimage import draw, filters
 
 from ...arrays import Array
 from ...outputs import atomic_path
@@ -21,6 +20,8 @@ _OUT_OF_FOCUS = "treated_C05"
 
 def field(name: str) -> tuple[Array, Array]:
     """One well's image, and its nuclei, numbered. Exposure and lighting vary."""
+    from skimage import draw, filters  # slow to import
+
     random = np.random.default_rng(list(_WELLS).index(name))
     (count, radius), nuclei = _WELLS[name], np.zeros((_SIDE, _SIDE), np.int32)
     centres = np.empty((0, 2))
@@ -36,11 +37,15 @@ def field(name: str) -> tuple[Array, Array]:
     return (100 + random.poisson(light)).astype(np.uint16), nuclei
 
 
+def sample_folder() -> Path:
+    return user_cache_path("napari-divmbest", appauthor=False) / "sample plate"
+
+
 def write_sample(folder: Path | None = None) -> Path:
     """By default into the user's cache."""
     import tifffile
 
-    folder = folder or user_cache_path("napari-divmbest", appauthor=False) / "sample plate"
+    folder = folder or sample_folder()
     folder.mkdir(parents=True, exist_ok=True)
     for name in _WELLS:
         if not (path := folder / f"{name}.tif").exists():

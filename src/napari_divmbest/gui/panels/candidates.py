@@ -87,6 +87,11 @@ class PickStep(Step):
         self.disagreement.setChecked(self.comparison.shows_disagreement)
         self.outline.setChecked(self.editor.candidate_layers.outline)
 
+    def due(self) -> QWidget | None:
+        if not self.solver.is_stale:
+            return None
+        return self if self.solver.runner.runs else self.segment
+
     def _spread(self) -> Spread | None:
         editor, region, work = self.editor, self.solver.region, self.project.work
         canvas, candidates, slots = editor.canvas, work.candidates, editor.candidate_layers.in_use

@@ -7,11 +7,13 @@ from pathlib import Path
 from napari.layers import Points, Shapes
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor, QIcon, QPainter, QPixmap
-from qtpy.QtWidgets import QColorDialog, QFileDialog, QLineEdit, QMenu, QSizePolicy
+from qtpy.QtWidgets import QColorDialog, QFileDialog, QLineEdit, QMenu, QSizePolicy, QWidget
 
 from ...io.drawings import DRAWING_SUFFIXES
 from .. import importing, painting
 from ..editor import Editor
+from ..hints import class_to_paint
+from ..solving import Solver
 from ..state.jobs import JobSwitch
 from .parts import Panel, add, label, row, scrolling
 from .steps import Step
@@ -101,8 +103,9 @@ class ClassRow(Panel):
 class PaintStep(Step):
     """Many classes scroll among themselves, so that they push no step off the screen."""
 
-    def __init__(self, editor: Editor, switch: JobSwitch) -> None:
-        super().__init__(editor, "Paint")
+    def __init__(self, solver: Solver, switch: JobSwitch) -> None:
+        super().__init__(editor := solver.editor, "Paint")
+        self.solver = solver
         self.rows: dict[int, ClassRow] = {}
         self._list = Panel(editor)
         self._scroller = scrolling(self._list)
@@ -154,6 +157,12 @@ class PaintStep(Step):
         self.objects.setChecked(settings.objects)
         self.border.setVisible(may_add := settings.objects and settings.border not in classes)
         self._merging.setVisible(may_add and self.objects.isHidden())
+
+    def due(self) -> QWidget | None:
+        if self.solver.has_evidence:
+            return None
+        line = self.rows.get(class_to_paint(self.editor))
+        return line.paint if line else self
 
     def _add_border(self) -> None:
         project = self.project

@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from qtpy.QtCore import QModelIndex, Signal
-from qtpy.QtWidgets import QFileDialog, QMenu
+from qtpy.QtWidgets import QFileDialog, QMenu, QWidget
 
+from .. import practice
 from ..comparing import Comparison
+from ..editor import Message
+from ..folder import hints
 from ..folder.job import FolderJob, show_file
 from ..solving import Solver
 from ..state.review import State
@@ -58,6 +61,12 @@ class FolderStep(Step):
     @property
     def can_teach(self) -> bool:
         return bool(self.counts[State.TAUGHT] or self.counts[State.ACCEPTED])
+
+    def due(self) -> QWidget | None:
+        return self.add if hints.lacks_images(self.project) else None
+
+    def next_step(self, usual: Message) -> Message:
+        return hints.next_step(self.job, self.solver, usual, self._try_sample)
 
     def step(self, by: int) -> None:
         order, shown = self.rows.order, self.project.shown
@@ -116,16 +125,28 @@ class FolderStep(Step):
 
     def _add_folder(self) -> None:
         if folder := self.ask_for_folder("The folder or plate of images", self._nearby):
+            practice.leave_samples(self.editor)
             self.job.add([folder])
 
     def _add_files(self) -> None:
         if files := QFileDialog.getOpenFileNames(self, "The images", str(self._nearby))[0]:
+            practice.leave_samples(self.editor)
             self.job.add(list(map(Path, files)))
+
+    def _try_sample(self) -> None:
+        """In a project of its own, so that no other image teaches or is taught by it."""
+        editor = self.editor
+        if not practice.is_in_sample_folder(editor):
+            question = "It closes this project. Unsaved work is kept, and offered again. Go on?"
+            if practice.has_own_images(editor) and not self.confirm("The sample folder", question):
+                return
+            practice.start_new_project(editor)
+        self.job.add_sample()
 
     def _fill(self, menu: QMenu) -> None:
         batch = self.project.batch
         actions: list[tuple[str, Callable[[], object], Any]] = [
-            ("Add the sample folder", self.job.add_sample, True),
+            ("Try the sample folder", self._try_sample, True),
             ("Open a project…", self._open_project, True),
             ("Review a run of divmbest apply…", self._open_run, True),
             ("Show the results", partial(show_file, batch.output or Path()), batch.output),
@@ -143,6 +164,7 @@ class FolderStep(Step):
         question = "Its model takes the place of this project's. Your own labels stay. Go on?"
         folder = self.ask_for_folder("The folder that divmbest apply wrote", self._nearby)
         if folder and (self.project.batch.model is None or self.confirm("Review a run", question)):
+            practice.leave_samples(self.editor)
             self.job.open_run(folder)
 
     def _choose_output(self) -> None:

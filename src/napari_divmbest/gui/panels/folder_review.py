@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
-from qtpy.QtWidgets import QLineEdit
+from qtpy.QtWidgets import QLineEdit, QWidget
 
 from ...io.finding import place_of
 from ...jobs.patterns import NamePattern
-from ..accepting import AcceptAs
-from ..hints import is_final
+from ..accepting import AcceptAs, can_accept
 from ..state.objects import has_objects
 from ..state.review import State, accepted_of, address_of
 from .folder import FolderStep
@@ -36,6 +35,13 @@ class TeachStep(Step):
         self.teach.setEnabled(self.folder.can_teach)
         self.resume.setText(f"Run the other {left}")
         self.resume.setVisible(has_model and left > 0 and not (job.runner.runs or job.reader.runs))
+
+    def due(self) -> QWidget | None:
+        if self.folder.job.runner.runs:
+            return self
+        if self.project.batch.model is None:
+            return self.teach
+        return None if self.resume.isHidden() else self.resume
 
 
 class CheckStep(Step):
@@ -74,11 +80,16 @@ class CheckStep(Step):
         self.candidate.offer([(f"{k + 1} {name}", k) for k, name in enumerate(names)], work.current)
         self.outline.setChecked(self.editor.candidate_layers.outline)
         self.exclude.setChecked(work.is_excluded)
-        self.accept.setEnabled(is_final(self.editor))
+        self.accept.setEnabled(can_accept(self.editor))
         for control in (self.candidate, self.outline):
             control.setEnabled(bool(names))
         for button in (self.back, self.skip, self.exclude):
             button.setEnabled(bool(work.id))
+
+    def due(self) -> QWidget | None:
+        state = self.project.shown and self.folder.job.state_of(self.project.shown)
+        is_open = state in (State.PREDICTED, State.TAUGHT) and self.folder.counts[State.PREDICTED]
+        return self.accept if is_open else None
 
     def _accept_and_go_on(self) -> None:
         work = self.project.work
@@ -107,13 +118,14 @@ class TablesStep(Step):
         self.pattern.textEdited.connect(lambda text: self.project.change_batch(pattern=text))
         self.pattern.returnPressed.connect(self.pattern.clearFocus)
         self.preview = label(name="faint", wrap=True)
+        self.filtered = label(name="faint", wrap=True)
         self.make = self.button(
             "Make tables and report",
             "A row for each image, a row for each object, and a report, with your corrections",
             partial(folder.job.run, tables=True),
         )
         add(self.heading, self.make)
-        add(self.column, captioned("File names", self.pattern), self.preview)
+        add(self.column, captioned("File names", self.pattern), self.preview, self.filtered)
         folder.refreshed.connect(self.refresh)
 
     def refresh(self) -> None:
@@ -122,6 +134,12 @@ class TablesStep(Step):
         if self.pattern.text() != batch.pattern:
             self.pattern.setText(batch.pattern)
         self.preview.setText(self._what_the_pattern_reads())
+        columns = ", ".join(f'"{one.column}"' for one in self.project.filters)
+        self.filtered.setText(f"Filters set in the Count objects job: {columns}")
+        self.filtered.setVisible(bool(columns) and self.project.settings.objects)
+
+    def due(self) -> QWidget:
+        return self.make
 
     def _what_the_pattern_reads(self) -> str:
         batch, address = self.project.batch, address_of(self.project.work)

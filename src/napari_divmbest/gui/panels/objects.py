@@ -4,12 +4,11 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from qtpy.QtWidgets import QSizePolicy
+from qtpy.QtWidgets import QSizePolicy, QWidget
 
 from ...arrays import Array
 from ...objects import measuring
-from ..accepting import AcceptAs, undo
-from ..hints import is_final
+from ..accepting import AcceptAs, can_accept, undo
 from ..results import HeadedTable, export_shown_objects, export_shown_table
 from .objects_editing import EditStep
 from .objects_filter import FilterStep
@@ -53,7 +52,7 @@ class MeasureStep(Step):
         if not self.isVisible():
             return
         counter, tally = self.editor.counter, self.editor.counter.tally
-        is_ready = tally is not None and is_final(self.editor)
+        is_ready = tally is not None and can_accept(self.editor)
         self.accept.setEnabled(is_ready)
         self.undo.setEnabled(bool(self.project.accepts))
         for button in (self.export_table, self.export_labels):
@@ -72,6 +71,9 @@ class MeasureStep(Step):
             hidden = ("track",) if np.diff(rows["class"]).any() else ("track", "class", "inside")
             self.view.show_table(HeadedTable.of(rows, counter.scene, self.project.classes), hidden)
             self.view.select(*self._chosen)
+
+    def due(self) -> QWidget:
+        return self.export_table
 
     def _show_count(self, table: measuring.Table, kept: Array) -> None:
         numbers, tally = table.get("track", table["label"]), self.editor.counter.tally

@@ -30,7 +30,6 @@ class Histogram(QWidget):
         super().__init__()
         self.setFixedHeight(44)
         self.setCursor(Qt.CursorShape.SplitHCursor)
-        self.setToolTip("Drag in from either end to leave objects out")
         self.accent = QColor()
         self.limits: list[float | None] = [None, None]
         self.held: int | None = None
@@ -69,6 +68,7 @@ class Histogram(QWidget):
         painter.setPen(faint)
         flags, below = Qt.AlignmentFlag, QRectF(2, floor, self.width() - 4, self.height() - floor)
         painter.drawText(below, flags.AlignLeft, number_text(self._edges[0]))
+        painter.drawText(below, flags.AlignHCenter, "drag in from an end to leave some out")
         painter.drawText(below, flags.AlignRight, number_text(self._edges[-1]))
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:

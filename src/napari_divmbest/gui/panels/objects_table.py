@@ -92,6 +92,7 @@ class TableView(QTableView):
             numbers.hide()
             numbers.setDefaultSectionSize(20)
         if (titles := self.horizontalHeader()) is not None:
+            titles.setHighlightSections(False)
             titles.setResizeContentsPrecision(5)  # rows
         self.clicked.connect(self._pick)
 

@@ -4,11 +4,11 @@ from functools import partial
 from pathlib import Path
 
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QFileDialog, QMenu
+from qtpy.QtWidgets import QFileDialog, QMenu, QWidget
 
 from ...io.project import SUFFIX
 from ..editor import Editor
-from ..hints import open_sample
+from ..practice import open_sample
 from .parts import Choice, Panel, add
 from .steps import Step
 
@@ -35,6 +35,9 @@ class OpenStep(Step):
     def refresh(self) -> None:
         project = self.project
         self.image.offer([(work.name, work.id) for work in project.images.values()], project.shown)
+
+    def due(self) -> QWidget | None:
+        return self.open if self.editor.images.source is None else None
 
     def _fill_sources(self, menu: QMenu) -> None:
         self.add_action(menu, "An image…", self._open_file)

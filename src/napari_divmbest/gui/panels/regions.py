@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
-from ..accepting import AcceptAs, undo
+from qtpy.QtWidgets import QWidget
+
+from ..accepting import AcceptAs, can_accept, undo
 from ..comparing import Comparison
 from ..editor import Editor
-from ..hints import is_final
 from ..state.objects import has_objects
 from ..state.review import accepted_of
 from .parts import Choice, add, label, row
@@ -74,8 +75,12 @@ class KeepStep(Step):
 
     def refresh(self) -> None:
         work = self.project.work
-        self.accept.setEnabled(is_final(self.editor))
+        self.accept.setEnabled(can_accept(self.editor))
         self.accept_as.setEnabled(work.candidates is not None)
         self.undo.setEnabled(bool(self.project.accepts))
         self.export.setEnabled(can_export_labels(work))
         self.measure.setEnabled(bool(accepted_of(work)))
+
+    def due(self) -> QWidget:
+        is_accepted = self.editor.candidate_layers.is_veiled and accepted_of(self.project.work)
+        return self.export if is_accepted else self.accept

@@ -26,6 +26,10 @@ class Step(Panel):
     def refresh(self) -> None:
         """Bring the controls up to date."""
 
+    def due(self) -> QWidget | None:
+        """The button to press next, or the step itself while it is under way; None once done."""
+        return None
+
 
 class Steps(QWidget):
     """Holds every step once, in order, and shows those of one job."""
@@ -34,7 +38,6 @@ class Steps(QWidget):
         super().__init__()
         self.steps = steps
         self._shown: Sequence[Step] = ()
-        self._due: QWidget | None = None
         layout = column(*steps, parent=self)
         layout.setContentsMargins(0, 2, 0, 2)
         layout.setSpacing(8)
@@ -50,12 +53,9 @@ class Steps(QWidget):
             step.number.setText(str(number))
             step.show()
 
-    def stress(self, due: QWidget) -> None:
-        """`due` is the button to press next, or a step that is done on the image."""
-        if isinstance(self._due, QPushButton) and self._due is not due:
-            mark(self._due, "due", False)
-        if isinstance(due, QPushButton):
-            mark(due, "due", True)
-        self._due = due
+    def stress_the_next(self) -> None:
+        due = next(filter(None, (step.due() for step in self._shown)), None)
+        for button in self.findChildren(QPushButton):
+            mark(button, "due", button is due)
         for step in self.steps:
-            mark(step.number, "due", step is due or step.isAncestorOf(due))
+            mark(step.number, "due", due is not None and step.isAncestorOf(due))

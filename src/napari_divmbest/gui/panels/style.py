@@ -27,6 +27,9 @@ QTabBar::tab:top:selected {{
 #step, #title, #total, #heading {{ font-weight: bold; }}
 #heading {{ padding-top: 8px; }}
 #number[due="true"], QPushButton[due="true"] {{ background: {current}; }}
+ClassRow QPushButton[due="true"]:!checked, #fold[due="true"] {{
+    background: {foreground}; border: 2px solid {current}; padding: 1px 3px;
+}}
 QPushButton[due="true"]:hover {{ background: {highlight}; }}
 QPushButton[due="true"]:disabled {{ background: {foreground}; }}
 #fold {{ background: transparent; padding: 3px; text-align: left; }}
