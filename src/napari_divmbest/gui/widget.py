@@ -226,6 +226,10 @@ class DiverseSegmentation(QWidget):
 
     def _next_step(self) -> Message:
         step = next_step(self.editor, self.solver, self.comparison)
+        if self.candidates.large is not None and not step.is_problem:
+            return Message(
+                "Scroll to zoom and drag to pan. Double-click the best to go on with it."
+            )
         return self.folder.next_step(step) if self.editor.project.batch.is_open else step
 
     def _accept(self, how: AcceptAs) -> None:

@@ -149,6 +149,7 @@ class PaintStep(Step):
                 self.rows[value] = ClassRow(self.editor, value)
                 self._list.column.insertWidget(place, self.rows[value])
             self.rows[value].refresh()
+        # A new row's own height is known only once it is styled, so all get that of a button.
         gap, height = self._list.column.spacing(), self.border.sizeHint().height() + 2
         for line in self.rows.values():
             line.setFixedHeight(height)

@@ -14,7 +14,9 @@ from ..layers import OBJECT_COLOURS
 
 _GAP = 4
 _FILL = 0.4
-_SMALLEST, _SMALLEST_COMPACT = QSize(100, 44), QSize(58, 46)
+# The least widths of a tile: with its whole name, a short one, only its count, and no caption.
+_WIDE, _NARROW, _COUNTED, _BARE = 100, 58, 33, 28
+_PICTURE_HEIGHT = 46
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Gallery(QWidget):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.spread: Spread | None = None
         self.accent = QColor()
-        self._is_compact, self._smallest = False, _SMALLEST
+        self._is_compact = False
         self._zoom = 1.0
         self._centre = np.array([0.5, 0.5])
         self._pictures: list[QImage] = []
@@ -65,15 +67,15 @@ class Gallery(QWidget):
         self._redraw()
 
     def set_compact(self, compact: bool) -> None:
-        """Five small tiles in a row, which leave the room to a table."""
-        self._is_compact, self._smallest = compact, _SMALLEST_COMPACT if compact else _SMALLEST
+        """One row of small tiles, which leaves the room to a table."""
+        self._is_compact = compact
         policy = QSizePolicy.Policy
         self.setSizePolicy(policy.Expanding, policy.Fixed if compact else policy.Expanding)
 
     def sizeHint(self) -> QSize:
         """No more than two rows of the smallest pictures: more candidates share that room."""
-        rows = ceil(len(self.spread.tiles) / (5 if self._is_compact else 3)) if self.spread else 1
-        return QSize(0, min(rows, 2) * (self._smallest.height() + self._caption_height() + _GAP))
+        is_tall = not self._is_compact and self.spread is not None and len(self.spread.tiles) > 3
+        return QSize(0, (1 + is_tall) * self._row_height())
 
     def minimumSizeHint(self) -> QSize:
         return self.sizeHint()
@@ -94,7 +96,7 @@ class Gallery(QWidget):
             room = (size.height() - self._caption_height() - _GAP, size.width() - _GAP)
             return float(np.min(room / extent))
 
-        most = max(min(count, self.width() // self._smallest.width()), 1)
+        most = max(min(count, self.width() // self._least_width()), 1)
         columns = max(range(1, most + 1), key=magnification)
         width, height = cell(columns).width(), cell(columns).height()
         used = min(height, self._tallest_cell(width, extent))
@@ -110,8 +112,17 @@ class Gallery(QWidget):
         assert self.spread is not None
         return np.multiply(self.spread.tiles[0].labels.shape, self.spread.pixel_size)
 
+    def _row_height(self) -> int:
+        return _PICTURE_HEIGHT + 2 * self.fontMetrics().height() + 2 + _GAP
+
+    def _least_width(self) -> int:
+        assert self.spread is not None
+        rows, count = max(self.height() // self._row_height(), 1), len(self.spread.tiles)
+        widths = (_COUNTED,) if self._is_compact else (_WIDE, _NARROW)
+        return next((one for one in widths if self.width() // one * rows >= count), _BARE)
+
     def _caption_height(self) -> int:
-        return 2 * self.fontMetrics().height() + 2
+        return 0 if self._least_width() == _BARE else 2 * self.fontMetrics().height() + 2
 
     def _picture_area(self, cell: QRect) -> QRect:
         return cell.adjusted(0, 0, 0, -self._caption_height())
@@ -174,7 +185,8 @@ class Gallery(QWidget):
             lines = tile.title, tile.detail
             if self._is_compact:  # There is room for the count, and the name without its number.
                 lines = tile.detail.split()[0], tile.title.partition(" ")[2]
-            for row, (words, colour) in enumerate(zip(lines, (text, faint), strict=True)):
+            captions = zip(lines, (text, faint), strict=True)
+            for row, (words, colour) in enumerate(captions if self._caption_height() else ()):
                 box = QRect(cell.x() + 4, area.bottom() + 1 + row * line, cell.width() - 6, line)
                 painter.setPen(colour)
                 fitted = self.fontMetrics().elidedText(

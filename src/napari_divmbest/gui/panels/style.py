@@ -27,13 +27,14 @@ QTabBar::tab:top:selected {{
 #step, #title, #total, #heading {{ font-weight: bold; }}
 #heading {{ padding-top: 8px; }}
 #number[due="true"], QPushButton[due="true"] {{ background: {current}; }}
-ClassRow QPushButton[due="true"]:!checked, #fold[due="true"] {{
-    background: {foreground}; border: 2px solid {current}; padding: 1px 3px;
-}}
 QPushButton[due="true"]:hover {{ background: {highlight}; }}
 QPushButton[due="true"]:disabled {{ background: {foreground}; }}
+QPushButton:checked, QPushButton[due="true"]:checked {{
+    background: {background}; border: 2px solid {current}; padding: 1px 3px;
+}}
 #fold {{ background: transparent; padding: 3px; text-align: left; }}
-#fold:hover, #fold:checked {{ background: {foreground}; }}
+#fold:hover, #fold:checked {{ background: {foreground}; border: 0; }}
+#fold[due="true"] {{ border: 1px solid {warning}; padding: 2px; }}
 Drawer {{ background: {background}; border-top: 2px solid {current}; }}
 QScrollArea {{ border: 0; padding: 0; }}
 #rule {{ background: {foreground}; min-height: 1px; max-height: 1px; }}
