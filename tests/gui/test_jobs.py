@@ -235,6 +235,6 @@ def test_open_takes_an_image_or_a_project(user, plate, tmp_path):
     choose("An image…", plate / NAMES[0])
     path = save(user, tmp_path / "work.divmbest")
     choose("An image…", plate / NAMES[1])
-    assert user.project.work.files == [plate / NAMES[1]]
+    assert user.widget.opening.image.currentText() == NAMES[1]
     choose("A project…", path)
-    assert (user.editor.project_file, user.project.work.files) == (path, [plate / NAMES[0]])
+    assert (user.editor.project_file, user.project.work.name) == (path, NAMES[0])
