@@ -61,7 +61,7 @@ class Settings:
     reading: str = _setting(
         "auto",
         "Strokes mean",
-        "What the strokes say. Choosing one reading gives the diverse labelings of its energy.",
+        "What the strokes say. Choosing one reading gives variations on that one answer.",
         advanced=False,
         choices={
             "auto": "Try several readings",

@@ -261,6 +261,7 @@ def test_in_the_sample_folder_a_stroke_on_one_nucleus_stands_for_all(user, tmp_p
     assert len(user.listed) == 12
     assert user.widget.tables.preview.text() == "Here: condition = control, well = B02"
     assert user.widget.drawers.scroller.verticalScrollBar().maximum() == 0
+    user.widget.classes.objects.click()  # areas, not the count that the sample starts with
     nuclei = field("control_B02")[1]
     centre = np.argwhere(nuclei == 1).mean(axis=0) * user.editor.images.channels[0].scale
     user.paint(2, *np.add(centre, [(0, -2), (0, 2)]))

@@ -58,6 +58,8 @@ def test_cutting_out_a_region(user, tmp_path):
     user.press("Try a sample")
     press_due(user, "Segment")
     wanted = 2 * (user.shown.data == 2)
+    user.press("Measure")
+    assert "Accept" in user.hint
     press_due(user, "Accept")
     with user.saving_to(tmp_path / "glands.tif"):
         press_due(user, "Export labels…")
@@ -89,7 +91,6 @@ def test_running_a_folder(user, tmp_path):
     with patch("napari_divmbest.gui.folder.sample.user_cache_path", return_value=tmp_path):
         user.press("Try a sample folder")
     assert due_step(user) == "Paint"
-    user.widget.classes.objects.click()
     nuclei = field("control_B02")[1]
     for number in 1, 2:
         centre = np.argwhere(nuclei == number).mean(axis=0) * user.editor.images.channels[0].scale

@@ -121,9 +121,9 @@ def _classes_of(result: Result) -> dict[int, int]:
 def _write_table(editor: Editor, table: HeadedTable, path: Path) -> None:
     pixels = _canvas(editor)[0].geometry.pixels
 
-    def write(run: Run) -> int:
+    def write(run: Run) -> str:
         with claim(path, Record("table", fingerprint(pixels)), overwrite=True) as output:
             write_table(output, table.header, rows := table.rows)
-        return len(rows)
+        return f"Wrote {len(rows)} row{'s' * (len(rows) != 1)} to {path.name}."
 
-    editor.chores.start("Exporting", write, lambda n: editor.say(f"Wrote {n} rows to {path.name}."))
+    editor.chores.start("Exporting", write, editor.say)

@@ -243,6 +243,7 @@ class DiverseSegmentation(QWidget):
         self.candidates.show_side_by_side(False)
 
     def open_project(self, path: Path) -> None:
+        self.editor.message = None
         self.editor.open_project(saved := read_project(path))
         self.editor.project_file = path
         work = self.editor.project.work

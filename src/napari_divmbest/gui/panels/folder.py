@@ -141,6 +141,7 @@ class FolderStep(Step):
             if practice.has_own_images(editor) and not self.confirm("The sample folder", question):
                 return
             practice.start_new_project(editor)
+            self.project.change_settings(objects=True)  # Its nuclei are there to be counted.
         self.job.add_sample()
 
     def _fill(self, menu: QMenu) -> None:

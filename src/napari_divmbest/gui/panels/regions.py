@@ -51,9 +51,10 @@ class KeepStep(Step):
         editor: Editor,
         results: ResultsPanel,
         accept: Callable[[AcceptAs], object],
-        measure: Callable[[], object],
+        show_results: Callable[[], object],
     ) -> None:
         super().__init__(editor, "Keep")
+        self._show_results = show_results
         self.accept_as = Choice(
             "Classes keep their values. The next object gets a number of its own and clears the "
             "strokes. Instances are numbered one by one, with touching objects split."
@@ -66,7 +67,7 @@ class KeepStep(Step):
         self.export = self.button(
             "Export labels…", "Write a TIFF, ROIs, a cut-out PNG or more", results.export_labels
         )
-        self.measure = self.button("Measure", "The table of what you accepted", measure)
+        self.measure = self.button("Measure", "The table of what you accepted", self._measure)
         add(self.heading, self.accept)
         self.heading.addWidget(self.accept_as, 1)
         add(self.heading, self.undo)
@@ -79,7 +80,12 @@ class KeepStep(Step):
         self.accept_as.setEnabled(work.candidates is not None)
         self.undo.setEnabled(bool(self.project.accepts))
         self.export.setEnabled(can_export_labels(work))
-        self.measure.setEnabled(bool(accepted_of(work)))
+        self.measure.setEnabled(bool(work.candidates or accepted_of(work)))
+
+    def _measure(self) -> None:
+        if not accepted_of(self.project.work):
+            raise ValueError("Press Accept first: the table measures what you have accepted.")
+        self._show_results()
 
     def due(self) -> QWidget:
         is_accepted = self.editor.candidate_layers.is_veiled and accepted_of(self.project.work)

@@ -50,9 +50,9 @@ class ResultsPanel(Panel):
         self.full_resolution = QCheckBox("The whole image at full resolution")
         self.full_resolution.setToolTip("Otherwise it is segmented at the level that you work at")
         self.cluster = QLineEdit()
-        self.cluster.setPlaceholderText("none, or tcp://HOST:8786")
+        self.cluster.setPlaceholderText("none: use this computer")
         self.cluster.setToolTip(
-            "The address of a Dask scheduler. Its workers must see the files at the same paths."
+            "A Dask scheduler, as tcp://HOST:8786. Its workers must see files at the same paths."
         )
         self.cluster.textChanged.connect(partial(setattr, applier, "cluster"))
         self.exports = [
