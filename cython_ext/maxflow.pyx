@@ -15,7 +15,7 @@ cdef enum:
     MOST_SWEEPS = 128
     MOST_GRAPH_SWEEPS = 8
     EDGES_PER_USEFUL_ONE = 16  # above which a sweep of a graph costs more than it saves
-    SAVED_PER_SHORE_NODE = 700  # by a round of diffusion, in the time of a node's sweep
+    SAVED_PER_SHORE_NODE = 1400  # by a round of diffusion, in the time of a node's sweep
 
 
 cdef vectorised level_runs(
@@ -65,23 +65,28 @@ cdef vectorised start_search(
     cdef int32_t* distance = search.distance
     cdef node_t* band = search.band
     cdef int32_t nearest[CHUNK]
-    cdef const int32_t* around
+    cdef const int32_t* own
+    cdef int32_t on_shore
     cdef uint8_t shore[CHUNK + 8]
-    cdef Py_ssize_t node, first = start, count, slot, i, size = 0
+    cdef Py_ssize_t node, first = start, count, direction, step, i, size = 0
     for node in range(start, stop):
         distance[node] = 0 if excess[node] < 0 else UNREACHED
     while first < stop:
         count = min(<Py_ssize_t>CHUNK, stop - first)
+        own, on_shore = distance + first, 0
         for i in range(count):
-            nearest[i] = UNREACHED if Topology is Grid else 0
+            nearest[i] = own[i] if Topology is Grid else 0
+            on_shore |= own[i]
         if Topology is Grid:
-            for slot in range(2 * t.directions):
-                around = distance + first + t.step[slot]
+            for direction in range(t.directions if on_shore else 0):
+                step, on_shore = t.step[direction], 0
                 for i in range(count):
-                    nearest[i] &= around[i]
-        for i in range(count):
-            shore[i] = (distance[first + i] & ~nearest[i]) != 0
-        size += list_marked(shore, count, <node_t>first, band + size)
+                    nearest[i] &= own[i + step] & own[i - step]
+                    on_shore |= own[i] ^ nearest[i]
+        if on_shore:
+            for i in range(count):
+                shore[i] = own[i] != nearest[i]
+            size += list_marked(shore, count, <node_t>first, band + size)
         first += count
     search.band_size = size
 
@@ -113,7 +118,7 @@ cdef int cut_strip(
     cdef uint8_t* active = <uint8_t*>search.queue  # idle until the search begins
     cdef Py_ssize_t i, saving, runs
     # A search in a volume strays out of the cache, so avoiding it saves more.
-    cdef Py_ssize_t saved = SAVED_PER_SHORE_NODE * (8 if margin > TILE * RUN else 1)
+    cdef Py_ssize_t saved = SAVED_PER_SHORE_NODE * (4 if margin > TILE * RUN else 1)
     for i in range(margin):
         search.distance[start - 1 - i] = search.distance[stop + i] = OUTSIDE
     if sweeps:
@@ -172,7 +177,7 @@ def cut(Network network, side, Py_ssize_t sweeps, poll, Py_ssize_t strips=1, Py_
     cdef Search search
     search.distance = network.distance + strip * network.gap
     search.band = network.band + start + strip
-    search.queue = network.queue + start
+    search.queue = network.queue + start + strip
     search.queue_size = stop - start
     search.work = 0
     with nogil:

@@ -42,7 +42,7 @@ cdef class Network:
         self.layout, self.dtype, self.width = layout, dtype, width
         self.gap = (2 * margin + 15) // 16 * 16
         cdef Py_ssize_t distances = nodes + strips * self.gap
-        self.size = (nodes + planes * plane) * width + 4 * (distances + 2 * nodes + strips)
+        self.size = (nodes + planes * plane) * width + 4 * (distances + 2 * (nodes + strips))
         self.size += 10 * LINE
         self.storage = allocate(self.size, BYTE)
         self.base = <char*>data(self.storage, self.size, 1)
@@ -51,7 +51,7 @@ cdef class Network:
         self.residual = self.take(margin * width, planes * plane * width)
         self.distance = <int32_t*>self.take(4 * margin, 4 * distances)
         self.band = <int32_t*>self.take(0, 4 * (nodes + strips))
-        self.queue = <int32_t*>self.take(0, 4 * nodes)
+        self.queue = <int32_t*>self.take(0, 4 * (nodes + strips))
         # No loader writes the arcs that would leave a grid's first or last nodes.
         cdef char* arcs = <char*>self.residual - margin * width
         for i in range(planes):

@@ -11,7 +11,8 @@
 from libc.stdint cimport int32_t, uint64_t
 
 from topology cimport (
-    Grid, Topology, arc_back, arc_out, cost_t, first_slot, neighbour, node_t, stop_slot,
+    CHUNK, Graph, Grid, Topology, arc_back, arc_out, cost_t, first_slot, neighbour, node_t,
+    stop_slot,
 )
 
 cdef enum:
@@ -25,7 +26,7 @@ cdef struct Search:
     node_t* band  # at first, at least every node that has no deficit and is next to one
     Py_ssize_t band_size
     node_t* queue  # a ring of the nodes that hold excess
-    Py_ssize_t queue_size, queue_front, queued
+    Py_ssize_t queue_size  # less its one spare place
     Py_ssize_t work
 
 
@@ -36,20 +37,6 @@ cdef inline int report_work(Search* s, Py_ssize_t work, object poll) except -1 n
         with gil:
             poll()
     return 0
-
-
-cdef inline void enqueue(Search* s, Py_ssize_t node) noexcept nogil:
-    cdef Py_ssize_t place = s.queue_front + s.queued
-    if s.queued < s.queue_size:  # or else the next phase finds it
-        s.queue[place - s.queue_size if place >= s.queue_size else place] = <node_t>node
-        s.queued += 1
-
-
-cdef inline Py_ssize_t dequeue(Search* s) noexcept nogil:
-    cdef Py_ssize_t node = s.queue[s.queue_front]
-    s.queue_front = 0 if s.queue_front + 1 == s.queue_size else s.queue_front + 1
-    s.queued -= 1
-    return node
 
 
 cdef inline void shrink_to_shore(Topology* t, const cost_t* residual, Search* s) noexcept nogil:
@@ -71,25 +58,43 @@ cdef inline void shrink_to_shore(Topology* t, const cost_t* residual, Search* s)
     s.band_size = kept
 
 
-cdef inline int grow_band(
+cdef inline void leave_inland(Search* s) noexcept nogil:
+    """Unreach the band. Only its nodes at distance 1 can still be on the shore."""
+    cdef int32_t* distance = s.distance
+    cdef node_t* band = s.band
+    cdef Py_ssize_t place, node, kept = 0
+    for place in range(s.band_size):
+        node = band[place]
+        band[kept] = <node_t>node
+        kept += distance[node] == 1
+        distance[node] = UNREACHED
+    s.band_size = kept
+
+
+cdef inline Py_ssize_t grow_band(
     Topology* t, const cost_t* residual, const cost_t* excess, Search* s, int32_t depth,
     object poll,
 ) except -1 nogil:
-    """Search breadth first, passing excess only within `depth`. Return whether any was met."""
+    """Search breadth first, passing excess only within `depth`. Return how many nodes have any.
+
+    These end the queue, farthest first, so that excess gathers on its way down and travels in bulk.
+    """
     cdef int32_t* distance = s.distance
     cdef node_t* band = s.band
-    cdef Py_ssize_t place = 0, size = s.band_size, node, slot, other
-    cdef int met_excess = 0, joins
+    cdef node_t* queue = s.queue + s.queue_size
+    cdef Py_ssize_t place = 0, size = s.band_size, met = 0, node, slot, other
+    cdef int joins
     cdef int32_t further, known
     while place < size:
         node = band[place]
         place += 1
-        report_work(s, 1, poll)
+        if not place % CHUNK:
+            report_work(s, CHUNK, poll)
         further = distance[node] + 1
-        if excess[node] > 0:
-            met_excess = 1
-            if further > depth:
-                continue
+        queue[-met] = <node_t>node
+        met += excess[node] > 0
+        if further > depth and excess[node] > 0:
+            continue
         for slot in range(first_slot(t, node), stop_slot(t, node)):
             # Without branches, which no processor could predict here.
             other = neighbour(t, node, slot)
@@ -99,58 +104,72 @@ cdef inline int grow_band(
             band[size] = <node_t>other
             size += joins
     s.band_size = size
-    return met_excess
+    return met
 
 
-cdef inline cost_t push(
-    Topology* t, cost_t* residual, cost_t* excess, Search* s, Py_ssize_t node, Py_ssize_t slot,
-    cost_t most,
-) noexcept nogil:
-    cdef Py_ssize_t other = neighbour(t, node, slot)
-    cdef cost_t amount = min(most, residual[arc_out(t, node, slot)]), before = excess[other]
-    residual[arc_out(t, node, slot)] -= amount
-    residual[arc_back(t, node, slot)] += amount
-    excess[other] = before + amount
-    if before <= 0 <= before + amount:
-        if before < 0:
-            s.distance[other] = 1
-            s.band[s.band_size] = <node_t>other
-            s.band_size += 1
-        if before + amount > 0:
-            enqueue(s, other)
-    return amount
+cdef inline int drain(
+    Topology* t, cost_t* residual, cost_t* excess, Search* s, Py_ssize_t queued, object poll
+) except -1 nogil:
+    """Push the queued excess down the distances, one arc a turn.
 
-
-cdef inline Py_ssize_t discharge(
-    Topology* t, cost_t* residual, cost_t* excess, Search* s, Py_ssize_t node
-) noexcept nogil:
-    """Push a node's excess to its nearest neighbours, and return how often it was relabelled."""
+    Hardly a branch depends on the flow, so the processor overlaps the turns of several nodes.
+    """
     cdef int32_t* distance = s.distance
-    cdef Py_ssize_t slot, relabels = 0, stop = stop_slot(t, node)
+    cdef node_t* band = s.band
+    cdef node_t* queue = s.queue
+    cdef Py_ssize_t last = s.queue_size, front = last + 1 - queued, back = 0, size = s.band_size
+    cdef Py_ssize_t node, slot, stop, other, turns = 0
+    # Stale distances send excess in circles, so a phase ends after this many relabels, and excess
+    # that has climbed out of the band waits for the next.
+    cdef Py_ssize_t relabels_left = size + 4
+    cdef int32_t nearest, too_far = distance[band[size - 1]] + 2
     cdef uint64_t best, key
-    cdef int32_t nearest
-    cdef cost_t left = excess[node]
-    while left > 0:
-        best = <uint64_t>UNREACHED << 32
+    cdef cost_t left, amount, before
+    cdef int fills
+    while front != back and relabels_left > 0:
+        node = queue[front]
+        front = 0 if front == last else front + 1
+        turns += 1
+        if not turns % CHUNK:
+            report_work(s, CHUNK, poll)
+        best, stop = <uint64_t>UNREACHED << 32, stop_slot(t, node)
         for slot in range(first_slot(t, node), stop):
             key = <uint64_t>distance[neighbour(t, node, slot)] << 32 | <uint64_t>slot
             best = min(best, key | -<uint64_t>(residual[arc_out(t, node, slot)] <= 0))
         nearest, slot = <int32_t>(best >> 32), <int32_t>best
-        if nearest == UNREACHED:
-            distance[node] = UNREACHED
-            break
-        if nearest >= distance[node]:
-            distance[node] = nearest + 1
-            relabels += 1
-        left -= push(t, residual, excess, s, node, slot, left)
-        if stop - slot > HUB_DEGREE:
-            # A scan for each push would cost the square of a hub's degree.
-            for slot in range(slot + 1, stop):
-                if distance[neighbour(t, node, slot)] == nearest:
-                    if left > 0 and residual[arc_out(t, node, slot)] > 0:
-                        left -= push(t, residual, excess, s, node, slot, left)
-    excess[node] = left
-    return relabels
+        if nearest >= too_far:
+            distance[node] = min(nearest + 1, <int32_t>UNREACHED)
+            continue
+        relabels_left -= nearest >= distance[node]
+        distance[node] = max(distance[node], nearest + 1)
+        left = excess[node]
+        while True:
+            other = neighbour(t, node, slot)
+            amount, before = min(left, residual[arc_out(t, node, slot)]), excess[other]
+            residual[arc_out(t, node, slot)] -= amount
+            residual[arc_back(t, node, slot)] += amount
+            left, excess[other] = left - amount, before + amount
+            queue[back] = <node_t>other
+            back += <int>(before <= 0) & <int>(before + amount > 0)
+            back = 0 if back > last else back
+            fills = <int>(before < 0) & <int>(before + amount >= 0)
+            distance[other] = nearest + fills
+            band[size] = <node_t>other
+            size += fills
+            # A turn for each push would cost the square of a hub's degree.
+            if Topology is Grid or stop - first_slot(t, node) <= HUB_DEGREE or left == 0:
+                slot = stop
+            slot += 1
+            while slot < stop and distance[neighbour(t, node, slot)] != nearest:
+                slot += 1
+            if slot >= stop:
+                break
+        excess[node] = left
+        queue[back] = <node_t>node
+        back += left > 0
+        back = 0 if back > last else back
+    s.band_size = size
+    return 0
 
 
 cdef inline int maximise_flow(
@@ -158,25 +177,16 @@ cdef inline int maximise_flow(
 ) except -1 nogil:
     """Afterwards the sink side is the nodes whose distance is below UNREACHED.
 
-    The band needs room for one more than the nodes, and the queue for all of them.
+    The band and the queue each need room for one more than the nodes.
     """
-    cdef Py_ssize_t place, node, relabels_left
-    # A graph's nodes are few steps apart, so even a thin band holds many of them.
-    cdef int32_t depth = 4 if Topology is Grid else 1
+    # A band grows quickly in a volume, and a graph's nodes are all few steps apart.
+    cdef int32_t depth = 1 if Topology is Graph else 8 if t.directions == 4 else 4
+    cdef Py_ssize_t met
     while True:
         shrink_to_shore(t, residual, s)
-        if not grow_band(t, residual, excess, s, depth, poll):
+        met = grow_band(t, residual, excess, s, depth, poll)
+        if not met:
             return 0
-        s.queue_front = s.queued = 0
-        # Stale distances send excess in circles, so a phase ends after this many relabels.
-        relabels_left = s.band_size // 2 + 4
-        # Farthest first, so that excess gathers on its way down and travels in bulk.
-        for place in range(s.band_size - 1, -1, -1):
-            node = s.band[place]
-            if excess[node] > 0:
-                relabels_left -= discharge(t, residual, excess, s, node)
-                report_work(s, 1, poll)
-        while s.queued and relabels_left > 0:
-            relabels_left -= discharge(t, residual, excess, s, dequeue(s))
-            report_work(s, 1, poll)
+        drain(t, residual, excess, s, met, poll)
+        leave_inland(s)
         depth += 1 + depth // 4 if depth < s.queue_size else 0

@@ -7,12 +7,19 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 from libc.string cimport memcmp, memset
 
 from arrays cimport Span, data, number_t, span
+from marks cimport list_marked
 from napari_divmbest._ext.layout cimport Layout
-from topology cimport CHUNK, Run, first_end, runs_from, second_end, vectorised
+from topology cimport (
+    CHUNK, Run, Topology, edge_at, first_end, first_slot, neighbour, runs_from, second_end,
+    stop_slot, vectorised,
+)
 
 ctypedef fused labels_t:
     uint8_t
     uint16_t
+
+cdef enum:
+    NODES_PER_CHANGE = 12  # below which a labeling is summed anew, not from the one before
 
 cdef struct Total:
     int64_t whole
@@ -115,6 +122,57 @@ cdef inline object as_number(Total total, Span costs):
     return total.whole
 
 
+cdef inline bint add_changes(
+    Topology* t, const uint8_t* labels, int label_count, const int32_t* unary,
+    const int32_t* weights, int64_t* total,
+) noexcept nogil:
+    """Add what `labels` cost above the labeling before them, unless they change too many nodes."""
+    cdef const uint8_t* before = labels - t.nodes
+    cdef uint8_t differs[CHUNK + 8]
+    cdef Py_ssize_t changed[CHUNK + 1]
+    cdef Py_ssize_t start = 0, left = t.nodes // NODES_PER_CHANGE, count, i, node, slot, other
+    cdef uint8_t beside
+    while start < t.nodes:
+        count = min(<Py_ssize_t>CHUNK, t.nodes - start)
+        for i in range(count):
+            differs[i] = labels[start + i] != before[start + i]
+        count = list_marked(differs, count, start, changed)
+        left -= count
+        for i in range(count):
+            node = changed[i]
+            if left < 0 or labels[node] >= label_count:
+                return False
+            total[0] += (
+                <int64_t>unary[node * label_count + labels[node]]
+                - unary[node * label_count + before[node]]
+            )
+            for slot in range(first_slot(t, node), stop_slot(t, node)):
+                other = neighbour(t, node, slot)
+                if 0 <= other < t.nodes:
+                    beside = labels[other] if other < node else before[other]
+                    total[0] += weights[edge_at(t, node, slot)] * (
+                        <int>(labels[node] != beside) - <int>(before[node] != beside)
+                    )
+        start += CHUNK
+    return True
+
+
+cdef object cost_after(
+    Layout layout, const uint8_t* labels, int label_count, Span unary, Span weights, earlier
+):
+    """The int32 Potts cost of `labels`, if it is quick to get from the `earlier` one; or None."""
+    cdef int64_t total = earlier
+    cdef bint is_known
+    cdef const int32_t* by_node = <int32_t*>unary.data
+    cdef const int32_t* by_edge = <int32_t*>weights.data
+    with nogil:
+        if layout.is_grid:
+            is_known = add_changes(&layout.grid, labels, label_count, by_node, by_edge, &total)
+        else:
+            is_known = add_changes(&layout.graph, labels, label_count, by_node, by_edge, &total)
+    return total if is_known else None
+
+
 def energies(Layout layout, labelings, int label_count, unary, weights, metric):
     """Each labeling's `unary` costs plus its boundary's `weights`; either may be None.
 
@@ -125,15 +183,21 @@ def energies(Layout layout, labelings, int label_count, unary, weights, metric):
     cdef Py_ssize_t m = len(labelings), size = layout.nodes, i
     if labels.size != m * size:
         raise ValueError(f"labelings must have shape (m, {size}), not {labelings.shape}")
-    if labels.width == 1:
+    if labels.width == 2:
         return [
-            cost_of(layout, <uint8_t*>labels.data + i * size, label_count, nodes, edges, table)
+            cost_of(layout, <uint16_t*>labels.data + i * size, label_count, nodes, edges, table)
             for i in range(m)
         ]
-    return [
-        cost_of(layout, <uint16_t*>labels.data + i * size, label_count, nodes, edges, table)
-        for i in range(m)
-    ]
+    cdef const uint8_t* own
+    costs = []
+    for i in range(m):
+        own, cost = <uint8_t*>labels.data + i * size, None
+        if i and table == NULL and nodes.width == edges.width == 4:
+            cost = cost_after(layout, own, label_count, nodes, edges, costs[i - 1])
+        if cost is None:
+            cost = cost_of(layout, own, label_count, nodes, edges, table)
+        costs.append(cost)
+    return costs
 
 
 cdef vectorised count_pairs(

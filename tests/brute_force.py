@@ -111,10 +111,11 @@ def random_problem(seed, nodes, labels, metric="potts"):
     floats = seed % 3 == 0
     if seed % 2:
         return random_graph(rng, nodes, labels, metric, floats)
+    sides = [side for side in range(1, nodes + 1) if nodes % side == 0]
     shapes = [
         shape
         for ndim in (1, 2, 3)
-        for shape in itertools.product(range(1, nodes + 1), repeat=ndim)
+        for shape in itertools.product(sides, repeat=ndim)
         if np.prod(shape) == nodes
     ]
     return random_grid(rng, shapes[rng.integers(len(shapes))], labels, metric, floats, seed % 4)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from brute_force import hamming, random_graph, random_grid
+from brute_force import hamming, random_graph, random_grid, random_problem
 
 from napari_divmbest import Energy
 from napari_divmbest.energy.measures import Hamming
@@ -51,3 +51,21 @@ def test_labelings_that_do_not_fit_never_reach_the_costs():
 def test_huge_hamming_weights_are_summed_exactly():
     energy = Energy.graph(np.zeros((3, 2), int), [], [])
     assert Hamming([2**62] * 3).value(energy, np.array([[0] * 3, [1] * 3])) == 3 * 2**62
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_labelings_that_differ_little_have_the_values_that_each_has_alone(seed):
+    problem, rng = random_problem(seed, 600, 3), np.random.default_rng(seed)
+    given = problem.energy
+    energy = Energy(
+        given.neighbours, given.unary.astype(np.int32), given.weights.astype(np.int32), None
+    )
+    labelings = [rng.integers(3, size=600, dtype=np.uint8)]
+    for start, count in (0, 30), (570, 30), (250, 0), (240, 40), (100, 400), (599, 1):
+        labelings.append(labelings[-1].copy())
+        labelings[-1][start : start + count] = rng.integers(3, size=count)
+    alone = [energy(labels.reshape(energy.shape)) for labels in labelings]
+    assert energy.values(np.array(labelings)) == alone
+    labelings[-1][0] = 3
+    with pytest.raises(ValueError, match="label 3"):
+        energy.values(np.array(labelings))

@@ -1,4 +1,6 @@
 from ..energy.costs import Array
 from .network import Network
 
-def halve(network: Network, rank: Array, side: Array, stride: int, slopes: Array) -> None: ...
+def halve(
+    network: Network, start: int, stop: int, rank: Array, side: Array, stride: int, slopes: Array
+) -> None: ...

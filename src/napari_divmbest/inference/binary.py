@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .._ext import climbing, loading
 from ..energy import Energy
 from ..energy.costs import Array, as_numbers
-from .cutter import WARM_SWEEPS, Cutter, WarmStart
+from .cutter import SWEEPS, Cutter, WarmStart
 from .integer import IntegerEnergy, to_integers
 
 MOST_SLOPES = 2**15 - 1
@@ -37,10 +37,10 @@ def climb(energy: IntegerEnergy, cutter: Cutter, slopes: Array) -> Array:
         side = cut(replace(energy, unary=energy.unary - tilts), cutter)
     rank = np.zeros(len(side), np.uint16)
     while True:
-        climbing.halve(cutter.network, rank, side, stride, slopes)
+        cutter.in_parts(climbing.halve, rank, side, stride, slopes)
         if not (stride := stride // 2):
             return rank.astype(np.uint8) if count < 256 else rank
-        side = cutter.cut(WARM_SWEEPS)
+        side = cutter.cut(SWEEPS)
 
 
 def ladder(

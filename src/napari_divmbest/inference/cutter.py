@@ -16,8 +16,7 @@ from ..energy.neighbours import Neighbours
 from ..reuse import allocate
 from ..threads import parallel_map, thread_count
 
-COLD_SWEEPS = 4
-WARM_SWEEPS = 0
+SWEEPS = 4  # of diffusion, for a network whose costs are new
 _NODES_PER_STRIP = 2**14
 _STRIPS_PER_THREAD = 2  # so that a busy part of the image does not leave a thread idle
 _THICKNESS = 32  # rows or slices, below which more strips leave too much to their seams
@@ -79,7 +78,7 @@ class Cutter:
             return self.solve_cold(load, *terms)
         flow, is_cold = self.warm.flow(key, self._edges, self._dtype)
         self._load(flow, load, terms)
-        side = self.cut(COLD_SWEEPS if is_cold else WARM_SWEEPS)
+        side = self.cut(SWEEPS if is_cold else 0)
         if flow is not None:
             self.network.keep_flow()
         return side
@@ -87,7 +86,7 @@ class Cutter:
     def solve_cold(self, load: Callable[..., None], *terms: object) -> Array:
         """As `solve`, from no flow and keeping none."""
         self._load(None, load, terms)
-        return self.cut(COLD_SWEEPS)
+        return self.cut(SWEEPS)
 
     def _load(
         self, flow: Array | None, load: Callable[..., None], terms: tuple[object, ...]
@@ -98,10 +97,21 @@ class Cutter:
             load(network, 0, self._nodes, *terms)
         else:
             # Loading a block touches its neighbours' excess, so neighbours take turns.
-            count = 2 * self._threads
-            blocks = list(pairwise(self._nodes * i // count for i in range(count + 1)))
+            blocks = self._parts(2 * self._threads)
             for turn in blocks[::2], blocks[1::2]:
                 parallel_map(lambda block: load(network, *block, *terms), turn)
+
+    def in_parts(self, kernel: Callable[..., None], *terms: object) -> None:
+        """Call it like a loader, on each thread's share of the nodes at once."""
+        if self._threads == 1:
+            kernel(self.network, 0, self._nodes, *terms)
+        else:
+            parallel_map(
+                lambda part: kernel(self.network, *part, *terms), self._parts(self._threads)
+            )
+
+    def _parts(self, count: int) -> list[tuple[int, int]]:
+        return list(pairwise(self._nodes * i // count for i in range(count + 1)))
 
     def cut(self, sweeps: int) -> Array:
         """Cut the network as it stands, after `sweeps` of diffusion.

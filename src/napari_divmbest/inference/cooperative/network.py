@@ -7,12 +7,11 @@ import numpy as np
 
 from ..._ext import cooperative
 from ...energy.costs import Array
-from ..cutter import Cutter, WarmStart
+from ..cutter import SWEEPS, Cutter, WarmStart
 from .terms import Terms, Trial
 
 _SLOPE_STEPS = 200  # slopes in whole percents, halved, are exact in 32 bits
 _ARCS_PER_EDGE = 8  # a node's excess and arcs are within this many limits for each of its edges
-_SWEEPS = 4  # without some diffusion, plateaus of no excess build up and every search crosses them
 
 
 class PricedNetwork:
@@ -64,7 +63,7 @@ class PricedNetwork:
             side = cutter.solve(cooperative.load_expansion, *loaded, key=("priced", self._alpha))
         else:
             cooperative.reprice(network, excess, *move, self._prices, limit, prices)
-            side = cutter.cut(_SWEEPS)
+            side = cutter.cut(SWEEPS)
         self._prices = prices
         return terms.measure(side if terms.sides == 1 else np.where(side, self._alpha, self._kept))
 
