@@ -1,11 +1,15 @@
-"""A whole folder through `divmbest apply`: its speed and memory, and how far its ranges hold.
+"""A whole folder through `divmbest apply`: its speed and memory, and how far to trust its doubt.
 
-python benchmarks/batch.py speed DATA [--images 1000] [--kind superalloy] [--side 128]
-python benchmarks/batch.py ranges DATA
-python benchmarks/batch.py review DATA
+    python benchmarks/batch.py speed DATA [--kinds KIND ...] [--images 100]
+    python benchmarks/batch.py memory DATA [--kinds hela_nuclei] [--images 1000] [--side 96]
+    python benchmarks/batch.py doubt DATA [--kinds KIND ...]
+
+Each kind's first two cases teach. The command's time includes Python's start, and the forest's
+does not.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -13,13 +17,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, suppress
 from dataclasses import replace
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 import psutil
 import tifffile
-from cases import load_cases
+from cases import geometric_mean, load_cases
 from experiments import KINDS
 from peers import forest_of
 from skimage import measure
@@ -29,9 +34,10 @@ from napari_divmbest.jobs.batch import apply_batch
 from napari_divmbest.jobs.results import read_results
 from napari_divmbest.threads import thread_count
 
-UNRELATED = "ecssd", "photos", "scenes", "thin"  # whose images are of no one experiment
+# The other kinds that are one experiment's planes, and enough for a folder.
+FURTHER_KINDS = "acdc", "blood", "fetal", "nuclei", "particles", "skin", "streets"
 TAUGHT, SCORED = 2, 4
-PEER_IMAGES = 12
+APPLY = sys.executable, "-m", "napari_divmbest", "apply", "-q"
 
 
 def teach(cases):
@@ -39,122 +45,131 @@ def teach(cases):
     return train(images, scribbles, channel_axis=cases[0].channel_axis)
 
 
-def run_command(*options):
-    """Wall and processor seconds, and the resident bytes at each number of finished images."""
-    command = [sys.executable, "-m", "napari_divmbest", "apply", "model.npz", "in", "-q", *options]
-    start, memory = time.perf_counter(), []
-    with psutil.Popen(command, stderr=subprocess.DEVNULL) as job:
-        while job.poll() is None:
-            with suppress(psutil.Error):
-                done = sum(1 for _ in Path(options[1]).glob("*_labels.tif"))
-                memory.append((done, job.memory_info().rss))
-                processor = sum(job.cpu_times()[:2])
-            time.sleep(0.2)
-    return time.perf_counter() - start, processor, np.array(memory)
+def write_folder(name, cases, count, side=None):
+    """Shifted copies of the cases' images."""
+    Path(name).mkdir()
+    for number, case in enumerate(islice(cycle(cases), count)):
+        image = np.roll(case.image, number // len(cases), 0)[:side, :side]
+        tifffile.imwrite(f"{name}/{number:04}.tif", image)
+    return sorted(Path(name).iterdir())
 
 
-def run_forest(cases, paths):
-    """Wall and processor seconds for the forest to read and predict these, one on each core."""
-    predict = forest_of(cases)
-    start = np.array([time.perf_counter(), time.process_time()])
+def timed(work, *arguments):
+    """Wall seconds, and the processor seconds of this process and those that it starts."""
+    start = np.array([time.perf_counter(), sum(os.times()[:4])])
+    work(*arguments)
+    return (time.perf_counter(), sum(os.times()[:4])) - start
+
+
+def run_forest(predict, case, paths):
+    """Read and predict them, one on each core."""
     with ThreadPoolExecutor(thread_count()) as pool:
-        list(pool.map(lambda path: predict(replace(cases[0], image=tifffile.imread(path))), paths))
-    return (time.perf_counter(), time.process_time()) - start
+        list(pool.map(lambda path: predict(replace(case, image=tifffile.imread(path))), paths))
+
+
+def show(*cells):
+    print("|", *(f"{c:.3g} |" if isinstance(c, float) else f"{c} |" for c in cells), flush=True)
+
+
+def heading(*titles):
+    show(*titles)
+    show(*["---"] * len(titles))
 
 
 def speed(arguments):
-    cases, count = list(load_cases(arguments.data, [arguments.kind])), arguments.images
+    count, ratios = arguments.images or 100, []
+    times = "Forest (ms an image)", "With tables and report (ms)"
+    heading("Kind", *times, "Times as fast", "In processor time")
+    for kind in arguments.kinds or KINDS:
+        cases = list(islice(load_cases(arguments.data, [kind]), TAUGHT + SCORED))
+        teach(cases[:TAUGHT]).save(f"{kind}.npz")
+        paths = write_folder(kind, cases[TAUGHT:], count)
+        peer = timed(run_forest, forest_of(cases[:TAUGHT]), cases[0], paths[:SCORED])
+        peer /= len(paths[:SCORED])
+        command = [*APPLY, f"{kind}.npz", kind, "-o", f"{kind} results"]
+        whole = timed(partial(subprocess.run, command, check=True)) / count
+        ratios.append(peer / whole)
+        show(kind, round(1000 * peer[0]), round(1000 * whole[0]), *ratios[-1])
+    show("Geometric mean", "", "", *map(geometric_mean, np.transpose(ratios)))
+
+
+def memory(arguments):
+    cases = list(load_cases(arguments.data, (arguments.kinds or ["hela_nuclei"])[:1]))
     teach(cases[:TAUGHT]).save("model.npz")
-    Path("in").mkdir()
-    for number, case in enumerate(islice(cycle(cases), count)):
-        image = np.roll(case.image, number // len(cases), 0)[: arguments.side, : arguments.side]
-        tifffile.imwrite(f"in/{number:04}.tif", image)
-    paths = sorted(Path("in").iterdir())[:PEER_IMAGES]
-    peer = run_forest(cases[:TAUGHT], paths) / len(paths)
-    print("| Job | ms an image | Processor ms | Speed against the forest | Peak MB by quarter |")
-    print(f"| Forest, prediction only | {1000 * peer[0]:.0f} | {1000 * peer[1]:.0f} | 1 | |")
-    jobs = {
-        "Labels, tables and report": ("-o", "all"),
-        "Labels only": ("-o", "bare", "--no-tables"),
-    }
-    for name, options in jobs.items():
-        wall, processor, memory = run_command(*options)
-        quarters = np.minimum(4 * memory[:, 0] // count, 3)
-        peaks = ", ".join(
-            f"{memory[quarters == q, 1].max() / 1e6:.0f}" for q in np.unique(quarters)
-        )
-        times = f"{1000 * wall / count:.0f} | {1000 * processor / count:.0f}"
-        print(f"| {name} | {times} | {peer[0] * count / wall:.1f} | {peaks} |", flush=True)
-    wall, _, _ = run_command("-o", "all", "--resume")
-    print(f"A resume with nothing left to do: {1000 * wall / count:.0f} ms an image.")
+    count, samples = len(write_folder("in", cases, arguments.images or 1000, arguments.side)), []
+    with psutil.Popen([*APPLY, "model.npz", "in", "-o", "out"], stderr=subprocess.DEVNULL) as job:
+        while job.poll() is None:
+            with suppress(psutil.Error):
+                done = sum(1 for _ in Path("out").glob("*_labels.tif"))
+                size = sum(one.memory_info().rss for one in (job, *job.children()))
+                samples.append((4 * done // count, size))
+            time.sleep(0.2)
+    stages, sizes = np.transpose(samples)
+    heading("Peak (MB)", *(f"Quarter {number}" for number in (1, 2, 3, 4)), "Tables and report")
+    peaks = (sizes[stages == stage].max(initial=0) / 1e6 for stage in range(5))
+    show(f"{count} images", *map(round, peaks))
 
 
 def measured(cases):
-    """The result and the truth of each case but the first two, which teach."""
+    """The result, labels and truth of each case but those that teach."""
     kind, truths = cases[0].kind, {f"{case.name}.tif": case.truth for case in cases}
     Path(kind).mkdir()
     for case in cases[TAUGHT:]:
         tifffile.imwrite(f"{kind}/{case.name}.tif", case.image)
     with chdir(kind):
         apply_batch(teach(cases[:TAUGHT]), ".", "out", measure=True)
-        for result in read_results("out"):
-            labels = result.labels and tifffile.imread(Path("out", result.labels))
-            yield result, labels, truths[result.file]
+        return [
+            (one, one.labels and tifffile.imread(Path("out", one.labels)), truths[one.file])
+            for one in read_results("out")
+        ]
 
 
-def ranges(arguments):
+def in_range(result, truth):
     """For every class but the lowest. A true count is that of the truth's connected parts."""
-    print("| Kind | Figures | Fraction inside its range | Count inside its range |")
-    everything = []
-    for kind in KINDS:
-        hits = []
-        for result, _, truth in measured([*load_cases(arguments.data, [kind])][: TAUGHT + SCORED]):
-            for index, value in list(enumerate(result.classes))[1:]:
-                inside, figures = truth == value, result.times[0].figures
-                true = {"fraction": inside.mean(), "count": measure.label(inside).max()}
-                spans = {name: figures[name][index][1:] for name in true}
-                hits.append([spans[name][0] <= true[name] <= spans[name][1] for name in true])
-        show_hits(kind, hits)
-        everything += hits
-    show_hits("All", everything)
+    for index, value in list(enumerate(result.classes))[1:]:
+        inside, figures = truth == value, result.times[0].figures
+        true = {"fraction": inside.sum() / (truth > 0).sum(), "count": measure.label(inside).max()}
+        yield [figures[name][index][1] <= true[name] <= figures[name][index][2] for name in true]
 
 
-def show_hits(name, hits):
-    shares = " | ".join(f"{share:.0%}" for share in np.mean(hits, axis=0)) if hits else "|"
-    print(f"| {name} | {len(hits)} | {shares} |", flush=True)
+def worst_found(images):
+    """How many of the worst fifth are in the most doubtful fifth, of how many, and by chance."""
+    rows = []
+    for result, labels, truth in images:
+        pairs = [(labels == value, truth == value) for value in result.classes[1:]]
+        overlaps = [(a & b).sum() / (a | b).sum() for a, b in pairs if (a | b).any()]
+        rows.append((np.mean(overlaps or 1), -result.doubt))
+    fifth = round(len(rows) / 5) * (len(rows) >= 5)
+    worst, doubted = np.argsort(np.reshape(rows, (-1, 2)), axis=0)[:fifth].T
+    return len(np.intersect1d(worst, doubted)), fifth, fifth**2 / max(len(rows), 1)
 
 
-def review(arguments):
-    """How many of a folder's worst fifth are in its most doubtful fifth. Failures are left out."""
-    print("| Kind | Images | Failed | Worst that are found | By chance |")
-    totals = np.zeros(4)
-    for kind in sorted(path.name for path in (arguments.data / "cases").iterdir()):
-        cases, rows = list(load_cases(arguments.data, [kind])), []
-        if len(cases) < TAUGHT + 5 or len({case.channel_axis for case in cases}) > 1:
-            continue
-        if cases[0].scribbles.ndim > 2 or kind in UNRELATED:
-            continue
-        for result, labels, truth in measured(cases):
-            if result.labels:
-                pairs = [(labels == value, truth == value) for value in result.classes[1:]]
-                overlaps = [(a & b).sum() / (a | b).sum() for a, b in pairs if (a | b).any()]
-                rows.append((np.mean(overlaps or 1), -result.doubt))
-        fifth = round(len(rows) / 5)
-        worst, doubted = np.argsort(np.reshape(rows, (-1, 2)), axis=0)[:fifth].T
-        found, chance = len(np.intersect1d(worst, doubted)), fifth**2 / max(len(rows), 1)
-        totals += (row := (len(rows), len(cases) - TAUGHT - len(rows), found, chance))
-        print(f"| {kind} | " + " | ".join(f"{one:.3g}" for one in row) + " |", flush=True)
-    print("| All | " + " | ".join(f"{one:.3g}" for one in totals) + " |")
+def doubt(arguments):
+    review = "Images", "Failed", "Found by doubt", "Of the worst", "By chance"
+    heading("Kind", *review, "Fraction in its range", "Count in its range")
+    totals, every = np.zeros(len(review)), []
+    for kind in arguments.kinds or sorted({*KINDS, *FURTHER_KINDS}):
+        images = measured(list(load_cases(arguments.data, [kind])))
+        done = [image for image in images if image[0].labels]
+        hits = [hit for result, _, truth in done for hit in in_range(result, truth)]
+        totals += (row := (len(done), len(images) - len(done), *worst_found(done)))
+        every += hits
+        show(kind, *row, *shares(hits))
+    show("All", *totals, *shares(every))
+
+
+def shares(hits):
+    return [f"{count} of {len(hits)}" for count in np.reshape(hits, (-1, 2)).sum(axis=0, dtype=int)]
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, ranges, review)}
+    parts = {part.__name__: part for part in (speed, memory, doubt)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=parts)
     parser.add_argument("data", type=lambda text: Path(text).resolve())
-    parser.add_argument("--images", type=int, default=1000)
-    parser.add_argument("--side", type=int, help="cut the images down to this")
-    parser.add_argument("--kind", default="superalloy")
+    parser.add_argument("--kinds", nargs="+")
+    parser.add_argument("--images", type=int)
+    parser.add_argument("--side", type=int, default=96, help="for memory, cut the images to this")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         parts[arguments.part](arguments)

@@ -7,9 +7,9 @@ import pytest
 from objects.shapes import ball
 from skimage import measure as skimage_measure
 
+from napari_divmbest.candidates.mixing import disputed_region, next_version
 from napari_divmbest.io.table import write_table
 from napari_divmbest.objects.masks import cores
-from napari_divmbest.objects.mixing import disputed_region, next_version
 from napari_divmbest.segmentation.marks import Marks
 
 

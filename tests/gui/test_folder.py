@@ -21,7 +21,7 @@ from napari_divmbest import segment, train
 from napari_divmbest.gui.folder.sample import field
 from napari_divmbest.gui.painting import set_pixel_size
 from napari_divmbest.gui.panels.parts import Panel
-from napari_divmbest.jobs import image_job
+from napari_divmbest.jobs import image_run
 from napari_divmbest.objects.filters import Filter
 
 NAMES = ["dmso_A1.tif", "dmso_A2.tif", "drug_B1.tif", "drug_B2.tif"]
@@ -168,7 +168,7 @@ def test_what_is_taken_back_leaves_the_tables(ran):
 
 
 def test_a_run_goes_on_where_it_stopped_even_in_another_sitting(painted, monkeypatch):
-    user, solved, held, real = painted, [], Event(), image_job.predict
+    user, solved, held, real = painted, [], Event(), image_run.predict
 
     def predict(frame, *arguments, cancel):
         solved.append(frame.image.name)
@@ -176,7 +176,7 @@ def test_a_run_goes_on_where_it_stopped_even_in_another_sitting(painted, monkeyp
             cancel.wait(20)
         return real(frame, *arguments, cancel=cancel)
 
-    monkeypatch.setattr(image_job, "predict", predict)
+    monkeypatch.setattr(image_run, "predict", predict)
     user.press("Teach and run", wait=False)
     while "predicted" not in states(user).values():
         pause(20)

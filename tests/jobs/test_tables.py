@@ -13,9 +13,10 @@ import tifffile
 from ball_scenes import balls, divmbest
 from skimage.measure import label
 
-from napari_divmbest import segment
+from napari_divmbest import Model, segment
 from napari_divmbest.io import read_image, write_labels
 from napari_divmbest.io.finding import find_images
+from napari_divmbest.jobs import batch
 from napari_divmbest.jobs.batch import EXCLUDED, apply_batch
 from napari_divmbest.jobs.figures import ImageLabels
 from napari_divmbest.jobs.patterns import NamePattern
@@ -23,6 +24,7 @@ from napari_divmbest.jobs.results import read_job, read_results
 from napari_divmbest.jobs.tables import write_tables
 
 SHAPE = (48, 56)
+TABLES = "images", "objects"
 NAMES = "--class-names", "ground,ball", "--background", 1
 
 
@@ -326,6 +328,34 @@ def test_accepted_labels_keep_their_classes_under_another_background(model):
     assert column("ball area (px²)") == ["40"]
 
 
+def test_a_batch_from_python_is_resumed_by_the_command(model, capsys):
+    save("in/a.tif")
+    apply_batch(model, "in", "out", background=1, measure=True)
+    assert apply("--resume") == 0
+    assert "0 done, 1 skipped" in capsys.readouterr().out
+
+
+def test_processes_give_what_threads_give(monkeypatch):
+    monkeypatch.setenv("DIVMBEST_THREADS", "2")
+    monkeypatch.setattr(batch, "_IMAGES_A_PROCESS", 2)
+    for seed in range(4):
+        save(f"in/{seed}.tif", seed, None if seed else np.zeros((3, *SHAPE), np.uint8))
+    assert apply() == 1
+    report = apply_batch(Model.load("m.npz"), "in", "threads", background=1, measure=True)
+    assert [file.status for file in report.files] == ["failed", "done", "done", "done"]
+    write_tables("threads", class_names={1: "ground", 2: "ball"})
+    assert [rows(name) for name in TABLES] == [rows(name, "threads") for name in TABLES]
+
+
+def test_rows_go_by_number_and_a_file_server_s_litter_has_none():
+    for name in ("well 10.tif", "well 2.tif", "@eaDir/thumb.tif", "$RECYCLE.BIN/old.tif"):
+        save(f"in/{name}")
+    for name in ("notes.txt~", "plots.pzfx", "~$map.xlsm", "old.tar.gz"):
+        Path("in", name).write_text("x")
+    assert apply() == 0
+    assert column("file") == ["well 2.tif", "well 10.tif"]
+
+
 def test_figures_do_not_outlive_their_labels():
     save("in/a.tif")
     assert apply() == 0
@@ -393,7 +423,7 @@ def test_channels_of_one_name_each_have_their_columns():
     apply_batch(model, "in", "out", measure=True)
     write_tables("out")
     first = rows("objects")[0]
-    assert int(first["max GFP 1"]) // 2 == int(first["max GFP 2"])
+    assert int(first["max GFP [1]"]) // 2 == int(first["max GFP [2]"])
 
 
 def test_a_further_input_renames_labels_and_brings_back_no_older_figures(model):

@@ -10,7 +10,8 @@ from threading import Event
 from types import FrameType
 
 from ..errors import USER_ERRORS, describe, parameters_of
-from .options import build_parser, with_options
+from .arguments import with_options
+from .options import build_parser
 
 USER_MISTAKE = 2
 INTERRUPTED = 130

@@ -17,8 +17,8 @@ from ..objects.filters import Filter
 from ..outputs import Output, OutputExists, Record, claim
 from ..segmentation.fingerprints import fingerprint
 from ..segmentation.model import Model
+from .arguments import check_object_classes, class_names, with_options
 from .console import Console
-from .options import check_object_classes, class_names, with_options
 
 SOME_FAILED = 1
 
@@ -76,6 +76,7 @@ def _apply(arguments: Namespace, console: Console, summary: Output | None, cance
             block=arguments.block,
             memory=arguments.memory,
             client=arguments.scheduler,
+            processes=True,
             cancel=cancel,
             progress=progress,
         )

@@ -1,13 +1,12 @@
 """The commands' options and help. Those that steer the segmentation come from `Settings`."""
 
 import argparse
-import re
-from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ..settings import Settings, with_implied_method
+from ..settings import Settings
+from . import values
 
 _OVERVIEW = """\
 examples:
@@ -88,38 +87,6 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def class_names(classes: Sequence[int], names: Sequence[str]) -> dict[int, str]:
-    if names and len(names) != len(classes):
-        raise ValueError(
-            f"--class-names needs a name for each of the classes {', '.join(map(str, classes))}."
-        )
-    return dict(zip(classes, names, strict=False))
-
-
-def check_object_classes(classes: Sequence[int], border: int, background: int | None) -> None:
-    """Refuse the options that separating objects would pass over."""
-    if border and border not in classes[1:]:
-        others = ", ".join(map(str, classes[1:]))
-        raise ValueError(f"--border must be a painted class above the lowest ({others}).")
-    if background not in (None, classes[0]):
-        raise ValueError(
-            f"Objects are sought in all but the lowest class, so --background must be "
-            f"{classes[0]}. Paint the background with the lowest value, or in red."
-        )
-
-
-def with_options(message: str, parameters: Sequence[str], arguments: argparse.Namespace) -> str:
-    """A library's message, with those of this command's options that would settle it."""
-    flags = [f"--{name.replace('_', '-')}" for name in parameters if name in arguments]
-    return f"{message} See {', '.join(flags)}." if flags else message
-
-
-def settings_from(arguments: argparse.Namespace) -> Settings:
-    """The chosen settings. A measure or a clique size implies the only method that has it."""
-    given = {f.name: getattr(arguments, f.name) for f in fields(Settings) if f.name in arguments}
-    return Settings(**with_implied_method(given))
-
-
 def _add_gui(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("image", metavar="IMAGE", nargs="?", type=Path, help="a file to open")
     parser.add_argument(
@@ -175,7 +142,7 @@ def _add_segment(parser: argparse.ArgumentParser) -> None:
     add(
         "--region",
         metavar="BOX",
-        type=_box,
+        type=values.box,
         help="solve only this box, in pixels of the finest level, as in y=0:512,x=100:900",
     )
 
@@ -183,7 +150,7 @@ def _add_segment(parser: argparse.ArgumentParser) -> None:
     add(
         "--candidate",
         metavar="N",
-        type=_positive,
+        type=values.positive,
         help="write only candidate N (from 1), with no axis of candidates; OUT may then be a .png, "
         ".cutout.png, .zip (ImageJ ROIs) or .geojson",
     )
@@ -235,7 +202,7 @@ def _add_apply(parser: argparse.ArgumentParser) -> None:
     add(
         "--candidate",
         metavar="N",
-        type=_positive,
+        type=values.positive,
         help="the candidate to reproduce, from 1 (default: the first that needs no strokes)",
     )
     add(
@@ -247,7 +214,7 @@ def _add_apply(parser: argparse.ArgumentParser) -> None:
     add(
         "--keep",
         metavar="COLUMN=LOW:HIGH",
-        type=_limits,
+        type=values.limits,
         action="append",
         help='keep only such objects, as in size=20:500 or "on edge=:0"; may be repeated '
         "(default: the model's own filters)",
@@ -256,7 +223,7 @@ def _add_apply(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--channels",
         metavar="NAME,...",
-        type=_names,
+        type=values.names,
         default=(),
         help="names for the images' channels, in their order (default: as each file says)",
     )
@@ -301,7 +268,7 @@ def _add_geometry(group: Any, default_level: str) -> None:
     group.add_argument(
         "--spacing",
         metavar="[Z,]Y,X",
-        type=_sizes,
+        type=values.sizes,
         help="the pixel size in micrometres (default: as the file says)",
     )
     group.add_argument(
@@ -330,7 +297,7 @@ def _add_class_names(group: Any) -> None:
     group.add_argument(
         "--class-names",
         metavar="NAME,...",
-        type=_names,
+        type=values.names,
         default=(),
         help="names for the classes, from the lowest value up; a model keeps them",
     )
@@ -353,8 +320,13 @@ def _add_large_images(parser: argparse.ArgumentParser) -> None:
         "An image that does not fit in memory is solved block by block into OME-Zarr.\n"
         "After an interruption, the same command goes on where it stopped.",
     ).add_argument
-    add("--memory", metavar="GB", type=_gigabytes, help="use at most this (default: what is free)")
-    add("--block", metavar="PIXELS", type=_positive, help="use blocks with sides this long")
+    add(
+        "--memory",
+        metavar="GB",
+        type=values.gigabytes,
+        help="use at most this (default: what is free)",
+    )
+    add("--block", metavar="PIXELS", type=values.positive, help="use blocks with sides this long")
     add("--scheduler", metavar="ADDRESS", help="share the work out on this Dask cluster")
 
 
@@ -385,43 +357,3 @@ def _choice_text(choice: tuple[str, str]) -> str:
     value, label = choice
     is_obvious = label.lower().startswith(value.replace("_", " "))
     return value if is_obvious else f"{value} ({label[0].lower()}{label[1:]})"
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
-    return int(text)
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
-
-
-def _gigabytes(text: str) -> int:
-    found = re.fullmatch(r"(\d*\.?\d+) ?(gb?)?", text.lower())
-    if not found or float(found[1]) <= 0:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number of gigabytes, such as 4")
-    return int(float(found[1]) * 1e9)
-
-
-def _sizes(text: str) -> tuple[float, ...]:
-    try:
-        return tuple(map(float, re.split(r"[,x ]+", text.strip())))
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not like 2,0.3,0.3") from None
-
-
-def _limits(text: str) -> tuple[str, float | None, float | None]:
-    column, _, span = text.rpartition("=")
-    try:
-        low, high = (float(end) if end.strip() else None for end in span.split(":"))
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not like size=20:500") from None
-    return re.sub("^(area|volume)$", "size", column.strip()), low, high
-
-
-def _box(text: str) -> dict[str, tuple[float, float]]:
-    sides = [re.fullmatch(r"([TZYX])=(\d+):(\d+)", p.strip()) for p in text.upper().split(",")]
-    if not all(sides):
-        raise argparse.ArgumentTypeError(f"{text!r} is not like y=0:512,x=100:900")
-    return {side[1]: (int(side[2]), int(side[3])) for side in sides if side}

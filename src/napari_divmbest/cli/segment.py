@@ -16,7 +16,7 @@ from ..io.images import read_image
 from ..io.labels import check_label_path, holds_one_candidate, write_labels
 from ..io.legend import Legend
 from ..jobs.blocks import apply_blockwise
-from ..jobs.matching import check_background, check_candidate, describe_model, without_background
+from ..jobs.choices import check_background, check_candidate, describe_model, without_background
 from ..jobs.tasks import connected
 from ..jobs.unfinished import Unfinished
 from ..memory import usable_memory
@@ -29,9 +29,9 @@ from ..segmentation.segmenter import Progress
 from ..segmentation.series import SeriesSegmenter, frame_memory, series_memory
 from ..segmentation.stack import Stack
 from ..settings import MOST_CLASSES, Settings
+from .arguments import check_object_classes, class_names, settings_from
 from .console import Console
 from .inputs import Scribbled, read_scribbled
-from .options import check_object_classes, class_names, settings_from
 
 
 @dataclass(frozen=True)

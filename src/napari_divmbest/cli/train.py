@@ -18,9 +18,9 @@ from ..io.strokes import shared_pens
 from ..jobs.teaching import teach
 from ..outputs import Record, claim, read_record
 from ..segmentation.marks import Marks
+from .arguments import check_object_classes, class_names, settings_from
 from .console import Console
 from .inputs import Scribbled, read_scribbled
-from .options import check_object_classes, class_names, settings_from
 
 # What `segment` can be told of its one image, and `train` cannot.
 _UNSET = dict.fromkeys(("position", "scores", "region")) | {"channel": ()}

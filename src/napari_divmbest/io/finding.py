@@ -20,7 +20,14 @@ LABELS_ENDING, CLASSES_ENDING = "_labels", "_classes"
 _NOT_IMAGES = re.compile(
     r"\.(txt|md|rst|log|out|err|csv|tsv|json|xml|ya?ml|toml|ini|cfg|db|html?|pdf|svg|rtf|od[tsp]"
     r"|docx?|xlsx?|pptx?|py|ipynb|ijm|groovy|r|m|sh|bat|lnk|url|zip|roi|geojson|ilp|npz|divmbest"
-    r"|md5|sha\d+|htd|nd|xmp|companion\.ome)$|^(readme|licen[sc]e|makefile|dicomdir)$",
+    r"|md5|sha\d+|htd|nd|xmp|companion\.ome|pzfx?|prism|qpproj|qpdata|cppipe|cpproj|rmd|rdata|rds"
+    r"|tar|tar\.gz|tgz|7z|rar|tmp|bak)$|^(readme|licen[sc]e|makefile|dicomdir)$",
+    re.IGNORECASE,
+)
+# What systems and file servers leave in a folder. Their bins and thumbnails hold real images.
+_LITTER = re.compile(
+    r"^(\.|~\$)|(~|zone\.identifier|\.zarr\.partial)$"
+    r"|^(@eadir|[#@]recycle|#snapshot|\$recycle\.bin|system volume information|__macosx|icon\r)$",
     re.IGNORECASE,
 )
 # In a name that a file gives to one of its images, as some file system would refuse it.
@@ -78,12 +85,22 @@ def find_images(sources: Sequence[Path], results: Path | None = None) -> list[Fo
 def find_scribbles(folder: Path) -> Iterator[Path]:
     """Whatever may be scribbles in a folder, to any depth: also drawings, and labels of ours."""
     for entry in sorted(folder.iterdir()):
-        if entry.name.startswith("."):
+        if _LITTER.search(entry.name):
             continue
         if entry.is_dir() and not is_zarr(entry):
             yield from find_scribbles(entry)
         elif is_drawing(entry) or not _NOT_IMAGES.search(entry.name):
             yield entry
+
+
+def by_number(name: str) -> tuple[list[str | int], str]:
+    """A key that sorts names as people count.
+
+    >>> sorted(["well 10", "well 2"], key=by_number)
+    ['well 2', 'well 10']
+    """
+    parts = re.split(r"(\d+)", name)
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
 
 
 def place_of(path: Path, folder: Path) -> str:
@@ -121,7 +138,7 @@ class _Search:
             if is_zarr(path) or not path.is_dir():
                 yield from self._images_of_file(path, real, file)
                 return
-            for entry in sorted(path.iterdir()):
+            for entry in sorted(path.iterdir(), key=lambda one: by_number(one.name)):
                 if not self._is_left_out(entry):
                     yield from self.images_in(entry, file / entry.name)
         except USER_ERRORS as error:
@@ -145,7 +162,7 @@ class _Search:
                 yield Found(path, file, entry.name, Path(*parts * (len(own) > 1 or path.is_dir())))
 
     def _is_left_out(self, entry: Path) -> bool:
-        if entry.name.startswith(".") or entry.name.endswith(".zarr.partial"):
+        if _LITTER.search(entry.name):
             return True
         if _NOT_IMAGES.search(entry.name) and not os.path.isdir(entry):  # noqa: PTH112 (no error)
             return True

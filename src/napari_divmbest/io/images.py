@@ -126,6 +126,8 @@ def _named_errors(path: Path) -> Iterator[None]:
         raise FileNotFoundError(f"{path} does not exist.")
     if path.is_dir() and not is_image(path):
         raise ValueError(f"{path} is a folder, not an image.")
+    if path.is_file() and not path.stat().st_size:
+        raise ValueError(f"Cannot read {path}: it is empty.")
     try:
         yield
     except (MemoryError, PermissionError):

@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 from yaozarrs import DimSpec, v04
 
 from ..cancellation import check_cancelled
+from ..objects.runs import Runs
 from ..outputs import WRITER
 from ..segmentation.stack import Stack, load, sliceable, tiles
 from .legend import Legend
@@ -181,8 +182,7 @@ def _copy(
             wanted = ranges[axis][side]
             index[axis] = slice(wanted.start, wanted.stop, wanted.step)
         copy[window] = chunk = array[tuple(index)]
-        flat = chunk.ravel()
-        values.update(np.unique(flat[np.r_[True, flat[1:] != flat[:-1]]]).tolist())
+        values.update(np.unique(Runs.of(chunk).values).tolist())
     return copy, values
 
 

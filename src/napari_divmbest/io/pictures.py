@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageSequence
+from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
 from ..segmentation.stack import Stack
 from .legend import Legend
@@ -26,7 +26,10 @@ def open_images(path: Path) -> Iterator[list[StoredImage]]:
 
 def _read(path: Path) -> Stack:
     with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-        picture = Image.open(path, formats=_FORMATS)
+        try:
+            picture = Image.open(path, formats=_FORMATS)
+        except UnidentifiedImageError:  # Its message has the path again.
+            raise ValueError("cannot identify its kind of image") from None
     with picture:
         # The further frames of a camera's MPO file are previews.
         if getattr(picture, "n_frames", 1) > 1 and picture.format != "MPO":

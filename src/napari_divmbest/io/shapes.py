@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
+from ..objects.runs import counting_from
 from ..segmentation.axes import shape_text
 from ..segmentation.marks import MOST_MARKS, Marks
 
@@ -141,8 +142,7 @@ def _ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
     """The members of all these ranges, after the number of the range that each belongs to."""
     lengths = (stops - starts).astype(np.int64)
     _check_count(lengths.sum())
-    owners = np.repeat(np.arange(len(lengths)), lengths)
-    return owners, np.arange(len(owners)) + (stops.astype(np.int64) - lengths.cumsum())[owners]
+    return np.arange(len(lengths)).repeat(lengths), counting_from(starts.astype(np.int64), lengths)
 
 
 def _check_count(count: int) -> None:

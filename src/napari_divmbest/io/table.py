@@ -6,6 +6,9 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from ..outputs import Output, StrPath, atomic_path
 
 Cell = str | int | float
@@ -43,6 +46,16 @@ def write_table(
             [_as_text(one) if isinstance(one, str) else one if one == one else None for one in row]
             for row in chain([header], rows)
         )
+
+
+def as_cells(values: ArrayLike) -> list[Cell]:
+    """Whole numbers as they are, and others to seven digits."""
+    numbers = np.asarray(values, float)
+    cells = np.where(np.isfinite(numbers), numbers, np.nan).astype(object)
+    is_whole = (numbers == np.rint(numbers)) & (abs(numbers) < 2**63)
+    cells[is_whole] = numbers[is_whole].astype(np.int64)
+    cells[~is_whole] = [float(f"{one:.7g}") for one in cells[~is_whole].tolist()]
+    return list(cells)
 
 
 @lru_cache(maxsize=1024)  # An image's names stand in each of its objects' rows.

@@ -1,9 +1,8 @@
 """Applying one model, and one candidate's reading, to many images."""
 
 import os
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from math import inf
@@ -21,16 +20,20 @@ from ..outputs.atomic import sweep
 from ..segmentation.model import Model
 from ..segmentation.segmenter import Progress
 from ..threads import thread_count
-from .figures import ImageLabels
-from .image_job import FileReport, ImageJob
-from .matching import (
-    Corrections,
+from .choices import (
     candidate_names,
     check_background,
     check_candidate,
     check_transfers,
     describe_model,
 )
+from .figures import ImageLabels
+from .image_files import write_accepted
+from .image_job import ImageJob
+from .image_run import run_image
+from .matching import Overrides
+from .outcomes import BatchReport, FileReport
+from .processes import in_processes
 from .results import RESULTS_FOLDER, ImageResult, Status, read_results, save_job
 from .tasks import connected, outcome_of, run_tasks, task_memory
 
@@ -41,45 +44,8 @@ Review = Callable[[Path, str], ImageLabels | Literal["excluded"] | None]
 # For an image that has ended: what is now stored of it, if the batch measures.
 Finished = Callable[[Found, ImageResult | None], object]
 
-_MOST_NAMED = 20
-
-
-@dataclass(frozen=True)
-class BatchReport:
-    candidate: int
-    name: str
-    output: Path
-    files: Sequence[FileReport]
-
-    @property
-    def failed(self) -> list[FileReport]:
-        return [file for file in self.files if file.status == "failed"]
-
-    @property
-    def headline(self) -> str:
-        counts = Counter(file.status for file in self.files)
-        others = "".join(f", {counts[s]} {s}" for s in ("skipped", "failed") if counts[s])
-        where = f" The labels are in {self.output}." if len(self.failed) < len(self.files) else ""
-        title = f"Candidate {self.candidate + 1} ({self.name})"
-        return f"{title}: {counts['done']} done{others}.{where}"
-
-    @property
-    def notes(self) -> list[str]:
-        """Each note once, with the images that it concerns."""
-        noted = defaultdict(list)
-        for file in self.files:
-            for note in file.notes:
-                noted[note].append(file.title)
-        every = max(len(self.files) - len(self.failed), _MOST_NAMED)
-        return [
-            f"{f'All {len(names)} images' if len(names) == every else ', '.join(names)}: {note}"
-            for note, names in noted.items()
-        ]
-
-    @property
-    def text(self) -> str:
-        failures = (f"{one.title}: {one.message}" for one in self.failed)
-        return "\n".join([self.headline, *failures, *self.notes])
+# Below these, a process does not make up for its start or for its own memory.
+_IMAGES_A_PROCESS, _BYTES_A_PROCESS = 20, 5e8
 
 
 def apply_batch(
@@ -102,6 +68,7 @@ def apply_batch(
     block: int | None = None,
     memory: float | None = None,
     client: Any = None,
+    processes: bool = False,
     cancel: Event | None = None,
     progress: Progress | None = None,
     finished: Finished | None = None,
@@ -135,6 +102,9 @@ def apply_batch(
         Keep the labels that this model made from these very pixels, with these options.
     overwrite
         Replace labels even if they were edited, curated, or made from another image.
+    processes
+        Share many images among processes, which is quicker than threads. A script must then do
+        its work under `if __name__ == "__main__":`.
     finished
         Called as each image ends, perhaps on another thread.
     background, block, memory, client
@@ -167,7 +137,7 @@ def apply_batch(
         model=model,
         candidate=candidate,
         details=describe_model(model),
-        corrections=Corrections(axes, spacing, channels, level),
+        overrides=Overrides(axes, spacing, channels, level),
         folder=folder,
         working_folder=Path.cwd(),
         background=background,
@@ -182,12 +152,12 @@ def apply_batch(
     batch = _Batch(job, images, progress, finished)
     batch.sort_out(review, sources, cancel)
     if measure:
-        options = {"candidate": candidate, **asdict(job.corrections), "background": background}
+        options = {"candidate": candidate, **asdict(job.overrides), "background": background}
         options |= {"format": format, "block": block, "class_names": dict(job.class_names)}
         with suppress(BlockingIOError):  # Jobs that share a folder may start together.
             save_job(folder, model, options)
     with connected(client) as cluster:
-        batch.run(cluster, cancel)
+        batch.run(cluster, processes, cancel)
     files = [batch.reports[found] for found in images]
     return BatchReport(candidate, candidate_names(model)[candidate], Path(output), files)
 
@@ -234,28 +204,34 @@ class _Batch:
                 # Now, or an image that fails could remove a folder that another is about to use.
                 (job.folder / found.name).parent.mkdir(parents=True, exist_ok=True)
                 if isinstance(verdict, ImageLabels):
-                    job.accept(found, verdict)
+                    write_accepted(job, found, verdict)
                     self.accepted.add(found)
             except USER_ERRORS as error:
                 self._end(found, error)
 
-    def run(self, cluster: Any, cancel: Event | None) -> None:
+    def run(self, cluster: Any, processes: bool, cancel: Event | None) -> None:
         """Small images are shared out whole. Each of the rest then has all threads or workers."""
         share = usable_memory(self.job.memory) / thread_count()
         if cluster is not None:
             share = min(self.job.memory or inf, task_memory(cluster, cancel, self._report))
             self.job = replace(self.job, memory=share)
         if len(waiting := self.waiting) > 1:
-            tasks = (partial(self._job_for(found).run, found, share=share) for found in waiting)
-            run_tasks(
-                tasks, lambda i, end: self._end(waiting[i], end), client=cluster, cancel=cancel
-            )
+            count = min(thread_count(), len(waiting) // _IMAGES_A_PROCESS)
+            is_light = self.job.model.settings.features != "deep" and share > _BYTES_A_PROCESS
+            run = partial(run_image, self.job, share=share)
+            is_shared = processes and cluster is None and is_light and count > 1
+            with (
+                in_processes(run, count, thread_count()) if is_shared else nullcontext(run) as each
+            ):
+                run_tasks(
+                    (partial(each, found, found in self.accepted) for found in waiting),
+                    lambda index, outcome: self._end(waiting[index], outcome),
+                    client=cluster,
+                    cancel=cancel,
+                )
+        run = partial(run_image, self.job, client=cluster, progress=self._report)
         for found in self.waiting:
-            task = partial(self._job_for(found).run, found, client=cluster, progress=self._report)
-            self._end(found, outcome_of(task, cancel))
-
-    def _job_for(self, found: Found) -> ImageJob:
-        return replace(self.job, overwrite=False) if found in self.accepted else self.job
+            self._end(found, outcome_of(partial(run, found, found in self.accepted), cancel))
 
     def _excluded_earlier(self, sources: Sequence[Path]) -> set[Found]:
         """It also forgets the images that have since been taken out of the `sources`."""

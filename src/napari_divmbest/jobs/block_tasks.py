@@ -19,7 +19,7 @@ from ..segmentation.frames import Frame
 from ..segmentation.model import Model
 from ..segmentation.stack import Stack
 from ..segmentation.survey import Sketch, Survey, sketch
-from .matching import without_background
+from .choices import without_background
 
 _OBJECTS = ".objects.npz"
 

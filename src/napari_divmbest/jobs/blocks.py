@@ -33,8 +33,8 @@ from ..segmentation.stack import Stack
 from ..segmentation.survey import Sketch, Survey
 from ..threads import thread_count
 from .block_tasks import Block, BlockJob
+from .choices import check_background, check_candidate, check_transfers, describe_model
 from .layout import BLOCK_BYTES, Tiling
-from .matching import check_background, check_candidate, check_transfers, describe_model
 from .tasks import Task, connected, run_tasks, task_memory
 from .unfinished import Unfinished
 

@@ -171,10 +171,8 @@ def object_rows(
 
 def _channel_names(frame: Stack) -> Sequence[str]:
     count = frame.length("C")
-    if len(names := list(frame.channel_names)) == count:
-        return [
-            name if names.count(name) == 1 else f"{name} {n}" for n, name in enumerate(names, 1)
-        ]
+    if len(frame.channel_names) == count:
+        return frame.channel_names
     if frame.rgb and count == 3:
         return "red", "green", "blue"
     return [f"channel {number}" for number in range(1, count + 1)] if count > 1 else ["intensity"]

@@ -1,11 +1,8 @@
-"""Taking a model to images, and time points, that have no strokes."""
+"""Reading another image as a model needs it: its axes, channels and pixel size."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-
-from numpy.typing import NDArray
 
 from ..errors import settled_by
 from ..io.images import as_image, read_stored
@@ -19,7 +16,7 @@ _NOTABLE_ZOOM, _LARGEST_ZOOM = 1.5, 8
 
 
 @dataclass(frozen=True)
-class Corrections:
+class Overrides:
     """What the user says of the images, in place of what their files do."""
 
     axes: str | None = None
@@ -51,47 +48,6 @@ class Corrections:
                 )
             image = replace(image, channel_names=tuple(self.channels))
         return image.at_level(self.level)
-
-
-def describe_model(model: Model) -> dict[str, Any]:
-    """What a result's record says of the model that made it."""
-    arrays = replace(model, channel_names=(), class_names={}, source="").to_arrays().values()
-    return {"model": fingerprint(*arrays, whole=True), "settings": asdict(model.settings)}
-
-
-def candidate_names(model: Model) -> list[str]:
-    """Of those that a job writes: objects, if the model was taught with them."""
-    return model.object_names if model.splitter else model.names
-
-
-def check_candidate(count: int, candidate: int) -> None:
-    if not 0 <= candidate < count:
-        raise ValueError(f"There is no candidate {candidate + 1}: there are {count}.")
-
-
-def check_transfers(model: Model, candidate: int) -> None:
-    """Refuse a candidate that needs strokes on the image, and offer those that do not."""
-    check_candidate(len(model.names), candidate)
-    if model.transfers[candidate]:
-        return
-    others = [_title(model, index) for index, works in enumerate(model.transfers) if works]
-    offer = f"Choose {', '.join(others)}, or" if others else "Choose"
-    message = (
-        f"Candidate {_title(model, candidate)} rests on distance from the strokes, so it does "
-        f"not transfer to other images. {offer} its stroke-free reading, "
-        f'"{model.transferable().names[candidate]}".'
-    )
-    raise settled_by(ValueError(message), "candidate", "stroke_free")
-
-
-def check_background(classes: NDArray[Any], background: int | None) -> None:
-    if background is not None and background not in classes.tolist():
-        listed = ", ".join(map(str, classes.tolist()))
-        raise ValueError(f"The background must be one of the classes ({listed}), not {background}.")
-
-
-def without_background(labels: NDArray[Any], background: int | None) -> NDArray[Any]:
-    return labels if background is None else labels * (labels != background)
 
 
 def with_channels_of(model: Model, image: Stack) -> Stack:
@@ -130,7 +86,3 @@ def spacing_for(model: Model, image: Stack) -> tuple[tuple[float, ...], list[str
         message = f"{sizes} Choose a pyramid level, or correct the pixel size."
         raise settled_by(ValueError(message), "level", "spacing")
     return image.spacing, [sizes] if max(zoom, 1 / zoom) > _NOTABLE_ZOOM else []
-
-
-def _title(model: Model, index: int) -> str:
-    return f"{index + 1} ({model.names[index]})"

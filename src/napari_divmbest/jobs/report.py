@@ -9,6 +9,7 @@ from math import floor, log10
 
 import numpy as np
 
+from ..io.finding import by_number
 from ..io.overlays import class_colours
 from ..objects.measuring import heading
 from ..outputs import Output
@@ -100,7 +101,10 @@ def _dots_by_title(
                 what = heading(figure, result.unit, result.ndim).replace("fraction", "fraction (%)")
                 title = f"{experiment.class_names[value]}: {what}"
                 plots[title][experiment.condition(result)].append(dot)
-        yield from ((title, dict(sorted(dots.items()))) for title, dots in plots.items())
+        yield from (
+            (title, {name: dots[name] for name in sorted(dots, key=by_number)})
+            for title, dots in plots.items()
+        )
 
 
 def _figure_text(number: float) -> str:

@@ -14,6 +14,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from ..arrays import Array
+from ..io.finding import by_number
 from ..objects.measuring import Table
 from ..outputs import StrPath, atomic_path
 from ..outputs.atomic import locked, short_name
@@ -118,7 +119,9 @@ def read_results(folder: StrPath) -> list[ImageResult]:
     for result in sorted(found, key=lambda one: (one.labels is None, one.status != "predicted")):
         if result.labels is None or Path(folder, result.objects or result.labels).exists():
             results[result.image, result.position] = result
-    return sorted(results.values(), key=lambda one: (one.file, one.position, one.image))
+    return sorted(
+        results.values(), key=lambda one: (by_number(one.file), by_number(one.position), one.image)
+    )
 
 
 def save_job(folder: Path, model: Model, options: Mapping[str, Any]) -> None:

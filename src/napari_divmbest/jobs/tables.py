@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ..io.table import Cell, write_table
+from ..io.table import Cell, as_cells, write_table
 from ..objects.measuring import Table, concatenate, heading
 from ..objects.tables import lineage
 from ..outputs import Output, Record, StrPath, claim
@@ -112,7 +111,7 @@ def _object_cells(
             classes = values.astype(int).tolist()
             columns[name] = [class_names.get(one) or f"class {one}" for one in classes]
         else:
-            columns[heading(name, unit, ndim)] = _numbers(values)
+            columns[heading(name, unit, ndim)] = as_cells(values)
     return columns
 
 
@@ -132,14 +131,14 @@ def _image_row(experiment: Experiment, result: ImageResult, time: int, point: Ti
     if len(result.times) > 1:
         row["time point"] = time
     if point.seconds is not None:
-        (row["time (s)"],) = _numbers([point.seconds])
+        (row["time (s)"],) = as_cells([point.seconds])
     row["status"] = result.status
     row["doubt"] = "" if point.doubt is None else round(point.doubt, 4)
     for index, value in enumerate(result.classes):
         for figure in FIGURES:
             if figure in point.figures and (figure != "count" or value != result.background):
                 title, _, unit = heading(figure, result.unit, result.ndim).partition(" ")
-                for end, number in zip(_ENDS, _numbers(point.figures[figure][index]), strict=False):
+                for end, number in zip(_ENDS, as_cells(point.figures[figure][index]), strict=False):
                     name = f"{experiment.class_names[value]} {title}{end} {unit}"
                     row[name.rstrip()] = number
     row["model"] = experiment.model_of(result)
@@ -176,13 +175,3 @@ def _union(rows: Iterable[Iterable[str]], first: Iterable[str], last: Sequence[s
                 header.insert(place, name)
             place = header.index(name) + 1 if name in header else place
     return [*header, *last]
-
-
-def _numbers(values: ArrayLike) -> list[Cell]:
-    """Whole numbers as they are, and others to seven digits."""
-    numbers = np.asarray(values, float)
-    cells = np.where(np.isfinite(numbers), numbers, np.nan).astype(object)
-    is_whole = (numbers == np.rint(numbers)) & (abs(numbers) < 2**63)
-    cells[is_whole] = numbers[is_whole].astype(np.int64)
-    cells[~is_whole] = [float(f"{one:.7g}") for one in cells[~is_whole].tolist()]
-    return list(cells)

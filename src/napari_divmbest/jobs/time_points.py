@@ -13,8 +13,8 @@ from ..objects.tables import lineage
 from ..segmentation.frames import Frame
 from ..segmentation.model import Model
 from ..segmentation.stack import Stack, load
+from .choices import candidate_names
 from .figures import Figures, ImageLabels, class_figures, gaps_in, object_rows
-from .matching import candidate_names
 
 # At full weight it drowns the candidates' disagreement, which says more of a result's accuracy.
 _STRANGENESS_WEIGHT = 0.25

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, Window, relative_to
+from .runs import Runs
 
 UNTOUCHED = -1
 MOST_NUMBER = 2**24  # Numbers index arrays.
@@ -51,14 +52,13 @@ class Edit:
 
     def to_data(self) -> dict[str, Any]:
         """Lists, numbers and strings, fit for JSON. The patch is in runs, row by row."""
-        flat = self.patch.ravel()
-        starts = np.flatnonzero(np.diff(flat, prepend=UNTOUCHED - 1))
+        runs = Runs.of(self.patch.ravel())
         return {
             "kind": self.kind,
             "corner": list(self.corner),
             "shape": list(self.patch.shape),
-            "values": flat[starts].tolist(),
-            "runs": np.diff(starts, append=flat.size).tolist(),
+            "values": runs.values.tolist(),
+            "runs": runs.lengths.tolist(),
             "classes": [list(pair) for pair in self.classes.items()],
         }
 

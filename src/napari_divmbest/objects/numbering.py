@@ -6,15 +6,13 @@ import numpy as np
 from scipy.ndimage import find_objects
 
 from ..arrays import Array
-from .runs import Runs
+from .runs import Runs, starts_of_runs
 
 
 def overlaps(first: Array, second: Array, sizes: Array | None = None) -> tuple[Array, Array, Array]:
     """The pairs of non-zero labels that share elements, and the count or total size of those."""
     first, second = first.ravel(), second.ravel()
-    begins = np.ones(len(first), bool)  # Runs are far fewer to sort than pixels.
-    np.logical_or(first[1:] != first[:-1], second[1:] != second[:-1], out=begins[1:])
-    starts = np.flatnonzero(begins)
+    starts = starts_of_runs(first, second)
     runs = np.diff(starts, append=len(first)) if sizes is None else np.add.reduceat(sizes, starts)
     one, other = first[starts].astype(np.int64), second[starts].astype(np.int64)
     both, width = (one > 0) & (other > 0), int(other.max(initial=0)) + 1
@@ -47,8 +45,7 @@ def mutual_best(one: Array, other: Array, scores: Array) -> Array:
 
 def in_order(labels: Array) -> tuple[Array, Array]:
     """Labels numbered from 1 as they first occur, and the former number of each, from 0."""
-    flat = labels.ravel()
-    runs = np.concatenate([[0], flat[:1], flat[1:][flat[1:] != flat[:-1]]]).astype(np.intp)
+    runs = np.append(0, Runs.of(labels.ravel()).values).astype(np.intp)
     former = runs[np.sort(np.unique(runs, return_index=True)[1])]
     numbers = np.zeros(former.max() + 1, np.int32)
     numbers[former] = np.arange(len(former))

@@ -12,6 +12,7 @@ from scipy.special import expit
 from .._ext.merging import add_up, choose
 from ..arrays import Array, Floats
 from .numbering import in_order, overlaps
+from .runs import starts_of_runs
 from .splitter import Gauge, Way
 from .trees import Tree
 
@@ -38,12 +39,8 @@ class Proposals:
     @classmethod
     def of(cls, trees: Sequence[Tree], gauge: Gauge) -> "Proposals":
         flat = [tree.fragments.ravel() for tree in trees]
-        changes = np.zeros(flat[0].size, bool)
-        changes[0] = True
-        for one in flat:
-            changes[1:] |= one[1:] != one[:-1]
-        starts = np.flatnonzero(changes)
-        lengths = np.diff(starts, append=changes.size)
+        starts = starts_of_runs(*flat)
+        lengths = np.diff(starts, append=flat[0].size)
         runs = np.zeros(len(starts), np.int64)
         for tree, one in zip(trees, flat, strict=True):
             if int(runs.max()) * len(tree.parts) > 2**62:

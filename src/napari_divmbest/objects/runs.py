@@ -18,9 +18,7 @@ class Runs:
     @classmethod
     def of(cls, labels: Array) -> "Runs":
         """All of them, also those of 0, in the order of the pixels."""
-        begins = np.ones(labels.shape, bool)
-        np.not_equal(labels[..., 1:], labels[..., :-1], out=begins[..., 1:])
-        starts = np.flatnonzero(begins)
+        starts = starts_of_runs(labels)
         return cls(labels.shape, starts, np.diff(starts, append=labels.size), labels.take(starts))
 
     def by_value(self) -> "Runs":
@@ -58,6 +56,15 @@ class Runs:
     def painted(self, values: Array) -> Array:
         """The image with these values in place of the runs' own."""
         return values.repeat(self.lengths).reshape(self.shape)
+
+
+def starts_of_runs(*images: Array) -> Array:
+    """The flat indices at which a row begins, or any of these images changes its value."""
+    begins = np.zeros(images[0].shape, bool)
+    begins[..., :1] = True
+    for image in images:
+        begins[..., 1:] |= image[..., 1:] != image[..., :-1]
+    return np.flatnonzero(begins)
 
 
 def counting_from(starts: Array, lengths: Array) -> Array:

@@ -21,7 +21,7 @@ from ..state import review
 from ..state.review import Outcome, State
 
 if TYPE_CHECKING:
-    from ...jobs.batch import BatchReport
+    from ...jobs.outcomes import BatchReport
 
 _OPTIONS = ("candidate", "axes", "spacing", "channels", "level", "format", "block")
 _GATHER_MILLISECONDS = 250

@@ -1,13 +1,15 @@
 """A project's images as a batch, and what its folder of results says of them."""
 
 from collections.abc import Callable, Iterable
+from os.path import normpath
 from pathlib import Path
 from typing import Any
 
 from ...io.finding import CLASSES_ENDING, LABELS_ENDING, Found, without_suffixes
 from ...io.project.records import Saved, Work
-from ...jobs.batch import EXCLUDED, BatchReport, apply_batch
-from ...jobs.matching import describe_model
+from ...jobs.batch import EXCLUDED, apply_batch
+from ...jobs.choices import describe_model
+from ...jobs.outcomes import BatchReport
 from ...jobs.results import ImageResult, read_results
 from ...outputs import read_record
 from ..runner import Run
@@ -89,8 +91,11 @@ def read_outcomes(saved: Saved, classes: Classes) -> dict[str, Outcome]:
     if batch.model is None or batch.output is None:
         return {}
     made = describe_model(unpacked(batch.model))["model"], batch.candidate + 1
-    for result in read_results(batch.output):
-        work = works.get(((batch.output / result.image).resolve(), result.position))
+    output = batch.output.resolve()
+    for result in read_results(output):
+        path = Path(normpath(f"{output}/{result.image}"))  # Resolving each is slow.
+        work = works.get((path, result.position))
+        work = work or works.get(((output / result.image).resolve(), result.position))
         if result.status == "predicted":
             is_valid = (result.made["model"], result.made["candidate"]) == made
         else:  # Labels that this project wrote count only while it has them.

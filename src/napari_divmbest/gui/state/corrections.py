@@ -109,7 +109,7 @@ def mixed(work: Work, position: Array, reach: int, time_axes: int) -> tuple[Work
 
     Also returns that candidate's index, or None if the candidates agree there.
     """
-    from ...objects.mixing import disputed_region, next_version
+    from ...candidates.mixing import disputed_region, next_version
 
     corner = [side.start for side in work.region]
     inside = position - corner

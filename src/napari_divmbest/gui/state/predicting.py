@@ -11,7 +11,7 @@ from ...arrays import Array
 from ...io.project.packed import Packed
 from ...io.project.records import Batch, Work
 from ...jobs.figures import ImageLabels
-from ...jobs.matching import Corrections, spacing_for
+from ...jobs.matching import Overrides, spacing_for
 from ...objects.filters import Filter
 from ...segmentation.axes import shape_text, without_ones
 from ...segmentation.model import Model
@@ -119,8 +119,8 @@ def _filled(own: OwnLabels | None, rest: OwnLabels | None) -> OwnLabels:
 def _read(batch: Batch, model: Model, work: Work) -> Stack:
     address = address_of(work)
     assert address is not None
-    corrections = Corrections(batch.axes, batch.spacing, batch.channels, batch.level)
-    image, _ = corrections.read(*address, model)
+    overrides = Overrides(batch.axes, batch.spacing, batch.channels, batch.level)
+    image, _ = overrides.read(*address, model)
     shape = _in_order(image).label_shape
     if work.grid and without_ones(shape) != without_ones(work.shape):
         raise ValueError(

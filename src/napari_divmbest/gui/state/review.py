@@ -1,10 +1,10 @@
 """The images of a folder: listing them, the state of each, and which of them teach."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -132,28 +132,33 @@ def list_images(project: Project, images: Sequence[Found], *, as_named: bool = F
     """
     ranked = sorted(project.images.values(), key=lambda one: (bool(one.listing), one.is_touched))
     works = {address_of(work): work for work in ranked}
-    listed = list(filter(None, map(found_of, project.images.values())))
-    listed = [] if as_named else listed
-    taken, ids = {one.name.as_posix().casefold() for one in listed}, []
-    root, new = project.batch.root or next(map(_root_of, images), None), []
+    taken = {work.listing.name.casefold() for work in ranked if work.listing and not as_named}
+    root = project.batch.root or next((Path(*_root_of(found)) for found in images), None)
+    new, ids = [], []
     for found in images:
         work = works.get((found.path, found.position))
         if work is None or work.listing is None or as_named:
-            is_plain = as_named or _root_of(found) == root
-            folders = _folders_of(found)[not is_plain :]
-            folder = next(f for f in folders if (f / found.name).as_posix().casefold() not in taken)
-            place, name = (folder / found.file).as_posix(), (folder / found.name).as_posix()
-            taken.add(name.casefold())
-            title = f"{place} [{found.position}]" if found.position else place
-            work = work or Work(
-                title, file=found.path, image=found.position or None, axes=project.batch.axes
-            )
-            new.append(work := replace(work, listing=Listing(place, name)))
+            is_plain = as_named or (root is not None and _root_of(found) == root.parts)
+            name = found.name.as_posix()
+            folders = islice(_folders_of(found), not is_plain, None)
+            folder = next(one for one in folders if (one + name).casefold() not in taken)
+            listing = Listing(folder + found.file.as_posix(), folder + name)
+            taken.add(listing.name.casefold())
+            work = replace(work, listing=listing) if work else _unopened(found, listing, project)
             works[found.path, found.position] = work
+            new.append(work)
         ids.append(work.id)
-    project.change_batch(root=root)
-    project.put(*new)
+    with project.changed.blocked():
+        project.change_batch(root=root)
+        project.put(*new)
+    project.changed.emit()
     return ids
+
+
+def _unopened(found: Found, listing: Listing, project: Project) -> Work:
+    title = f"{listing.place} [{found.position}]" if found.position else listing.place
+    image, axes = found.position or None, project.batch.axes
+    return Work(title, file=found.path, image=image, axes=axes, listing=listing)
 
 
 def list_opened(project: Project) -> None:
@@ -186,16 +191,18 @@ def to_be_written(works: Iterable[Work], *, own: bool = True) -> dict[str, bool]
     }
 
 
-def _folders_of(found: Found) -> list[Path]:
+def _folders_of(found: Found) -> Iterator[str]:
     """Ever more of the way to its root, to put before a name until that is unique."""
-    parts = _root_of(found).parts[1:]
-    return [*(Path(*parts[start:]) for start in range(len(parts), -1, -1)), Path(uuid4().hex)]
+    folder = ""
+    yield folder
+    for part in _root_of(found)[:0:-1]:
+        yield (folder := f"{part}/{folder}")
+    yield f"{uuid4().hex}/"
 
 
-def _root_of(found: Found) -> Path:
-    """The folder that its `file` is a path from."""
-    parents = found.path.parents
-    return parents[min(len(found.file.parts), len(parents)) - 1]
+def _root_of(found: Found) -> tuple[str, ...]:
+    """The parts of the folder that its `file` is a path from."""
+    return found.path.parts[: -len(found.file.parts)] or found.path.parts[:1]
 
 
 def new_output(project: Project, parent: Path | None = None) -> Path:
