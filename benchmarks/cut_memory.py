@@ -47,14 +47,12 @@ def measure(solver, data):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
-    data, measured = parser.parse_args().data, []
-    for solver in "ours", "PyMaxflow":
+    data = parser.parse_args().data
+    print("| Solver | Memory, MB | Time, s | Energy |\n|---|---|---|---|")
+    for solver in "Ours", "PyMaxflow":
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             peak, seconds, energy = pool.apply(measure, (solver, data))
-        print(f"{solver}: {peak / 1e6:.0f} MB, {seconds:.2f} s, energy {energy}")
-        measured.append((peak, seconds))
-    memory, seconds = np.divide(*measured)
-    print(f"memory {memory:.3f} of PyMaxflow's; {1 / seconds:.1f}x as fast")
+        print(f"| {solver} | {peak / 1e6:,.0f} | {seconds:.2f} | {energy:,} |")
 
 
 if __name__ == "__main__":

@@ -53,7 +53,8 @@ def gap_to_full_clique(problems):
             if k == m:
                 greedy = known[m, diversity, 1]
                 closed = (greedy - solve(arrays, m, diversity).objective) / (greedy - full)
-                print(f"{arrays['unary'].shape[1]} labels, lambda {diversity}: {closed:.0%} closed")
+                case = f"{arrays['unary'].shape[1]} labels, lambda {diversity}"
+                print(f"| Share of the way from greedy to the full clique: {case} | {closed:.0%} |")
 
 
 def beside_greedy(name, energies, m, diversities):
@@ -64,7 +65,8 @@ def beside_greedy(name, energies, m, diversities):
             for method in ("joint", "greedy")
         )
         ratios.append(joint / greedy)
-    print(f"{name}, M={m}: {geometric_mean(ratios):.2f}x greedy's time, {max(ratios):.2f}x at most")
+    measured = f"{geometric_mean(ratios):.1f}, and {max(ratios):.1f} at most"
+    print(f"| Time over greedy's: {name}, M = {m} | {measured} |")
 
 
 def with_21_labels(arrays):
@@ -80,8 +82,9 @@ def main():
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
     problems = [dict(np.load(path)) for path in sorted(data.glob("energies/superpixels_*.npz"))]
-    gap_to_full_clique(problems)
     beside_truncated_clique(problems)
+    print("\n| Comparison | Measured |\n|---|---|")
+    gap_to_full_clique(problems)
     beside_greedy("21 labels", map(with_21_labels, problems), 15, (10, 30, 100))
     scenes = load_cases(data, ["scenes"], every=2)
     grids = (Energy.grid(*image_energy(case.image, case.scribbles)) for case in scenes)

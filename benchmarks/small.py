@@ -109,13 +109,14 @@ def main():
                 cells.append(f"{min(theirs / ours):.1f} ({geometric_mean(theirs / ours):.1f})")
                 worst = max(worst, *excess)
             print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    print(f"\nOur energy is at most {worst:+.3%} over the peer's.")
+    print("\n| Comparison | Measured |\n|---|---|")
+    print(f"| Our energy over the peer's, at most | {worst:+.3%} |")
     if options.graph:
         arrays = np.load(options.graph)
         problem = graph(arrays["unary"], arrays["edges"], arrays["weights"])
         for name, work in ("Cut", cut), ("Joint", partial(joint, diversity=0.15)):
             ours, theirs, _ = work(problem, 200, 0.2)
-            print(f"{name}: {1e6 * ours:.0f} against {1e6 * theirs:.0f} µs, {theirs / ours:.1f}x")
+            print(f"| {name} on the graph | {1e6 * ours:.0f} against {1e6 * theirs:.0f} µs |")
 
 
 if __name__ == "__main__":
