@@ -60,9 +60,7 @@ def _accepted(count: int) -> str:
 def _split_and_accept(editor: Editor, classes: Array, solved: Array) -> None:
     from ..objects.instances import split_instances
 
-    project, image, canvas = editor.project, editor.project.work.id, editor.canvas
-    if canvas is None:
-        raise ValueError(editor.images.problem or "The scribbles do not match the image.")
+    project, image, canvas = editor.project, editor.project.work.id, editor.images.require_canvas()
 
     def done(instances: Array) -> None:
         """The user may have gone on to another image by now."""

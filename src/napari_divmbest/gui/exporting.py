@@ -48,9 +48,7 @@ def labels_to_export(project: Project, result: Result | None) -> tuple[Array, Le
 
 def export_labels(editor: Editor, labels: Array, legend: Legend, path: Path) -> None:
     """`labels` cover the canvas. The user has agreed to replace whatever is at `path`."""
-    if (canvas := editor.canvas) is None:
-        raise ValueError(editor.images.problem or "The labels do not match the image.")
-    ending = label_format(path)
+    canvas, ending = editor.images.require_canvas(), label_format(path)
     check_output(editor, path)
     orientation, name = editor.images.stated.orientation, editor.project.work.name
     if legend.are_objects and ending not in _OUTLINES:

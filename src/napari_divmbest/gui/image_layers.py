@@ -75,6 +75,16 @@ class ImageLayers(HeldLayers):
     def is_reading(self) -> bool:
         return bool(self._runner.runs)
 
+    def require_source(self) -> Source:
+        if self.source is None:
+            raise ValueError(self.problem or "Open an image first.")
+        return self.source
+
+    def require_canvas(self) -> Canvas:
+        if self.canvas is None:
+            raise ValueError(self.problem or "The scribbles do not match the image.")
+        return self.canvas
+
     def note_change(self, *, is_reopened: bool = False) -> None:
         """The next `show` looks at the layers anew."""
         self._derived_from = None

@@ -112,7 +112,7 @@ class LabelLayers:
         """Bring back the scribble layer if it was deleted, and the `results` too."""
         self._scribbles_are_closed = False
         if results:
-            self._closed = {}
+            self._closed, self._damaged = {}, set()
 
     def adopt(self, layer: Labels, grid: LabelGrid) -> None:
         """Take a layer for the strokes of the image on show."""
@@ -216,7 +216,9 @@ class LabelLayers:
         """Make the scribble layer now, if it is due."""
         work = self.project.work
         if self._lacks_scribbles and (grid := work.grid):
+            self._scribbles_are_closed = True  # unless there is room for it
             data = grid.layer_data(work.strokes, self.project.label_dtype)
+            self._scribbles_are_closed = False
             colours = self._stroke_colours()
             colormap = colours and class_colormap(colours, others="white")
             layer = labels_layer(data, grid, name=work.strokes_name, opacity=0.9, colormap=colormap)

@@ -21,11 +21,9 @@ def need_canvas(editor: Editor) -> Canvas:
     """The canvas with its scribble layer, which is made if there is none."""
     if editor.project.work.grid is None and editor.stray is None:
         new_scribbles(editor)
-    if editor.canvas is None:
-        raise ValueError(editor.images.problem or "The scribbles do not match the image.")
-    if editor.labels.scribbles is None:
+    if editor.canvas and editor.labels.scribbles is None:
         editor.add_scribbles()
-    return editor.canvas
+    return editor.images.require_canvas()
 
 
 def brush_class(editor: Editor) -> int | None:
@@ -59,9 +57,7 @@ def new_scribbles(
     editor: Editor, level: int | None = None, box: Window | None = None, *, carry: bool = False
 ) -> None:
     """Start again on `box` of a level, with no strokes unless they are to `carry` over."""
-    source, old = editor.images.source, editor.canvas
-    if source is None:
-        raise ValueError(editor.images.problem or "Open an image first.")
+    source, old = editor.images.require_source(), editor.canvas
     if level is None:
         level = old.level if old else source.comfortable_level()
     canvas = source.canvas(level)
@@ -133,9 +129,7 @@ def set_axes(editor: Editor, roles: str) -> None:
 
 def set_pixel_size(editor: Editor, sizes: Sequence[float], unit: str | None) -> None:
     """Correct the size along each axis of space. The image keeps its directions and origin."""
-    source = editor.images.source
-    if source is None:
-        raise ValueError(editor.images.problem or "Open an image first.")
+    source = editor.images.require_source()
     whole, axes = source.canvas(0), source.axes[source.time_axes :]
     ratios = np.ones(len(source.roles))
     ratios[axes] = np.divide(sizes, whole.steps[source.time_axes :])

@@ -57,9 +57,9 @@ def pixel_centres(canvas: Canvas, table: measuring.Table) -> Array:
 
 
 def _canvas(editor: Editor) -> tuple[Canvas, Scene]:
-    if editor.canvas is None or (scene := editor.counter.scene) is None:
-        raise ValueError(editor.images.problem or "The labels do not match the image.")
-    return editor.canvas, scene
+    canvas, scene = editor.images.require_canvas(), editor.counter.scene
+    assert scene is not None
+    return canvas, scene
 
 
 def tabulate(editor: Editor, result: Result, done: Callable[[HeadedTable], object]) -> None:
