@@ -107,7 +107,8 @@ def _what_to_paint(editor: Editor) -> str:
         where = "inside each of a few objects" if project.settings.objects else "on what you want"
     if due.value == brush_class(editor):
         return f"Hold the mouse button down on the image, and draw a stroke {where}."
-    return f'Click Paint beside "{due.name}", and draw a stroke {where}.'
+    click = "Now click" if project.stroke_counts else "Click"
+    return f'{click} Paint beside "{due.name}", and draw a stroke {where}.'
 
 
 def _obstacle(editor: Editor, solver: Solver) -> Message | None:

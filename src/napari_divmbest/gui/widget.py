@@ -25,17 +25,18 @@ from .panels.classes import PaintStep
 from .panels.drawers import Drawers
 from .panels.folder import FolderStep
 from .panels.folder_review import CheckStep, TablesStep, TeachStep
-from .panels.forms import SettingsPanel
 from .panels.image import ImagePanel
+from .panels.keeping import KeepStep
+from .panels.mixing import MixStep
 from .panels.objects import MeasureStep
 from .panels.objects_editing import EditStep
 from .panels.objects_filter import FilterStep
 from .panels.opening import OpenStep
 from .panels.parts import add, column, mark
 from .panels.recovery import RecoveryPanel
-from .panels.regions import KeepStep, MixStep
 from .panels.results import ResultsPanel
 from .panels.screen import guard_removals
+from .panels.settings import SettingsPanel
 from .panels.steps import Step, Steps
 from .runner import Runner, cancel_runs
 from .saving import name_beside_image, save_project
@@ -98,9 +99,9 @@ class DiverseSegmentation(QWidget):
         )
         self.editing, self.filters = EditStep(editor, comparison), FilterStep(editor)
         self.objects = MeasureStep(self.editing, self.filters, self._accept)
-        self.folder = FolderStep(self.job, solver, comparison)
+        self.folder = FolderStep(self.job, solver)
         self.teaching, self.tables = TeachStep(self.folder), TablesStep(self.folder)
-        self.checking = CheckStep(self.folder, self._accept)
+        self.checking = CheckStep(self.folder, comparison, self._accept)
         for step in (self.opening, self.folder):
             step.project_chosen.connect(lambda to: editor.attempt(partial(self.open_project, to)))
 

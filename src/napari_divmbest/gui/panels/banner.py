@@ -39,6 +39,7 @@ class Banner(Panel):
 
     def show_progress(self, runs: Sequence[Run]) -> None:
         self.cancel.setVisible(bool(runs))
+        self.cancel.setEnabled(bool(runs))
         bar, value = self._progress, max(round(100 * runs[0].fraction), 3) if runs else 0
         if value != bar.value():
             # Otherwise Qt repaints the whole window, canvas included, before setValue returns.

@@ -10,7 +10,6 @@ from qtpy.QtCore import QModelIndex, Signal
 from qtpy.QtWidgets import QFileDialog, QMenu, QWidget
 
 from .. import practice
-from ..comparing import Comparison
 from ..editor import Message
 from ..folder import hints
 from ..folder.job import FolderJob, show_file
@@ -28,9 +27,9 @@ class FolderStep(Step):
     refreshed = Signal()
     project_chosen = Signal(object)
 
-    def __init__(self, job: FolderJob, solver: Solver, comparison: Comparison) -> None:
+    def __init__(self, job: FolderJob, solver: Solver) -> None:
         super().__init__(editor := job.editor, "Images")
-        self.job, self.solver, self.comparison = job, solver, comparison
+        self.job, self.solver = job, solver
         self.counts: Counter[State] = Counter()
         self.rows = ImageRows(job)
         self.list = ImageList(self.rows)

@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QLineEdit, QWidget
 from ...io.finding import place_of
 from ...jobs.patterns import NamePattern
 from ..accepting import AcceptAs, can_accept
+from ..comparing import Comparison
 from ..state.objects import has_objects
 from ..state.review import State, accepted_of, address_of
 from .folder import FolderStep
@@ -45,15 +46,15 @@ class TeachStep(Step):
 
 
 class CheckStep(Step):
-    def __init__(self, folder: FolderStep, accept: Callable[[AcceptAs], object]) -> None:
+    def __init__(
+        self, folder: FolderStep, comparison: Comparison, accept: Callable[[AcceptAs], object]
+    ) -> None:
         super().__init__(editor := folder.editor, "Check")
         self.folder, self._accept = folder, accept
         self.candidate = Choice("The candidate on show (the , and . keys)")
         self.candidate.setPlaceholderText("no candidates yet")
-        self.candidate.chosen.connect(lambda k: editor.attempt(partial(folder.comparison.pick, k)))
-        self.outline = self.toggle(
-            "Outline", "Draw outlines, not fills", folder.comparison.set_outline
-        )
+        self.candidate.chosen.connect(lambda k: editor.attempt(partial(comparison.pick, k)))
+        self.outline = self.toggle("Outline", "Draw outlines, not fills", comparison.set_outline)
         back, skip = partial(folder.step, -1), partial(folder.step, 1)
         self.back = self.button("Back", "The image above (Page Up)", back)
         self.skip = self.button("Skip", "The image below (Page Down)", skip)

@@ -48,18 +48,20 @@ class JobSwitch:
             return
         waiting, made_with = self._waiting, self._made_with
         self._waiting = {image: work for image, work in project.images.items() if work.candidates}
-        self._made_with = project.settings, project.batch.model
+        self._made_with = project.settings, project.classes.background
         with project.changed.blocked():
             project.change_settings(objects=on)
-            if made_with == (project.settings, project.batch.model):
-                still = waiting.keys() & project.images.keys()
-                project.put(*(_as_left(project.images[one], waiting[one]) for one in still))
+            if made_with == (project.settings, project.classes.background):
+                for image in waiting.keys() & project.images.keys():
+                    self._bring_back(waiting[image])
         project.changed.emit()
 
-
-def _as_left(work: Work, left: Work) -> Work:
-    """Each change of strokes, region or channels gives a work a new history."""
-    if work.history is not left.history or work.grid != left.grid:
-        return work
-    picked = {"current": left.current, "preferred": left.preferred, "picks": left.picks}
-    return replace(work, candidates=left.candidates, **picked)  # type: ignore[arg-type]
+    def _bring_back(self, left: Work) -> None:
+        """Each change of strokes, region or channels gives a work a new history."""
+        work, candidates = self.project.images[left.id], left.candidates
+        if candidates is None or work.history is not left.history or work.grid != left.grid:
+            return
+        if work.id != self.project.shown:  # a solve holds on to the whole image and its evidence
+            candidates = replace(candidates, result=None)
+        work = replace(work, current=left.current, preferred=left.preferred, picks=left.picks)
+        self.project.put(replace(work, candidates=candidates))
