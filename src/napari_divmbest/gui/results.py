@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..io.project.records import OBJECTS, Result
-from ..io.table import Cell, write_table
+from ..io.table import Cell, as_cells, write_table
 from ..objects import measuring
 from ..outputs import Record, claim
 from ..segmentation.fingerprints import fingerprint
@@ -122,8 +122,9 @@ def _write_table(editor: Editor, table: HeadedTable, path: Path) -> None:
     pixels = _canvas(editor)[0].geometry.pixels
 
     def write(run: Run) -> str:
+        cells = [one if one.dtype == object else as_cells(one) for one in table.columns.values()]
         with claim(path, Record("table", fingerprint(pixels)), overwrite=True) as output:
-            write_table(output, table.header, rows := table.rows)
+            write_table(output, table.header, rows := list(zip(*cells, strict=True)))
         return f"Wrote {len(rows)} row{'s' * (len(rows) != 1)} to {path.name}."
 
     editor.chores.start("Exporting", write, editor.say)
