@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from imageio.v3 import imread
 from objects.shapes import ball, discs, matched, nuclei, photograph
 from scipy import ndimage
 from skimage.segmentation import find_boundaries
@@ -7,6 +10,7 @@ from skimage.segmentation import find_boundaries
 from napari_divmbest import segment
 from napari_divmbest.objects.clues import depth
 from napari_divmbest.objects.filters import Filter
+from napari_divmbest.objects.splitting import WAYS
 from napari_divmbest.objects.tables import tabulate
 from napari_divmbest.segmentation import Model
 
@@ -29,6 +33,18 @@ def test_touching_nuclei_part_and_the_classes_are_as_without_objects():
     assert result.objects[:, scribbles == 2].all()
     np.testing.assert_array_equal(result.labels, plain.labels)
     assert plain.objects is None
+
+
+def test_on_another_image_the_faint_ones_come_beside_the_others(data):
+    cases = sorted((data / "objects" / "hela_nuclei").iterdir())[:3]
+    images, strokes = (
+        [imread(one / f"{name}.png") for one in cases] for name in ("image", "scribbles")
+    )
+    model = segment(images[0], strokes[0], objects=True).model
+    ways = tuple(way for way in WAYS if way.name in ("best fit", "faint ones too"))
+    model = replace(model, splitter=replace(model.splitter, ways=ways))
+    first, faint = model.apply_objects(images[2])
+    assert np.array_equal(np.unique(first * (faint > 0)), np.unique(first))
 
 
 def test_fifty_nuclei_that_just_touch():

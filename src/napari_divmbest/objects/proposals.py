@@ -22,6 +22,7 @@ _HELD = 16  # the trait that counts strokes
 _RIVALS = 0.25  # Two regions are answers to one question if they share this much of the smaller.
 # Another tree must be this much better, so that like objects get their outlines from the same one.
 _LOYALTY = 1.04
+_TAUGHT_OBJECTS = 5
 _PREFERRED = 2, 3, 0, 1  # the order of the outlines: the classes' lie best on the image's edges
 LIKELIEST = Way("best fit", 0.3, 0.6)
 
@@ -115,15 +116,22 @@ class Proposals:
         values[:, :2] += np.log(self.gauge.radii)[self.sources, None]
         return values
 
-    def norms(self, chances: Array) -> Floats:
-        """The mean and deviation of the likely objects' traits, and of the stroked ones'."""
+    def norms(self, chances: Array, taught: Floats | None = None) -> Floats:
+        """The mean and deviation of the likely objects' traits, and of the stroked ones'.
+
+        Objects are judged among their neighbours, but a few specks of dirt must not set the
+        norms: so those of a `taught` image count for some objects too.
+        """
         found = np.unique(self.answer(chances, LIKELIEST))
         values, likely = self.compared[found], chances[found] ** 2 + 1e-6
         norms = []
         for weights in likely, likely * (self.traits[found, _HELD].clip(0, 1) + 1e-3):
             mean = np.average(values, 0, weights)
             norms += [mean, np.sqrt(np.average((values - mean) ** 2, 0, weights))]
-        return np.array(norms, np.float32)
+        own = np.array(norms, np.float32)
+        if taught is None:
+            return own
+        return own + np.float32(_TAUGHT_OBJECTS / (_TAUGHT_OBJECTS + likely.sum())) * (taught - own)
 
     def in_context(self, chances: Array, norms: Floats) -> Floats:
         """`traits`, with how each region differs from the `norms` and fares against its kin."""
@@ -159,6 +167,9 @@ class Proposals:
         first, *others = choose(self.parts, worth)[leaves]
         for other in others:
             first = self._better(first, other, worth)
+        if way.adds:
+            usual = self.answer(chances, LIKELIEST)
+            first = first + usual * ~np.isin(usual, usual[first > 0])
         return np.asarray(first)
 
     def painted(self, regions: Array) -> Array:

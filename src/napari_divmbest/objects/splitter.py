@@ -26,6 +26,7 @@ class Way:
     power: float
     outlines: tuple[int, ...] = ()  # of `Clues.outlines`; () is all
     trend: int = 0  # whether its name promises more objects than the first has (1), or fewer (-1)
+    adds: bool = False  # whether the first one's objects stay where it finds none
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,7 @@ WAYS = (
     Way("fewer splits", 0.4, 2, trend=-1),
     Way("more splits", 0.15, 0, trend=1),
     Way("hardly split", 0, 3, (2,)),
-    Way("faint ones too", 0.2, 0.6, (1,)),
+    Way("faint ones too", 0.2, 0.6, (1,), adds=True),
     Way("within the classes", 0.1, 1, (2,)),
     Way("by looks", 0.2, 0.6, (0,)),
     Way("only the sure ones", 0.7, 0.6),
@@ -48,7 +48,7 @@ class _Judged:
         proposals = Proposals.of(grow_trees(clues, gauge, nets.merging), gauge)
         check_cancelled(cancel)
         chances = proposals.chances(proposals.traits, nets.alone)
-        norms = proposals.norms(chances) if norms is None else norms
+        norms = proposals.norms(chances, norms)
         chances = proposals.chances(proposals.in_context(chances, norms), nets.in_context)
         return cls(clues, gauge, norms, proposals, chances)
 
@@ -81,7 +81,7 @@ def split_objects(
     candidates: Sequence[int] | None = None,
     cancel: Event | None = None,
 ) -> Separation:
-    """Those of the splitter's candidates, by default all. Nothing is learnt from this image."""
+    """Those of the splitter's candidates, by default all."""
     count = len(splitter.ways)
     if candidates is not None and not candidates:
         raise ValueError("choose at least one candidate")
