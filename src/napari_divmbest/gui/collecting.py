@@ -4,7 +4,9 @@ import gc
 from typing import Any
 from weakref import WeakSet
 
+import numpy as np
 from napari import Viewer
+from napari.layers import Image
 from qtpy.QtCore import QObject
 
 
@@ -18,6 +20,7 @@ class Freezer(QObject):
     def __init__(self, viewer: Viewer, window: QObject) -> None:
         super().__init__(window)
         self._layers = WeakSet(viewer.layers)
+        Image(np.eye(2))  # The first layer loads further libraries, in another 0.15 s.
         gc.collect()
         gc.freeze()
         viewer.layers.events.removing.connect(self._on_removing)

@@ -56,7 +56,7 @@ def labels_layer(data: Array, grid: LabelGrid, **options: Any) -> Labels:
     for overlay in layer._overlays.values():
         if overlay.visible and not getattr(overlay, "enabled", True):
             overlay.visible = False
-            overlay.events.enabled.connect_setattr(overlay, "visible")
+            overlay.events.enabled.connect_setattr(overlay, "visible", maxargs=1)
     return layer
 
 
