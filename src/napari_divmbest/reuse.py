@@ -1,6 +1,8 @@
 """Handing the memory of large, short-lived arrays on to the next ones."""
 
+import ctypes
 import math
+import platform
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -40,6 +42,17 @@ def reusing_memory() -> Iterator[None]:
         yield
     finally:
         _blocks.reset(token)
+
+
+def keep_freed_memory() -> None:
+    """From now on glibc keeps up to 128 MB that were freed, for a process that is all ours.
+
+    Otherwise it hands back each image's arrays, and clearing them again takes a sixth of a batch.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        for option, size in (trim_threshold, 2**27), (mmap_threshold, 2**25):
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 def allocate(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:

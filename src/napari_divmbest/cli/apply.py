@@ -15,6 +15,7 @@ from ..jobs.patterns import NameList, NamePattern
 from ..jobs.tables import TABLE_NAMES, write_tables
 from ..objects.filters import Filter
 from ..outputs import Output, OutputExists, Record, claim
+from ..reuse import keep_freed_memory
 from ..segmentation.fingerprints import fingerprint
 from ..segmentation.model import Model
 from .arguments import check_object_classes, class_names, with_options
@@ -45,6 +46,7 @@ def run(arguments: Namespace, cancel: Event) -> int:
 
 
 def _apply(arguments: Namespace, console: Console, summary: Output | None, cancel: Event) -> int:
+    keep_freed_memory()
     model = Model.load(arguments.model)
     if arguments.keep:
         if not model.splitter:

@@ -10,7 +10,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from queue import SimpleQueue
 from threading import Event
 from typing import Any
@@ -91,17 +91,18 @@ def _serve(pipe: Any) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # which removes drafts and locks
     threading.Thread(target=_end_with_parent, daemon=True).start()
     os.environ["DIVMBEST_THREADS"] = "1"
-    function = pipe.recv()
-    while True:
-        try:
+    from ..reuse import keep_freed_memory  # NumPy, which is slow, comes after the signals
+
+    keep_freed_memory()
+    with suppress(EOFError, ConnectionError):  # The parent has gone.
+        function = pipe.recv()
+        while True:
             arguments = pipe.recv()
-        except EOFError:
-            return
-        try:
-            outcome = function(*arguments, cancel=None)
-        except Exception as error:
-            outcome = error
-        pipe.send(outcome)
+            try:
+                outcome = function(*arguments, cancel=None)
+            except Exception as error:
+                outcome = error
+            pipe.send(outcome)
 
 
 def _end_with_parent() -> None:

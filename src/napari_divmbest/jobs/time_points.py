@@ -75,11 +75,14 @@ def _measured(
     missing = 0 if gaps is None else int(np.count_nonzero(gaps))
     chosen, *others = (one.without(gaps) for one in candidates)
     has_range = strangeness is not None
-    return FrameMeasures(
-        class_figures(frame, [chosen, *others], classes, missing, has_range=has_range),
-        object_rows(frame, chosen, others, background, cancel),
-        None if strangeness is None else _doubt(chosen, others, classes, strangeness),
-    )
+    figures = class_figures(frame, [chosen, *others], classes, missing, has_range=has_range)
+    rows = object_rows(frame, chosen, others, background, cancel)
+    if strangeness is None:
+        return FrameMeasures(figures, rows)
+    agreement = _overlap(chosen, others, classes)
+    if len(by_object := rows.get("agreement", ())):  # Classes agree however they are split.
+        agreement = min(agreement, float(np.mean(by_object)))
+    return FrameMeasures(figures, rows, 1 - agreement / (1 + _STRANGENESS_WEIGHT * strangeness))
 
 
 def measured_classes(model: Model) -> Array:
@@ -169,10 +172,8 @@ def picture_of(
     return thumbnail(image.take("T", time), labels, objects, colours)
 
 
-def _doubt(
-    chosen: ImageLabels, others: Sequence[ImageLabels], classes: Array, strangeness: float
-) -> float:
-    """One less the mean IoU with the other candidates, and more for an image unlike the taught.
+def _overlap(chosen: ImageLabels, others: Sequence[ImageLabels], classes: Array) -> float:
+    """The mean IoU of each class with that in the other candidates.
 
     The lowest class is left out: as the ground, it would hide a dispute over a few small objects.
     """
@@ -182,4 +183,4 @@ def _doubt(
         for other in (one.labels == value for one in others):
             if union := np.count_nonzero(inside | other):
                 overlaps.append(np.count_nonzero(inside & other) / union)
-    return 1 - float(np.mean(overlaps or 1)) / (1 + _STRANGENESS_WEIGHT * strangeness)
+    return float(np.mean(overlaps or 1))
