@@ -19,13 +19,22 @@ foreach(name layout network)
   configure_file(cython_ext/${name}.pxd include/napari_divmbest/_ext/${name}.pxd COPYONLY)
 endforeach()
 file(TOUCH ${CMAKE_BINARY_DIR}/include/napari_divmbest/_ext/__init__.pxd)
+
+# Cython's own support code is compiled once. It is several times the size of most kernels.
+add_custom_command(
+  OUTPUT support.c
+  COMMAND Python::Interpreter -m cython -3 --generate-shared=support.c
+  VERBATIM)
+python_add_library(support MODULE support.c WITH_SOABI)
+install(TARGETS support DESTINATION napari_divmbest/_ext)
+
 foreach(source ${modules})
   get_filename_component(name ${source} NAME_WE)
   add_custom_command(
     OUTPUT ${name}.c
     COMMAND Python::Interpreter -m cython -3 ${source} -o ${name}.c
             -I include -I ${CMAKE_SOURCE_DIR}/cython_ext
-            --module-name napari_divmbest._ext.${name}
+            --module-name napari_divmbest._ext.${name} --shared napari_divmbest._ext.support
             -X boundscheck=${bounds},initializedcheck=${bounds},wraparound=False,cdivision=True
     DEPENDS ${source} ${headers}
     VERBATIM)
