@@ -25,6 +25,7 @@ TARGETS = {
     "segment": images.fuzz_segment,
     "project": files.fuzz_project,
     "model": files.fuzz_model,
+    "forgery": files.fuzz_forgery,
 }
 NEED_QT = {"layers": files.fuzz_layers}  # run only when named
 HANG_SECONDS = 90

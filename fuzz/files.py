@@ -4,10 +4,12 @@ import json
 import shutil
 import tempfile
 import zipfile
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+import tifffile
 
 from napari_divmbest import Model, segment
 from napari_divmbest.gui.state.project import Project
@@ -15,9 +17,11 @@ from napari_divmbest.io.project import records, storage
 from napari_divmbest.io.project.packed import Packed
 from napari_divmbest.io.project.pixels import Pixels
 from napari_divmbest.segmentation.marks import Marks
+from napari_divmbest.segmentation.model_file import _checksum
 
 from .inputs import may_refuse, pick, spoiled
 
+RELEASED = Path(__file__).parents[1] / "tests" / "released"
 JSON_JUNK = [None, "", "text", -1, 0, 1, 300, 2**64, 0.5, 1e300, np.nan, True, [], [0], [[]], {}]
 
 
@@ -35,9 +39,12 @@ def damage_json(rng, value):
     return value
 
 
-def damage(rng, path, header):
-    """Spoil a zip of arrays: its bytes, one array, or the JSON in the array named `header`."""
-    kind = rng.integers(4)
+def damage(rng, path, header, is_forged=False):
+    """Spoil a zip of arrays: its bytes, one array, or the JSON in the array named `header`.
+
+    A forgery gets the checksum of its new contents.
+    """
+    kind = pick(rng, [1, 1, 2]) if is_forged else rng.integers(4)
     if kind == 0:
         content = bytearray(path.read_bytes())
         start = rng.integers(len(content))
@@ -55,8 +62,12 @@ def damage(rng, path, header):
     else:
         text = json.dumps(damage_json(rng, json.loads(arrays[header].tobytes())))
         arrays[header] = np.frombuffer(text.encode(), np.uint8)
+    arrays = {name: as_array(value) for name, value in arrays.items()}
+    if is_forged:
+        contents = {name: arrays[name] for name in arrays if name not in ("version", "checksum")}
+        arrays["checksum"] = np.array(_checksum(contents))
     with path.open("wb") as file:
-        np.savez(file, **{name: as_array(value) for name, value in arrays.items()})
+        np.savez(file, **arrays)
 
 
 def as_array(value):
@@ -112,7 +123,7 @@ def fuzz_project(rng, use=lambda work: work.strokes.count_strokes()):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "work.divmbest")
         if rng.random() < 0.3:
-            shutil.copy(Path(__file__).parents[1] / "tests/released/project-1.divmbest", path)
+            shutil.copy(RELEASED / "project-1.divmbest", path)
             damage(rng, path, "header")
         else:
             storage.write_project(path, example_project())
@@ -145,12 +156,21 @@ def fuzz_layers(rng):
     fuzz_project(rng, show)
 
 
-def fuzz_model(rng):
+def fuzz_model(rng, is_forged=False):
     image, scribbles, model = example()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.npz")
-        model.save(path)
-        damage(rng, path, "json")
-        with may_refuse():
+        if rng.random() < 0.3:
+            shutil.copy(RELEASED / "model-2.npz", path)
+            image, scribbles = tifffile.imread(RELEASED / "image.ome.tif")[:24, :20], None
+        else:
+            model.save(path)
+        damage(rng, path, "json", is_forged)
+        with suppress(Exception) if is_forged else may_refuse():
             labels = Model.load(path).apply(image, scribbles=scribbles)
-            assert labels.shape[1:] == image.shape
+            assert labels.shape[1:] == image.shape[:2]
+
+
+def fuzz_forgery(rng):
+    """A model that was edited on purpose may fail in any way but a crash or a hang."""
+    fuzz_model(rng, is_forged=True)

@@ -8,6 +8,9 @@ import pytest
 
 from napari_divmbest import Energy, Model, diverse, minimize, segment
 from napari_divmbest.energy.measures import NodeDiversity
+from napari_divmbest.evidence.contrast import squared_differences
+from napari_divmbest.evidence.filters import blur
+from napari_divmbest.evidence.forest import Forest
 
 
 def test_swaps_among_huge_weights_take_no_forbidden_label():
@@ -54,3 +57,16 @@ def test_a_model_with_any_array_cut_short_is_refused(halves):
     for name in [name for name, array in arrays.items() if array.ndim and array.size]:
         with pytest.raises(ValueError, match="damaged"):
             Model.from_arrays(arrays | {name: arrays[name][:-1]})
+
+
+@pytest.mark.parametrize(
+    "misuse",
+    [
+        lambda: blur(np.ones((9, 9), np.float32), [-4], (1, 1)),
+        lambda: Forest(np.zeros((9, 1), np.int32), class_count=2, feature_count=3),
+        lambda: squared_differences(np.ones((3, 9, 9), np.float32), [(0, 1)], np.ones((1, 1), "f")),
+    ],
+)
+def test_numbers_from_a_forged_model_lead_no_kernel_out_of_its_arrays(misuse):
+    with pytest.raises(ValueError, match=r"scale of -4|damaged|do not suit"):
+        misuse()

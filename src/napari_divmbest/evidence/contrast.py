@@ -49,6 +49,8 @@ def squared_differences(
     """
     if gains is None:
         gains = np.ones((len(offsets), len(colours)), np.float32)
+    if gains.shape != (len(offsets), len(colours)):
+        raise ValueError(f"gains of shape {gains.shape} do not suit {len(colours)} components")
     volumes = colours.reshape(len(colours), -1, *colours.shape[-2:])
     squares = np.empty((len(offsets), *volumes.shape[1:]), np.float32)
     for offset, row, out in zip(offsets, gains, squares, strict=True):

@@ -62,6 +62,8 @@ def _as_volume(image: Floats) -> Floats:
 
 
 def _holes(scale: float, spacing: Sequence[float], shape: Sequence[int]) -> Array:
+    if scale < 0 or min(spacing) <= 0:
+        raise ValueError(f"cannot filter at a scale of {scale} with a spacing of {spacing}")
     holes = [0] * (3 - len(spacing)) + [int(scale / step + 0.5) for step in spacing]
     return np.array(
         [min(hole, size) * (size > 1) for hole, size in zip(holes, shape, strict=True)], np.intp

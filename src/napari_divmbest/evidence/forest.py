@@ -29,7 +29,8 @@ class Forest:
     def __post_init__(self) -> None:
         registers = self.class_count + forest.SPARE_REGISTERS
         lowest, highest = [0, -128, 0, 0, -1], [self.feature_count, 128, *[registers] * 3]
-        if not ((self.steps >= lowest) & (self.steps < highest)).all():
+        is_table = self.steps.shape[1:] == (len(lowest),) and self.class_count > 0
+        if not is_table or not ((self.steps >= lowest) & (self.steps < highest)).all():
             raise ValueError("the forest is damaged")
 
     @classmethod

@@ -35,7 +35,7 @@ def sequential(
 def _solve(step: Step, cancel: Event | None, warm: WarmStart) -> Array:
     def solve(integers: IntegerEnergy) -> Array:
         cutter = Cutter(integers.neighbours, integers.unary.dtype, cancel, warm)
-        search = ChargedSearch(step, integers, cutter, cancel)
+        search = ChargedSearch(step, integers, cutter)
         return search_multipliers(step, search.minimize)[None]
 
     labelings, _ = solve_in_integers(step.energy, solve, bias=step.bias, whole=step.is_whole)

@@ -8,7 +8,6 @@ with different things off, and are accepted on the true cost.
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, combinations
-from threading import Event
 
 import numpy as np
 
@@ -26,10 +25,8 @@ Pair = tuple[int, int]
 class ChargedSearch:
     """Minimises a step's cost, without its balls, for any node costs."""
 
-    def __init__(
-        self, step: Step, integers: IntegerEnergy, cutter: Cutter, cancel: Event | None
-    ) -> None:
-        self.step, self.plain, self.cutter, self.cancel = step, integers, cutter, cancel
+    def __init__(self, step: Step, integers: IntegerEnergy, cutter: Cutter) -> None:
+        self.step, self.plain, self.cutter = step, integers, cutter
         self.label_price = integers.scaled(step.labels.price).item()
         self.pair_price = integers.scaled(step.pairs.price).item()
 
@@ -77,7 +74,12 @@ class ChargedSearch:
             costs = least_removal_costs(self.integers, self.labels, offered)
             if removable := [label for label in charged if costs[label] <= self.label_price]:
                 return expand_with_label_costs(
-                    self.integers, self.labels, alpha, removable, self.label_price, self.cancel
+                    self.integers,
+                    self.labels,
+                    alpha,
+                    removable,
+                    self.label_price,
+                    self.cutter.cancel,
                 )
         taken = fuse(self.integers, self.cutter, self.labels, offered, alpha)
         return np.where(taken, offered, self.labels)
