@@ -27,6 +27,7 @@ import tifffile
 from cases import geometric_mean, load_cases
 from experiments import KINDS
 from peers import forest_of
+from rows import heading, show
 from skimage import measure
 
 from napari_divmbest import train
@@ -65,15 +66,6 @@ def run_forest(predict, case, paths):
     """Read and predict them, one on each core."""
     with ThreadPoolExecutor(thread_count()) as pool:
         list(pool.map(lambda path: predict(replace(case, image=tifffile.imread(path))), paths))
-
-
-def show(*cells):
-    print("|", *(f"{c:.3g} |" if isinstance(c, float) else f"{c} |" for c in cells), flush=True)
-
-
-def heading(*titles):
-    show(*titles)
-    show(*["---"] * len(titles))
 
 
 def speed(arguments):

@@ -16,9 +16,9 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
-from batch import heading, show
 from holds import Turns
 from imageio.v3 import imread
+from rows import heading, show
 from widget import open_dock, pause
 
 from napari_divmbest import train

@@ -1,11 +1,14 @@
 """A simulated user who corrects objects, and the cost of an edit among few and many objects.
 
 python benchmarks/object_edits.py
+
+Each edit has two processor times: its own, and that of updating the table.
 """
 
 from time import process_time
 
 import numpy as np
+from rows import heading, show
 from scipy import ndimage
 
 from napari_divmbest.objects.clues import depth
@@ -87,7 +90,8 @@ def errors_after_edits(case, candidates, edits=10):
 
 
 def main():
-    print("CPU ms in 2048x2048: objects, table, and each edit + its update of the table")
+    edits = (f"{name} (ms)" for name in ("Split", "Join", "Delete", "Add", "Take"))
+    heading("Objects in 2048x2048", "The table (ms)", *edits)
     for across in 10, 100:
         cell = np.hypot(*np.indices((20, 20)) - 9.5) < 9
         labels = np.zeros((2048, 2048), np.int32)
@@ -100,7 +104,7 @@ def main():
         measured = editor.labels, np.eye(3), image.__getitem__, ["grey"]
         start = process_time()
         table = tabulate(*measured)
-        print(f"{across**2:6} table {1000 * (process_time() - start):.0f}", end="")
+        cells = [f"{across**2:,}", round(1000 * (process_time() - start))]
         for name, arguments in {
             "split": ([[50, 39], [50, 60]],),
             "join": ([[50, 50], [50, 70]],),
@@ -117,8 +121,8 @@ def main():
                 updating += process_time() - edited
                 editing += edited - start
                 editor.undo()
-            print(f"  {name} {20 * editing:.1f} + {20 * updating:.1f}", end="")
-        print()
+            cells.append(f"{20 * editing:.1f} + {20 * updating:.1f}")
+        show(*cells)
 
 
 if __name__ == "__main__":

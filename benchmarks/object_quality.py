@@ -11,6 +11,7 @@ import numpy as np
 from cases import geometric_mean, load_cases
 from object_edits import errors_after_edits
 from object_peers import PEERS
+from rows import heading, show
 
 from napari_divmbest import Segmenter
 from napari_divmbest.objects.numbering import ious
@@ -46,20 +47,22 @@ def main():
         rows[case.kind].append([scores[0], max(scores), *peers])
         if arguments.edits:
             edited[case.kind].append(errors_after_edits(case, result.objects))
-    names = ["first", "best of 5", *(PEERS if arguments.peers else ())]
-    for title, most in ("all cases", None), ("the first six of each kind", 6):
-        means = {kind: np.mean(scores[:most], axis=0) for kind, scores in rows.items()}
-        print(f"F1, {title}: {', '.join(names)}")
-        for kind, scores in (means | {"mean": np.mean(list(means.values()), axis=0)}).items():
-            print(f"  {kind:12}", *(f"{score:.3f}" for score in scores))
-    print("CPU time with objects over that of classes: geometric mean, most")
-    for kind, some in ratios.items():
-        print(f"  {kind:12} {geometric_mean(some):.2f} {max(some):.2f}")
-    for kind, counts in edited.items():
-        before, after = np.transpose(counts)
-        met = np.where(before <= 10, after == 0, after <= before * 2 / 3)
-        print(f"{kind:12} errors {before.sum()} -> {after.sum()}; met on {met.sum()} of {len(met)}")
-        print("  missed:", *(f"{a}->{b}" for a, b in zip(before[~met], after[~met], strict=True)))
+    peers, ratio = list(PEERS) * arguments.peers, "Time over that of classes"
+    edits = [
+        "Errors before and after ten edits",
+        "Cases that lose a third of them (all, of up to ten)",
+    ] * arguments.edits
+    heading("Kind", "Cases", "First", "Best of five", *peers, ratio, *edits)
+    means = {kind: np.mean(scores, axis=0) for kind, scores in rows.items()}
+    for kind, scores in means.items():
+        cells = [*(f"{score:.2f}" for score in scores), f"{geometric_mean(ratios[kind]):.1f}"]
+        if arguments.edits:
+            before, after = np.transpose(edited[kind])
+            met = np.where(before <= 10, after == 0, after <= before * 2 / 3)
+            cells += [f"{before.sum()}, {after.sum()}", met.sum()]
+        show(f"`{kind}`", len(rows[kind]), *cells)
+    scores = np.mean(list(means.values()), axis=0)
+    show("Mean", "", *(f"{score:.2f}" for score in scores), "", *[""] * len(edits))
 
 
 if __name__ == "__main__":

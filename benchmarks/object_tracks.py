@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from laptrack import LapTrack
+from rows import heading, show
 
 from napari_divmbest.objects.measuring import measure
 from napari_divmbest.objects.tracking import Tracks, track
@@ -20,7 +21,7 @@ FILMS = {
     "crowded": {"cells": 250},
     "fast": {"step": 6},
     "a shaking stage": {"drift": 6},
-    "one in twenty missed": {"missed": 0.05},
+    "one cell in twenty missing from each time point": {"missed": 0.05},
 }
 
 
@@ -38,11 +39,11 @@ def plain_laptrack(labels):
 
 
 if __name__ == "__main__":
-    print("F1 of steps and of divisions: ours, then laptrack on centroids")
+    heading("Film", "Steps", "Divisions", "The peer's steps", "The peer's divisions")
     for name, options in FILMS.items():
         films = [film(seed, **options) for seed in range(1, 4)]
         found = [
             [scores(one(truth), truth, parents) for one in (track, plain_laptrack)]
             for truth, parents in films
         ]
-        print(f"{name:22}", *(f"{score:.3f}" for score in np.mean(found, axis=0).ravel()))
+        show(name.capitalize(), *(f"{score:.3f}" for score in np.mean(found, axis=0).ravel()))
