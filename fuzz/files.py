@@ -57,7 +57,8 @@ def damage(rng, path, header, is_forged=False):
         original = arrays.pop(name := pick(rng, list(arrays)))
         if original.ndim and original.size and rng.random() < 0.9:
             changed = original.copy()
-            changed.flat[rng.integers(changed.size)] = np.int64(rng.integers(-300, 300)) ** 3
+            with np.errstate(over="ignore"):  # in float16
+                changed.flat[rng.integers(changed.size)] = np.int64(rng.integers(-300, 300)) ** 3
             arrays[name] = pick(rng, [changed, spoiled(rng, original)])
     else:
         text = json.dumps(damage_json(rng, json.loads(arrays[header].tobytes())))
