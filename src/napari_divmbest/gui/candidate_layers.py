@@ -146,6 +146,7 @@ class CandidateLayers:
         if layer.visible and not on_show:
             layer.visible = False
         colours = None if has_objects(project.work) else project.classes.colours(background=False)
+        slot.array = version.labels.array if isinstance(version, Version) else None
         rewritten = version != slot.version or layer.data is not slot.data
         if version is not None and rewritten:
             was = slot.data.copy() if slot.painted_on else None
@@ -166,7 +167,6 @@ class CandidateLayers:
             is_object = (slot.data != project.classes.background) & (slot.data != 0)
             slot.area = int(np.count_nonzero(is_object))
         slot.version = version
-        slot.array = version.labels.array if isinstance(version, Version) else None
         if colours != slot.colours:
             layer.colormap = object_colormap() if colours is None else class_colormap(colours)
             slot.colours = colours

@@ -177,7 +177,9 @@ class LabelLayers:
         self.image = None
         for key in list(self._results):
             self._remove(self._results.pop(key))
-        if self._scribbles:
+        if self._is_adopted:
+            self._drop_scribbles()
+        elif self._scribbles:
             self.scribbles.visible = False
 
     def show(self, *, has_switched: bool) -> None:

@@ -170,6 +170,7 @@ class Solver(QObject):
 
         def finish(run: Run) -> Callable[[], None]:
             if not (result := solve(run)).separation:
+                self.runner.submit(lambda: result.next_stroke)  # before the window asks
                 return partial(take, result)
             objects = object_candidates(result, work)
             census = census_of(replace(work, candidates=objects, current=0), scene)
