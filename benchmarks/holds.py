@@ -68,7 +68,7 @@ def tiled(array):
 def opening(dock, image, scribbles):
     editor = dock.editor
     tifffile.imwrite("image.tif", tiled(image), compression="lzw")
-    yield "Open an image", partial(editor.intake.open_file, Path("image.tif"))
+    yield "Open an image", partial(editor.open_image, Path("image.tif"))
     strokes = np.pad(scribbles, [(0, SIDE - side) for side in scribbles.shape])
     dock.viewer.add_labels(strokes, name="scribbles")
     settle(dock)
@@ -112,7 +112,7 @@ def region(dock):
     yield "Accept as one object", partial(accept, editor, AcceptAs.OBJECT)
     first = project.shown
     tifffile.imwrite("next.tif", tiled(samples.micrograph()[0])[::-1], compression="lzw")
-    yield "Open another image", partial(editor.intake.open_file, Path("next.tif"))
+    yield "Open another image", partial(editor.open_image, Path("next.tif"))
     yield "Go back to the first", partial(project.show, first)
     dock.viewer.layers.clear()
     yield "Open the project", partial(dock.open_project, Path("work.divmbest"))

@@ -28,7 +28,8 @@ def large(monkeypatch):
 def test_a_project_is_read_in_the_background_and_then_solved(user, large, tmp_path):
     image, scribbles, _ = cells()
     tifffile.imwrite(tmp_path / "cells.tif", image)
-    user.open(tmp_path / "cells.tif")
+    user.editor.open_image(tmp_path / "cells.tif")
+    user.wait()
     user.viewer.add_labels(scribbles, name="scribbles")
     path = save(user, tmp_path / "work.divmbest")
     drop(user, path)

@@ -101,8 +101,8 @@ class Comparison(QObject):
                 first, *others = (
                     labels.array for labels in candidates.objects or candidates.labels
                 )
-                doubt = sum((first != other for other in others), np.zeros(first.shape, "f4"))
-            work.grid.view(layer.data)[work.region] = doubt * (255 / (doubt.max() or 1))
+                doubt = sum((first != other for other in others), np.zeros(first.shape, "u1"))
+            work.grid.view(layer.data)[work.region] = doubt * np.float32(255 / (doubt.max() or 1))
         layer.refresh(extent=False)
 
     def _follow(self) -> None:

@@ -16,7 +16,8 @@ from ..errors import USER_ERRORS
 from ..io.project.records import Saved, Work
 from .candidate_layers import CandidateLayers
 from .collecting import Freezer
-from .image_layers import ImageLayers
+from .file_images import FileImage
+from .image_layers import ImageLayers, is_large_file
 from .intake import Intake
 from .label_layers import LabelLayers
 from .layers import GEOMETRY, load_labels, removing_together
@@ -151,6 +152,16 @@ class Editor(QObject):
             self._show(again=True)
         self.leftovers = self.recovery.leftovers()
         self.reread()
+
+    def open_image(self, path: Path) -> None:
+        """A large file is read in the background."""
+        path = path.resolve()
+        if is_large_file(path):
+            self.chores.start(
+                "Opening", lambda _: FileImage.read(path).loaded(), self.intake.show_file
+            )
+        else:
+            self.intake.open_file(path)
 
     def say(self, text: str) -> None:
         self.message = Message(text)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import prod
+from pathlib import Path
 from typing import Any
 
 from napari import Viewer
@@ -42,9 +43,13 @@ def _closed(work: Work) -> list[Pixels]:
     return [one.pixels for one in work.pictures if one.pixels.levels is None]
 
 
+def is_large_file(path: Path) -> bool:
+    return path.is_dir() or takes_turns(path.stat().st_size)
+
+
 def _is_slow_to_read(work: Work) -> bool:
     if work.file and not work.pictures:
-        return work.file.is_dir() or takes_turns(work.file.stat().st_size)
+        return is_large_file(work.file)
     return takes_turns(sum(prod(one.shape) for one in _closed(work)))
 
 

@@ -26,13 +26,13 @@ class Intake:
 
     def open_file(self, path: Path, axes: str | None = None, image: str | None = None) -> None:
         """Show a file, with the axes and pixel size that it states."""
-        self._show_file(FileImage.read(path.resolve(), axes, image), axes)
+        self.show_file(FileImage.read(path.resolve(), axes, image), axes)
 
     def shows_series_of(self, path: Path) -> bool:
         """An image that lies in several files arrives once for each that is dropped."""
         return any(path in pixels.stated.files for pixels in self.images.pixels.values())
 
-    def _show_file(self, image: FileImage, axes: str | None = None) -> None:
+    def show_file(self, image: FileImage, axes: str | None = None) -> None:
         opened, path = read_layers(image), image.path
         for layer, pixels in opened:
             self.images.add(layer, pixels)
@@ -87,7 +87,7 @@ class Intake:
                     self.project.show(image)
         for file_image in misread:
             if not self.shows_series_of(file_image.path):
-                self._show_file(file_image)
+                self.show_file(file_image)
         self.images.note_change()
 
     def _hold_new(

@@ -48,11 +48,11 @@ class OpenStep(Step):
     def _open_file(self) -> None:
         beside = next((str(file.parent) for file in self.project.work.files), "")
         if path := QFileDialog.getOpenFileName(self, "Open an image", beside)[0]:
-            self.editor.intake.open_file(Path(path))
+            self.editor.open_image(Path(path))
 
     def _open_folder(self) -> None:
         if folder := self.ask_for_folder("Open an OME-Zarr or DICOM folder", Path.cwd()):
-            self.editor.intake.open_file(folder)
+            self.editor.open_image(folder)
 
     def _open_project(self) -> None:
         if path := ask_for_project(self):
