@@ -102,7 +102,7 @@ def test_a_dropped_file_stays_on_disk_and_reopens_from_a_moved_project(
     user, tmp_path, monkeypatch, name
 ):
     monkeypatch.setattr(lazy, "LAZY_BYTES", 0)
-    monkeypatch.setattr("napari_divmbest.gui.opening.MOST_BYTES_LOADED", 0)
+    monkeypatch.setattr("napari_divmbest.gui.file_images.MOST_BYTES_LOADED", 0)
     (old := tmp_path / "old").mkdir()
     WRITERS[name](old / name)
     open_with(user, old / name, "napari-divmbest")
@@ -316,8 +316,8 @@ def test_an_oblique_volume_s_place_reaches_the_table_and_the_labels(user, tmp_pa
     user.editor.labels.scribbles.data = scribbles
     user.segment()
     user.accept("as classes")
-    user.unfold("Results")
     drop(user, save(user, tmp_path / "work.divmbest"))
+    user.unfold("Results")
     labels, table = user.viewer.layers["accepted classes"].data, user.widget.results.model.table
     centre = nibabel.affines.apply_affine(affine, np.argwhere(labels.T).mean(axis=0))
     assert [table.rows[0][table.header.index(f"{x} (mm)")] for x in "xyz"] == pytest.approx(centre)
