@@ -143,7 +143,7 @@ def _passing(
 ) -> Array:
     """Whether the filters keep each object. It is measured whole, with the block of its corner."""
     job, boxes = blocks[0].job, joined.boxes
-    kept, classes = np.ones(len(boxes), bool), np.append(0, joined.table["class"])
+    kept, classes = np.ones(len(boxes), bool), np.append(np.intp(0), joined.table["class"])
     for block in blocks:
         check_cancelled(cancel)
         low, high = np.transpose([(side.start, side.stop) for side in block.core])

@@ -42,7 +42,7 @@ class ImageLabels:
     def of_separation(cls, found: Separation, background: int) -> list["ImageLabels"]:
         """Each candidate's."""
         return [
-            cls(np.append(background, classes[1:]).astype(classes.dtype).take(objects), objects)
+            cls(np.insert(classes[1:], 0, background).take(objects), objects)
             for objects, classes in zip(found.labels, found.classes, strict=True)
         ]
 

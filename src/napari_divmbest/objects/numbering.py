@@ -45,7 +45,7 @@ def mutual_best(one: Array, other: Array, scores: Array) -> Array:
 
 def in_order(labels: Array) -> tuple[Array, Array]:
     """Labels numbered from 1 as they first occur, and the former number of each, from 0."""
-    runs = np.append(0, Runs.of(labels.ravel()).values).astype(np.intp)
+    runs = np.append(np.intp(0), Runs.of(labels.ravel()).values).astype(np.intp)
     former = runs[np.sort(np.unique(runs, return_index=True)[1])]
     numbers = np.zeros(former.max() + 1, np.int32)
     numbers[former] = np.arange(len(former))

@@ -193,8 +193,8 @@ class Tally:
         inside, start = table["inside"], 0
         for frame in frames.values():
             rows = slice(start, start := start + len(frame["label"]))
-            own = np.append(0, numbers[tracks[rows]])
-            inside[rows] = own[np.searchsorted(np.append(0, frame["label"]), inside[rows])]
+            own = np.append(np.intp(0), numbers[tracks[rows]])
+            inside[rows] = own[np.searchsorted(np.append(np.intp(0), frame["label"]), inside[rows])]
         mothers = np.array([parents.get(one, 0) for one in tracks.tolist()], np.intp)
         return table | {"track": numbers[tracks], "parent": numbers[mothers]}
 
