@@ -12,6 +12,10 @@ else()
   set(bounds False)
 endif()
 
+if(NOT MSVC)  # A square root that may set errno keeps its loop from being vectorised.
+  add_compile_options(-fno-math-errno)
+endif()
+
 file(GLOB modules CONFIGURE_DEPENDS cython_ext/*.pyx)
 file(GLOB headers CONFIGURE_DEPENDS cython_ext/*.pxd)
 # Cython finds the declarations of a compiled module by that module's full name.

@@ -17,8 +17,6 @@ from simulated_user import add_stroke
 from napari_divmbest import Segmenter
 from napari_divmbest.candidates import correction
 
-FOLDS = [GROUPS[number] + GROUPS[number + 3] for number in range(3)]
-
 
 def scores_of(case, with_previous):
     segmenter, scribbles = Segmenter(case.image, case.channel_axis, case.spacing), case.scribbles
@@ -44,7 +42,7 @@ def main():
         if seen[case.kind] > arguments.most:
             continue
         if arguments.held_out:
-            number = next(number for number, group in enumerate(FOLDS) if case.kind in group)
+            number = next(number for number, group in enumerate(GROUPS) if case.kind in group)
             correction.NUMBERS = arguments.held_out / f"{number}.npz"
         scores = scores_of(case, not arguments.afresh)
         columns["before"][case.kind].append(scores[0])

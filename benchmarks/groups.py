@@ -3,12 +3,9 @@
 from pathlib import Path
 
 GROUPS = (
-    ("photos", "ecssd", "thin", "superalloy"),
-    ("acdc", "acdc3d", "hippocampus3d", "roads"),
-    ("nuclei", "hela_nuclei", "embryo3d", "fetal"),
-    ("scenes", "streets", "retina", "particles"),
-    ("membranes", "mito3d", "myelin", "skin"),
-    ("bacteria", "dic", "blood", "glands"),
+    ("photos", "ecssd", "thin", "superalloy", "acdc", "acdc3d", "hippocampus3d", "roads"),
+    ("nuclei", "hela_nuclei", "embryo3d", "fetal", "scenes", "streets", "retina", "particles"),
+    ("membranes", "mito3d", "myelin", "skin", "bacteria", "dic", "blood", "glands"),
 )
 
 

@@ -21,7 +21,7 @@ from groups import GROUPS, numbers_without
 from peers import peers_for
 
 from napari_divmbest import Segmenter
-from napari_divmbest.candidates import weigher
+from napari_divmbest.evidence.cues import weighed
 
 
 def iou(labels, truth):
@@ -97,7 +97,7 @@ def main():
     cases = load_cases(arguments.data, arguments.kinds, arguments.every)
     for kind, group in groupby(cases, lambda case: case.kind):
         if work:
-            weigher.NUMBERS = numbers_without(kind, work)
+            weighed.NUMBERS = numbers_without(kind, work)
         some = list(group)
         for index, case in enumerate(some):
             is_deep = arguments.deep and index < len(first_few(some))

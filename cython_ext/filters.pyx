@@ -7,12 +7,14 @@ filter writes the `part` of its output that is (first slice, stop slice, first r
 from libc.math cimport copysignf, fabsf, sqrtf
 from libc.stdint cimport int8_t
 
+from cloning cimport wide
+
 
 cdef inline Py_ssize_t clamp(Py_ssize_t index, Py_ssize_t size) noexcept nogil:
     return min(max(index, 0), size - 1)
 
 
-cdef inline void binomial(
+cdef wide binomial(
     const float* a, const float* b, const float* c, const float* d, const float* e,
     float* out, Py_ssize_t count,
 ) noexcept nogil:
@@ -44,7 +46,7 @@ def blur(
     cdef Py_ssize_t depth = image.shape[0], height = image.shape[1], width = image.shape[2]
     cdef Py_ssize_t hz = holes[0], hy = holes[1], hx = holes[2], z, y
     cdef const float* source
-    cdef float* wide = &rows[1, 0]
+    cdef float* longer = &rows[1, 0]
     with nogil:
         for z in range(part[0], part[1]):
             source = &image[z, 0, 0]
@@ -65,11 +67,29 @@ def blur(
                     source + clamp(y + 2 * hy, height) * width,
                     &rows[0, 0], width,
                 )
-                extend(&rows[0, 0], wide, width, 2 * hx)
+                extend(&rows[0, 0], longer, width, 2 * hx)
                 binomial(
-                    wide, wide + hx, wide + 2 * hx, wide + 3 * hx, wide + 4 * hx,
+                    longer, longer + hx, longer + 2 * hx, longer + 3 * hx, longer + 4 * hx,
                     &out[z, y, 0], width,
                 )
+
+
+cdef wide take_roots(
+    float* rows, Py_ssize_t down, float share, float* slope, float* high, float* low,
+    Py_ssize_t width,
+) noexcept nogil:
+    """`rows` are the squared gradient, the mean curvature, and the Hessian's squares in two."""
+    cdef Py_ssize_t x
+    cdef float mean, spread
+    for x in range(width):
+        slope[x] = sqrtf(rows[x])
+    for x in range(width):
+        mean = rows[down + x]
+        spread = (rows[2 * down + x] + rows[3 * down + x]) * share - mean * mean
+        rows[x] = spread if spread > 0 else 0
+    for x in range(width):
+        mean, spread = rows[down + x], sqrtf(rows[x])
+        high[x], low[x] = mean + spread, mean - spread
 
 
 def derivatives(
@@ -84,8 +104,8 @@ def derivatives(
     cdef Py_ssize_t depth = image.shape[0], height = image.shape[1], width = image.shape[2]
     cdef Py_ssize_t hz = holes[0], hy = holes[1], hx = holes[2], z, y, x, z0, z1, y0, y1
     cdef float gz = gains[0], gy = gains[1], gx = gains[2]
-    cdef float share = 1.0 / (3 if depth > 1 else 2), half = 0.5, two = 2, zero = 0
-    cdef float dx, dy, dz, xx, yy, zz, xy, xz, yz, mean, spread
+    cdef float share = 1.0 / (3 if depth > 1 else 2), half = 0.5, two = 2
+    cdef float dx, dy, dz, xx, yy, zz, xy, xz, yz
     cdef float* row = &rows[0, 0]
     cdef float* down = &rows[1, 0]
     cdef float* deeper = &rows[2, 0]
@@ -127,12 +147,10 @@ def derivatives(
                     xz = (deeper[x + 2 * hx] - deeper[x]) * gx * half
                     yz = plain[x]
                     rows[7, x] = two * (xy * xy + xz * xz + yz * yz)
-                for x in range(width):
-                    mean = rows[5, x]
-                    spread = sqrtf(max((rows[6, x] + rows[7, x]) * share - mean * mean, zero))
-                    out[0, z, y, x] = sqrtf(rows[4, x])
-                    out[1, z, y, x] = mean + spread
-                    out[2, z, y, x] = mean - spread
+                take_roots(
+                    &rows[4, 0], rows.shape[1], share, &out[0, z, y, 0], &out[1, z, y, 0],
+                    &out[2, z, y, 0], width,
+                )
 
 
 def quantise(float low, float high, const float[::1] values, int8_t[::1] out):

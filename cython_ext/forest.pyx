@@ -10,6 +10,8 @@ import numpy as np
 from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from cloning cimport widest
+
 cdef enum:
     RUN = 512
     RUNS = 8  # copied together, since memory delivers long stretches faster
@@ -144,10 +146,10 @@ cdef inline void choose(
     const int8_t* values, int8_t threshold, const uint8_t* low, const uint8_t* high, uint8_t* out
 ) noexcept nogil:
     cdef Py_ssize_t i
-    cdef uint8_t mask
+    cdef uint8_t below, above
     for i in range(RUN):
-        mask = -<uint8_t>(values[i] > threshold)
-        out[i] = low[i] ^ ((low[i] ^ high[i]) & mask)
+        below, above = low[i], high[i]
+        out[i] = above if values[i] > threshold else below
 
 
 cdef inline void tally(const uint8_t* answers, uint8_t answer, uint8_t* votes) noexcept nogil:
@@ -156,39 +158,76 @@ cdef inline void tally(const uint8_t* answers, uint8_t answer, uint8_t* votes) n
         votes[i] += answers[i] == answer
 
 
-def vote(
-    const int32_t[:, ::1] steps, const int8_t[:, ::1] features, uint8_t[:, ::1] votes,
-    Py_ssize_t start, Py_ssize_t stop,
-):
-    """Count the votes (classes, pixels) for pixels start..stop of `features` (features, pixels).
+cdef widest run_steps(
+    const int32_t* step, Py_ssize_t count, const int8_t* values, uint8_t* registers,
+    Py_ssize_t class_count, uint8_t* votes,
+) noexcept nogil:
+    cdef Py_ssize_t c
+    for _ in range(count):
+        if step[TARGET] >= 0:
+            choose(
+                values + step[FEATURE] * RUN, step[THRESHOLD], registers + step[LOW] * RUN,
+                registers + step[HIGH] * RUN, registers + step[TARGET] * RUN,
+            )
+        else:
+            for c in range(class_count):
+                tally(registers + step[LOW] * RUN, c, votes + c * RUN)
+        step += COLUMNS
 
-    The steps must name existing features and registers, and hold at most 255 trees.
+
+cdef inline void as_costs(
+    uint8_t* votes, Py_ssize_t class_count, const uint8_t* supports, uint8_t* most
+) noexcept nogil:
+    cdef Py_ssize_t c, i
+    for i in range(class_count * RUN):
+        votes[i] = supports[votes[i]]
+    memset(most, 0, RUN)
+    for c in range(class_count):
+        for i in range(RUN):
+            most[i] = max(most[i], votes[c * RUN + i])
+    for c in range(class_count):
+        for i in range(RUN):
+            votes[c * RUN + i] = most[i] - votes[c * RUN + i]
+
+
+def vote(
+    const int32_t[:, ::1] steps, const int8_t[:, ::1] features, const uint8_t[::1] supports,
+    uint8_t[:, ::1] costs, Py_ssize_t start, Py_ssize_t stop,
+):
+    """Write `costs` (classes, pixels) for pixels start..stop of `features` (features, pixels).
+
+    A class costs what its support lacks of the best class's; `supports` are those of 0 to 255
+    votes. The steps must name existing features and registers, and hold at most 255 trees.
     """
-    cdef Py_ssize_t class_count = votes.shape[0], size, row, c, run, at = 0
-    cdef int8_t[:, :, ::1] values = np.zeros((RUNS, features.shape[0], RUN), np.int8)
-    cdef uint8_t[:, ::1] registers = np.zeros((class_count + SPARE_REGISTERS, RUN), np.uint8)
-    cdef uint8_t[:, ::1] counts = np.empty((class_count, RUN), np.uint8)
+    cdef Py_ssize_t class_count = costs.shape[0], width = features.shape[0] * RUN
+    cdef Py_ssize_t size, row, c, run, at = 0
+    cdef uint8_t[::1] room = np.zeros(
+        RUNS * width + (2 * class_count + SPARE_REGISTERS + 2) * RUN, np.uint8
+    )
+    # Vectors that straddle two lines of the cache take twice as long.
+    cdef uint8_t* values = &room[0] + (-<size_t>&room[0]) % 64
+    cdef uint8_t* votes = values + RUNS * width
+    cdef uint8_t* most = votes + class_count * RUN
+    cdef uint8_t* registers = most + RUN
     with nogil:
         for c in range(class_count):
-            memset(&registers[c, 0], c, RUN)
+            memset(registers + c * RUN, c, RUN)
         while start < stop:
             if at == 0:
                 for row in range(features.shape[0]):
                     for run in range(min(<Py_ssize_t>RUNS, (stop - start + RUN - 1) // RUN)):
                         size = min(<Py_ssize_t>RUN, stop - start - run * RUN)
-                        memcpy(&values[run, row, 0], &features[row, start + run * RUN], size)
-            memset(&counts[0, 0], 0, class_count * RUN)
-            for row in range(steps.shape[0]):
-                if steps[row, TARGET] >= 0:
-                    choose(
-                        &values[at, steps[row, FEATURE], 0], steps[row, THRESHOLD],
-                        &registers[steps[row, LOW], 0], &registers[steps[row, HIGH], 0],
-                        &registers[steps[row, TARGET], 0],
-                    )
-                else:
-                    for c in range(class_count):
-                        tally(&registers[steps[row, LOW], 0], c, &counts[c, 0])
+                        memcpy(
+                            values + run * width + row * RUN, &features[row, start + run * RUN],
+                            size,
+                        )
+            memset(votes, 0, class_count * RUN)
+            run_steps(
+                &steps[0, 0], steps.shape[0], <int8_t*>values + at * width, registers, class_count,
+                votes,
+            )
+            as_costs(votes, class_count, &supports[0], most)
             size = min(<Py_ssize_t>RUN, stop - start)
             for c in range(class_count):
-                memcpy(&votes[c, start], &counts[c, 0], size)
+                memcpy(&costs[c, start], votes + c * RUN, size)
             start, at = start + size, (at + 1) % RUNS

@@ -25,7 +25,7 @@ ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "benchmarks"))
 
 from cases import load_cases  # noqa: E402
-from correcting import FOLDS  # noqa: E402
+from groups import GROUPS  # noqa: E402
 from simulated_user import add_stroke  # noqa: E402
 
 from napari_divmbest import Segmenter  # noqa: E402
@@ -205,7 +205,7 @@ def main():
     torch.set_num_threads(1)
     lessons = list(simulate(arguments.data, arguments.images))
     np.savez(correction.NUMBERS, **fit([lesson for _, lesson in lessons]))
-    for number, fold in enumerate(FOLDS):
+    for number, fold in enumerate(GROUPS):
         kept = [lesson for kind, lesson in lessons if kind not in fold]
         np.savez(FOLDER / f"{number}.npz", **fit(kept))
 

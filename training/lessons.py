@@ -1,14 +1,15 @@
-"""What the weigher learns from: images with strokes and truth, and the cues at some pixels."""
+"""What the weigher learns from: images with strokes and truth."""
 
 import sys
 from collections import defaultdict
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from layouts import FIELDS, LAYOUTS, lines, many_objects, regions, specks
 from painting import paint
-from scenes import MOST_CLASSES, generate, lines, many_objects, phases, walls
+from scenes import generate
 from scipy import ndimage
 from variants import vary
 
@@ -16,17 +17,12 @@ sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 
 from cases import first_few, load_cases
 from encodings_kept import kept_encodings
+from simulated_user import add_stroke
 
-from napari_divmbest import Settings
-from napari_divmbest.arrays import spread_indices
-from napari_divmbest.candidates.summary import summarise
+from napari_divmbest import Settings, segment
 from napari_divmbest.evidence.cue import Sources
-from napari_divmbest.evidence.cues import CUES
 from napari_divmbest.evidence.description import Description
-from napari_divmbest.evidence.gathering import learn_evidence
 
-CUE_NAMES = [cue.name for cue in CUES if not cue.weight]
-PIXELS = 1024
 GENERATED = "generated"
 
 
@@ -39,18 +35,42 @@ class Lesson:
     spacing: tuple
     features: str = "standard"
     encodings: object = nullcontext()
+    teacher: "Lesson | None" = None  # whose strokes teach the cues, if this one has none
+    drift: float = 0  # of this image's colours from the teacher's
 
-    def evidence(self):
-        settings, count = Settings(features=self.features), int(self.truth.max())
-        with self.encodings:
-            image = Description(self.image, self.spacing)
-            return learn_evidence(Sources(image, self.strokes, count, settings))
+    def sources(self):
+        image, settings = Description(self.image, self.spacing), Settings(features=self.features)
+        return Sources(image, self.strokes, int(self.truth.max()), settings)
 
     @property
     def is_sound(self):
-        """Whether it has few enough classes, and strokes of each."""
-        painted = np.unique(self.strokes[self.strokes > 0])
-        return 2 <= len(painted) == self.truth.max() <= MOST_CLASSES
+        """Whether there are strokes of every class to learn from."""
+        strokes = (self.teacher or self).strokes
+        return 2 <= len(np.unique(strokes[strokes > 0])) == strokes.max() == self.truth.max()
+
+    def taught_by(self, teacher, random):
+        """The same image without strokes. Half the teachers have labels, a little off, for them."""
+        if random.random() < 0.5:
+            moved = ndimage.shift(
+                teacher.truth, random.normal(0, 1 / np.array(self.spacing)), order=0
+            )
+            teacher = replace(teacher, strokes=np.where(teacher.strokes, teacher.strokes, moved))
+        none = np.zeros_like(self.strokes)
+        return replace(self, strokes=none, teacher=teacher, drift=random.normal(0, 0.6))
+
+
+def corrected(lesson, number):
+    """With up to three further strokes, along the largest errors of the weigher's answer."""
+    if lesson.teacher or not lesson.is_sound:
+        return lesson
+    strokes, truth = lesson.strokes, lesson.truth
+    labels = segment(lesson.image, strokes, 1, 0, lesson.spacing).labels[0]
+    for _ in range(1 + number % 3):
+        strokes = add_stroke(strokes, labels, truth)
+        errors, _ = ndimage.label((labels != truth) & (truth > 0))
+        is_mended = np.isin(errors, errors[(strokes > 0) & (errors > 0)])
+        labels = np.where(is_mended, truth, labels)
+    return replace(lesson, strokes=strokes)
 
 
 def _painted(kind, image, truth, spacing, random, **more):
@@ -61,15 +81,28 @@ def _painted(kind, image, truth, spacing, random, **more):
 
 def generated(seed, index):
     random = np.random.default_rng([seed, 0, index])
-    return _painted(GENERATED, *generate(random, is_volume=index % 7 == 0), random)
+    if index % 8 == 1:
+        return _apart(random)
+    if index % 16 == 2:
+        return _gathered(random)
+    return _painted(GENERATED, *generate(random, is_volume=index % 8 == 0), random)
 
 
-def gathered(seed, index):
+def plain(seed, index):
+    random = np.random.default_rng([seed, 4, index])
+    layouts = LAYOUTS + (many_objects, specks, lines, regions) * 3
+    lesson = _painted(GENERATED, *generate(random, index % 12 == 0, layouts, True), random)
+    if index % 3 == 1:  # Few strokes may mean all that looks like them.
+        pieces, count = ndimage.label(lesson.strokes > 1)
+        fewer = lesson.strokes * np.isin(pieces, [0, *random.integers(1, count + 1, 2)])
+        return replace(lesson, strokes=fewer) if replace(lesson, strokes=fewer).is_sound else lesson
+    return lesson
+
+
+def _gathered(random):
     """Look-alikes all over a scene, of which the user paints a few that lie close together."""
-    random = np.random.default_rng([seed, 3, index])
-    layouts = many_objects, many_objects, many_objects, lines, lines, walls, phases
     while True:
-        image, truth, spacing = generate(random, False, layouts, {128: 0.2, 192: 0.4, 256: 0.4})
+        image, truth, spacing = generate(random, False, FIELDS)
         reach = int(len(truth) * random.uniform(0.1, 0.25))
         centre = random.choice(np.argwhere(truth > 1))
         window = tuple(slice(max(at - reach, 0), at + reach) for at in centre)
@@ -77,6 +110,23 @@ def gathered(seed, index):
             strokes = np.zeros_like(truth)
             strokes[window] = paint(truth[window], random)
             return Lesson(GENERATED, image, strokes, truth, spacing)
+
+
+def _apart(random):
+    """A scene without strokes. A part of it teaches, at another scale, sharpness and light."""
+    is_volume = random.random() < 0.08
+    image, truth, spacing = generate(
+        random, is_volume, FIELDS if random.random() < 0.8 else LAYOUTS
+    )
+    width = int(truth.shape[-1] * random.uniform(0.35, 0.7))
+    zoom = (*[1] * (truth.ndim - 2), *[np.exp(random.normal(0, 0.2))] * 2)
+    labels = ndimage.zoom(truth[..., :width], zoom, order=0, mode="nearest")
+    part = [ndimage.zoom(one[..., :width], zoom, order=1, mode="nearest") for one in image]
+    part = ndimage.gaussian_filter(part, abs(random.normal(0, 0.6)), axes=(-2, -1))
+    part = part + random.normal(0, abs(random.normal(0, 0.015)), part.shape).astype(np.float32)
+    strokes = paint(labels, random) if labels.max() > 1 else labels
+    teacher = Lesson(GENERATED, part, strokes, labels, spacing)
+    return Lesson(GENERATED, image, truth, truth, spacing).taught_by(teacher, random)
 
 
 class Cases:
@@ -87,7 +137,7 @@ class Cases:
         for case in load_cases(data):
             self.by_kind[case.kind].append(case)
         # A kind with many cases has more turns.
-        self.turns = [kind for kind, some in self.by_kind.items() for _ in some[::20]]
+        self.turns = [kind for kind, some in self.by_kind.items() for _ in some[::12]]
         self.all = [case for some in self.by_kind.values() for case in some]
 
     def given(self, case, **more):
@@ -100,13 +150,17 @@ class Cases:
     def varied(self, seed, index):
         random = np.random.default_rng([seed, 1, index])
         some = self.by_kind[self.turns[index % len(self.turns)]]
-        one = self.given(some[random.integers(len(some))])
+        one, other = (self.given(some[at]) for at in random.integers(len(some), size=2))
+        is_series = len(some) < 25 and one.truth.size < 2**19 and len(one.image) == len(other.image)
+        if is_series and random.random() < 0.25:  # Photographs of different things are no series.
+            teacher = replace(other, strokes=paint(other.truth, random))
+            return one.taught_by(teacher, random)
         return _painted(one.kind, *vary(one.image, one.truth, one.spacing, random), random)
 
-    def deep(self, seed, folder, paintings):
+    def deep(self, seed, folder, paintings, kinds=slice(None)):
         """The first few cases of each kind, with their own strokes and with simulated ones."""
         random = np.random.default_rng([seed, 2])
-        for some in self.by_kind.values():
+        for some in [*self.by_kind.values()][kinds]:
             for case in first_few(some):
                 for turn in range(paintings if case.truth.size < 2**20 else 1):
                     more = {"features": "deep", "encodings": kept_encodings(folder, case)}
@@ -114,41 +168,3 @@ class Cases:
                     if turn:
                         one = _painted(one.kind, one.image, one.truth, one.spacing, random, **more)
                     yield one
-
-
-def table(lessons):
-    """The `sample` of each sound lesson, stacked."""
-    rows = [sample(lesson) for lesson in lessons if lesson.is_sound]
-    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
-
-
-def padded_summary(evidence):
-    summary = summarise(evidence).astype(np.float32)
-    return np.pad(summary, [(0, MOST_CLASSES - len(summary)), (0, 0)])
-
-
-def sample(lesson):
-    """Pixels drawn mostly from small classes and disputed places, with the area each stands for."""
-    evidence, random = lesson.evidence(), np.random.default_rng(0)
-    count = evidence.class_count
-    pixels = np.flatnonzero(lesson.truth)
-    pixels = pixels[spread_indices(len(pixels), 40_000)]
-    truth = lesson.truth.take(pixels) - 1
-    guesses = map(evidence.at(pixels).get, ("texture", "near alike", "near touched"))
-    is_hard = np.any([one.argmin(axis=0) != truth for one in guesses], 0)
-    odds = 0.5 / count / np.bincount(truth)[truth] + 0.2 / len(truth)
-    odds += 0.3 * is_hard / max(is_hard.sum(), 200)
-    drawn = np.searchsorted(odds.cumsum() / odds.sum(), (np.arange(PIXELS) + 0.5) / PIXELS)
-    drawn = random.permutation(drawn)
-    pixels, truth = pixels[drawn], truth[drawn]
-    costs = np.zeros((MOST_CLASSES, PIXELS, len(CUE_NAMES)), np.uint8)
-    for name, at_pixels in evidence.at(pixels).items():
-        costs[:count, :, CUE_NAMES.index(name)] = at_pixels
-    return {
-        "kind": lesson.kind,
-        "count": count,
-        "summary": padded_summary(evidence),
-        "costs": costs,
-        "truth": truth,
-        "areas": (1 / odds[drawn] / np.mean(1 / odds[drawn])).astype("f4"),
-    }

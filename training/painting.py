@@ -44,7 +44,9 @@ def hasty_lines(region, random, count=None, tries=4):
             path = np.clip(start + moves.cumsum(axis=0) - moves[0], 0, np.subtract(region.shape, 1))
             path = path.round().astype(int)
             paths.append(path[np.logical_and.accumulate(inner[*path.T])])
-        painted[*max(paths, key=len).T] = True
+        path = max(paths, key=len)  # Its length must not give the region's away.
+        cut = int(len(path) * max(random.uniform(-0.15, 0.35), 0))
+        painted[*path[cut : len(path) - cut].T] = True
     return painted
 
 
@@ -60,14 +62,16 @@ def pointing(region, random):
     """One line or two along a thing, or a few lines around the things that a background holds."""
     if not region[[0, -1]].mean() + region[:, [0, -1]].mean() > 1 or region.all():
         pieces = ndimage.label(region)[1]
-        return hasty_lines(region, random, min(pieces, 4) + (random.random() < 0.3), tries=8)
-    reach = np.sqrt(np.count_nonzero(~region)) * random.uniform(0.25, 0.7) + 8
+        return hasty_lines(
+            region, random, min(pieces, 4) + (random.random() < 0.3), random.integers(2, 8)
+        )
+    reach = np.sqrt(np.count_nonzero(~region)) * random.uniform(0.15, 1) + 8
     around = region & (ndimage.distance_transform_cdt(region) < reach)
     return hasty_lines(around, random, random.integers(3, 6), tries=2)
 
 
 STYLES = (middles, pointing, hasty_lines, outlines, dots)
-_SHARES = (0.52, 0.26, 0.08, 0.08, 0.06)
+_SHARES = (0.47, 0.35, 0.07, 0.06, 0.05)
 
 
 def _paint_plane(truth, random, style):

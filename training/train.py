@@ -3,95 +3,105 @@
 python training/train.py DATA WORK
 
 WORK keeps each step's outcome, so that a second run goes on from there: empty it after changing a
-cue. It takes about half an hour of one core, and needs the deep extra. See README.md for the data.
+cue. It takes about 70 minutes of one core that has bfloat16, 8 GB of memory and as much disk, and
+needs the deep extra. See README.md for the data.
 """
 
 import argparse
-from functools import partial
+import pickle
+from functools import cache, partial
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import torch
-from fitting import OTHERS, fit_deep, fit_merits, fit_weights
-from groups import GROUPS, numbers_without
-from lessons import Cases, gathered, generated, table
-from quality import iou
+from examples import examples_of
+from fitting import fit
+from lessons import Cases, corrected, generated, plain
+from network import Weigher, as_arrays
+from prices import fit_prices, trials_of
 
-from napari_divmbest import Settings
-from napari_divmbest.candidates import weigher
-from napari_divmbest.candidates.pool import Pool
-from napari_divmbest.candidates.readings import recipes_for
-from napari_divmbest.candidates.recipe import Candidate
+from napari_divmbest.evidence.cues import weighed
 
-GENERATED, GATHERED, VARIED, PAINTINGS = 1300, 200, 800, 3
-TRIED_GENERATED, TRIED_VARIED = 120, 145
-_NO_MERITS = dict.fromkeys(("others", "rewards", "merits"), np.zeros(0))
+from groups import GROUPS, numbers_without  # isort: skip (`lessons` puts it on the path)
+
+GENERATED, PLAIN, VARIED, CORRECTED, PAINTINGS, TRIED = 9500, 2000, 2500, 750, 3, 150
+FIRST_STEPS, LAST_STEPS = 12_000, 2000
+_SHARD = 250  # lessons
 
 
 def kept(path, make):
-    """A dict of arrays, made only if that file does not hold it yet."""
+    """What `make` returns, unless that file holds it already."""
     if not path.exists():
         print("Making", path.name, flush=True)
-        np.savez(path, **make())
-    return dict(np.load(path))
+        path.write_bytes(pickle.dumps(make()))
+    return pickle.loads(path.read_bytes())
 
 
-def joined(tables):
-    return {name: np.concatenate([one[name] for one in tables]) for name in tables[0]}
+class Training:
+    def __init__(self, data, work, seed, share):
+        self.cases, self.work, self.seed, self.share = Cases(data), work, seed, share
 
+    def some(self, count):
+        return max(round(count * self.share), 1)
 
-def to_try(cases, seed):
-    """Scenes and copies that the weights have not learnt from, and a few cases of each kind."""
-    yield from (generated(seed, GENERATED + index) for index in range(TRIED_GENERATED))
-    yield from (cases.varied(seed, VARIED + index) for index in range(TRIED_VARIED))
-    for some in cases.by_kind.values():
-        yield from (cases.given(case) for case in some[:7] if case.truth.size < 2**20)
+    def examples(self, name, lessons, start=0, is_varied=True):
+        def make():
+            random = np.random.default_rng([self.seed, start])
+            return [one for lesson in lessons for one in examples_of(lesson, random, is_varied)]
 
+        return kept(self.work / f"{name}-{start}.pkl", make)
 
-def trials_of(lessons, numbers):
-    """The IoU of real cuts, under a weigher's `numbers`: for `fit_merits`."""
-    rows = []
-    for lesson in (lesson for lesson in lessons if lesson.is_sound):
-        evidence = lesson.evidence()
-        with patch.object(weigher, "NUMBERS", numbers):
-            weighing = weigher.weigh(evidence)
-        recipes = recipes_for(evidence, weighing)
-        if evidence.class_count > 2:
-            recipes["thin"] = recipes["likeliest"]
-        tried = [Candidate(recipes[name], reward) for name, reward in (("likeliest", 0), *OTHERS)]
-        answers = Pool(evidence, Settings()).solve(tried, None)
-        ious = [iou(answer.labels + 1, lesson.truth) for answer in answers]
-        rows.append((lesson.kind, ious))
-    names = "kind", "ious"
-    return dict(zip(names, map(np.array, zip(*rows, strict=True)), strict=True))
+    def numbered(self, name, lesson_at, count):
+        examples, numbers = [], range(self.some(count))
+        for start in numbers[::_SHARD]:
+            lessons = (lesson_at(self.seed, index) for index in numbers[start:][:_SHARD])
+            examples += self.examples(name, lessons, start)
+        return examples
 
+    def fitted(self, start, examples, steps, rate, share_generated):
+        torch.manual_seed(self.seed)
+        weigher = Weigher(len(examples[0]["facts"])).to(memory_format=torch.channels_last)
+        if start:
+            weigher.load_state_dict(start)
+        fit(weigher, examples, self.some(steps), rate, self.seed, share_generated, not start)
+        return weigher.state_dict()
 
-def train(data, work, seed, held_out):
-    """Yield the numbers of a weigher for each group of kinds that it must not see."""
-    torch.set_num_threads(1)
-    work.mkdir(parents=True, exist_ok=True)
-    cases = Cases(data)
-    sources = {
-        "generated": (generated(seed, index) for index in range(GENERATED)),
-        "given": map(cases.given, cases.all),
-        "varied": (cases.varied(seed, index) for index in range(VARIED)),
-        "deep": cases.deep(seed, work / "encodings", PAINTINGS),
-    }
-    tables = {
-        name: kept(work / f"{name}.npz", partial(table, one)) for name, one in sources.items()
-    }
-    deep, lessons = tables.pop("deep"), joined(list(tables.values()))
-    # Cuts are tried under weights that have seen generated scenes only, as a new kind would be.
-    naive = work / "naive.npz"
-    kept(naive, lambda: fit_weights(lessons, list(cases.by_kind), seed).arrays() | _NO_MERITS)
-    trials = kept(work / "trials.npz", partial(trials_of, to_try(cases, seed), naive))
-    close = (gathered(seed, index) for index in range(GATHERED))
-    lessons = joined([lessons, kept(work / "gathered.npz", partial(table, close))])
-    for kinds in held_out:
-        network = fit_weights(lessons, kinds, seed)
-        fit_deep(network, deep, kinds, seed)
-        yield network.arrays() | fit_merits(trials, kinds)
+    def corrected(self, seed, index):
+        lesson_at = generated if index % 2 else self.cases.varied
+        return corrected(lesson_at(seed, GENERATED + index // 2), index)
+
+    def trials(self):
+        numbers = range(VARIED, VARIED + self.some(TRIED))
+        lessons = (self.cases.varied(self.seed, index) for index in numbers)
+        scenes = (generated(self.seed, 2 * GENERATED + index) for index in numbers)
+        return [*trials_of(lessons), *trials_of(scenes)]
+
+    def weighers(self, held_out):
+        """Yield the numbers of a weigher for each group of kinds that it must not see."""
+        cases, every = self.cases, slice(None, None, round(1 / self.share))
+        made_up = cache(partial(self.numbered, "generated", generated, GENERATED))
+        first = kept(
+            self.work / "first.pkl", lambda: self.fitted(None, made_up(), FIRST_STEPS, 0.006, 1)
+        )
+        # A weigher that has seen no real image errs as the last one will on a new kind.
+        np.savez(
+            naive := self.work / "first.npz", **as_arrays(first), pricing=[0.2, 1, 1, 1, 1, 12]
+        )
+        with patch.object(weighed, "NUMBERS", naive):
+            trials = kept(self.work / "trials.pkl", self.trials)
+            later = self.numbered("corrected", self.corrected, CORRECTED)
+        deep = cases.deep(self.seed, self.work / "encodings", PAINTINGS, every)
+        later += self.numbered("plain", plain, PLAIN)
+        later += self.numbered("varied", cases.varied, VARIED)
+        later += self.examples("given", map(cases.given, cases.all[every]), is_varied=False)
+        later += self.examples("deep", deep, is_varied=False)
+        for kinds in held_out:
+            examples = made_up() + [one for one in later if one["kind"] not in kinds]
+            last = self.fitted(first, examples, LAST_STEPS, 0.0025, 0.45)
+            # Real images teach their own kinds at the cost of others. Half the way costs nothing.
+            last = {name: (first[name] + last[name]) / 2 for name in last}
+            yield as_arrays(last) | fit_prices(trials, kinds)
 
 
 def main():
@@ -100,12 +110,15 @@ def main():
     parser.add_argument("work", type=Path, help="a folder for what is made along the way")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", choices=["shipped", "held-out"], help="make only those weighers")
+    parser.add_argument("--share", type=float, default=1, help="of the work, for a quick trial")
     arguments = parser.parse_args()
-    paths = {} if arguments.only == "held-out" else {weigher.NUMBERS: ()}
+    torch.set_num_threads(1)
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    paths = {} if arguments.only == "held-out" else {weighed.NUMBERS: ()}
     if arguments.only != "shipped":
         paths |= {numbers_without(group[0], arguments.work): group for group in GROUPS}
-    fitted = train(arguments.data, arguments.work, arguments.seed, paths.values())
-    for path, numbers in zip(paths, fitted, strict=True):
+    training = Training(arguments.data, arguments.work, arguments.seed, arguments.share)
+    for path, numbers in zip(paths, training.weighers(paths.values()), strict=True):
         np.savez_compressed(path, **numbers)
         print("Wrote", path, flush=True)
 

@@ -1,6 +1,8 @@
 """Array types and small operations that all layers share."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,13 @@ Floats = NDArray[np.float32]
 Window = tuple[slice, ...]
 
 _CHUNK = 1 << 16
+
+
+@cache
+def load_numbers(path: Path) -> dict[str, Array]:
+    """Those that `training/` has fitted."""
+    with np.load(path) as arrays:
+        return dict(arrays)
 
 
 def for_chunks(function: Callable[[slice], object], size: int, chunk: int = _CHUNK) -> None:

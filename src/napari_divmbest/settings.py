@@ -76,6 +76,9 @@ class Settings:
             "pixels": "Pixel by pixel",
             "colour": "Colour alone",
             "paper": "Cooperative-cuts paper",
+            "likeliest_touched": "The best guess, where touched",
+            "likeliest_alike": "The best guess, by looks alone",
+            **{f"guess{number}": f"Guess {number}" for number in range(2, 7)},
         },
     )
     absolute: bool = _setting(

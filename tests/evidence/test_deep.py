@@ -101,5 +101,5 @@ def test_a_network_with_missing_weights_is_refused(tmp_path):
 def test_segment_anything_joins_in_and_a_model_does_without_it():
     image, scribbles, truth = discs(painted=3)
     result = segment(image, scribbles, 1, features="deep")
-    assert "prompted" in result.model.candidates[0].recipe.weights
+    assert "prompted" in result.model.cues
     assert iou(result.model.apply(image)[0], truth) > 0.8

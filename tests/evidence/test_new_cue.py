@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from napari_divmbest import Model, segment
-from napari_divmbest.evidence.cue import Cue, as_costs, under_strokes
+from napari_divmbest.evidence.cue import Cue, under_strokes
 from napari_divmbest.evidence.cues import CUES
+from napari_divmbest.evidence.nats import as_costs
 from napari_divmbest.io import read_image
 from napari_divmbest.jobs.blocks import apply_blockwise
 from napari_divmbest.segmentation.series import SeriesSegmenter

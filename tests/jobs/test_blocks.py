@@ -10,8 +10,8 @@ from napari_divmbest.jobs import block_tasks, layout
 from napari_divmbest.jobs.blocks import apply_blockwise
 from napari_divmbest.jobs.layout import BLOCK_BYTES, Tiling
 from napari_divmbest.segmentation.marks import Marks
+from napari_divmbest.segmentation.outlook import block_sums
 from napari_divmbest.segmentation.stack import Stack
-from napari_divmbest.segmentation.survey import sketch
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +116,9 @@ def test_a_cancelled_survey_resumes_without_sketching_a_block_again(tmp_path, mo
         [],
     )
     monkeypatch.setenv("DIVMBEST_THREADS", "1")
-    monkeypatch.setattr(block_tasks, "sketch", lambda *given: sketched.append(1) or sketch(*given))
+    monkeypatch.setattr(
+        block_tasks, "block_sums", lambda *given: sketched.append(1) or block_sums(*given)
+    )
 
     def progress(_, text):
         if text == "Surveying block 5 of 12":

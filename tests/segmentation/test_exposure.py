@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import ndimage
-from synthetic import iou
+from synthetic import discs, iou
 
 from napari_divmbest import Model, segment
 from napari_divmbest.io import read_image
@@ -112,3 +112,10 @@ def test_rare_objects_of_two_brightnesses_are_told_apart(sign):
     result = segment(image, scribbles)
     for labels in result.labels[0], result.model.transferable().apply(image[::-1])[0, ::-1]:
         assert min(iou(labels, truth, 2), iou(labels, truth, 3)) > 0.8
+
+
+def test_a_field_that_the_objects_fill_is_not_taken_for_an_empty_one():
+    image, scribbles, truth = discs(painted=3)
+    model = segment(image, scribbles, 1, reading="similar").model
+    full = np.random.default_rng(0).choice(image[truth == 2], image.shape)
+    assert (model.apply(full)[0] == 2).mean() > 0.9

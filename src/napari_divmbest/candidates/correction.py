@@ -11,7 +11,7 @@ from threading import Event
 
 import numpy as np
 
-from ..arrays import Array, for_chunks
+from ..arrays import Array, for_chunks, load_numbers
 from ..energy import Energy
 from ..evidence.contrast import OFFSETS, boundary_weights
 from ..evidence.gathering import Evidence
@@ -20,7 +20,6 @@ from .energies import NAT
 from .mistakes import Mistake
 from .pool import Answer, Pool
 from .recipe import CORRECTED
-from .weigher import load_numbers
 
 NUMBERS = Path(__file__).with_name("correction.npz")
 _HARD = 2**28

@@ -1,7 +1,6 @@
 """The energy that a recipe makes of the evidence."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event
 
 import numpy as np
@@ -9,16 +8,16 @@ import numpy as np
 from ..arrays import Array, for_chunks
 from ..energy import Energy
 from ..evidence.contrast import OFFSETS, boundary_weights
-from ..evidence.cue import STEPS_PER_NAT
 from ..evidence.cues.colour import Colour
 from ..evidence.edge_groups import group_weights
 from ..evidence.gathering import Evidence
+from ..evidence.nats import STEPS_PER_NAT
 from ..inference import minimize
 from ..inference.cooperative import slopes_at
 from ..reuse import allocate
 from ..settings import Settings
 from .paper import paper_energy
-from .recipe import Recipe
+from .recipe import Candidate, Recipe
 
 NAT = 1024  # in the energies' integer costs
 
@@ -48,6 +47,19 @@ def plain_energy(
     return Energy.grid(_unary(evidence, recipe, hard, guide), weights, OFFSETS[len(grid.shape)])
 
 
+def rough_labels(evidence: Evidence, candidate: Candidate) -> Array:
+    """The labels that it would have if boundaries were free."""
+    recipe = replace(candidate.recipe, bias=candidate.recipe.bias + candidate.reward)
+    costs = _offsets(evidence, recipe)
+    for cue, weight in _terms(evidence, recipe):
+        costs = costs + cue.reshape(len(cue), -1) * weight
+    labels, least = np.zeros(costs.shape[1], np.uint8), costs.min(axis=0)
+    for index in range(1, len(costs)):  # `argmin` is slow across rows
+        labels[costs[index] == least] = index
+    strokes = evidence.strokes
+    return np.where(strokes, strokes - 1, labels.reshape(strokes.shape))
+
+
 def learn_discounts(
     plain: Energy, groups: Array, settings: Settings, cancel: Event | None
 ) -> Array:
@@ -61,42 +73,41 @@ def learn_discounts(
     return slopes_at(energy, minimize(energy, search="greedy", cancel=cancel).labels)
 
 
-def _terms(evidence: Evidence, recipe: Recipe) -> list[tuple[Array, Array]]:
-    """Each cue's costs, and its whole weights (classes or 1, 1). No product leaves int16."""
-    steps = NAT // STEPS_PER_NAT
+def _terms(evidence: Evidence, recipe: Recipe) -> list[tuple[Array, np.int16]]:
+    """Each cue's costs and its whole weight. No product leaves int16."""
     return [
-        (evidence.costs[name], np.rint(np.reshape(weight, (-1, 1)) * steps).astype(np.int16))
+        (costs, np.int16(round(weight * NAT / STEPS_PER_NAT)))
         for name, weight in recipe.weights.items()
-        if name in evidence.costs
+        if (costs := evidence.of_head(name, recipe.head)) is not None
     ]
 
 
 def _offsets(evidence: Evidence, recipe: Recipe) -> Array:
-    nats = np.array(recipe.offsets or [0.0] * evidence.class_count)
-    nats[evidence.outer] += recipe.bias
+    nats = recipe.bias * (np.arange(evidence.class_count) == evidence.outer)
     offsets: Array = np.rint(NAT * nats).astype(np.int32)[:, None]
     return offsets
 
 
-def _sum_of_coarse(evidence: Evidence, recipe: Recipe) -> tuple[Array, list[tuple[Array, Array]]]:
-    """The offsets plus the coarse cues, (classes, pixels), and the terms that remain."""
+def _in_two_parts(evidence: Evidence, recipe: Recipe) -> tuple[Array, list[tuple[Array, np.int16]]]:
+    """The bias plus the cues of the coarse grid, (classes, pixels), and the terms that remain."""
     count, shape = evidence.class_count, evidence.image.coarse.shape
-    total, remaining = _offsets(evidence, recipe).repeat(math.prod(shape), axis=1), []
+    total, remaining = _offsets(evidence, recipe), []
     for costs, weight in _terms(evidence, recipe):
-        if costs.shape[1:] == shape:
-            total += costs.reshape(count, -1) * weight
-        else:
+        if costs.shape[1:] == evidence.strokes.shape:
             remaining.append((costs.reshape(count, -1), weight))
+        else:
+            total = total + costs.reshape(count, -1) * weight
+    if total.shape[1] == 1:
+        return np.broadcast_to(total, (count, evidence.strokes.size)), remaining
     total -= total.min(axis=0)
     narrow = np.minimum(total, 2**16 - 1).astype(np.uint16).reshape(count, *shape)
-    on_grid = narrow if evidence.is_coarse else evidence.image.enlarged(narrow)
-    return on_grid.reshape(count, -1), remaining
+    return evidence.image.enlarged(narrow).reshape(count, -1), remaining
 
 
 def _unary(evidence: Evidence, recipe: Recipe, hard: np.int32, guide: Guide | None) -> Array:
     count, strokes = evidence.class_count, evidence.strokes.reshape(-1)
     numbers = np.arange(1, count + 1, dtype=np.uint8)[:, None]
-    coarse_sum, fine_terms = _sum_of_coarse(evidence, recipe)
+    coarse_sum, fine_terms = _in_two_parts(evidence, recipe)
     unary = allocate((strokes.size, count), np.int32)
 
     def combine(run: slice) -> None:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, Floats, block_means, pieces_at, shrink, spread_indices
-from ..evidence.cue import STEPS_PER_NAT
 from ..evidence.description import Description
 from ..evidence.filters import blur
 from ..evidence.forest import Forest
 from ..evidence.gathering import Evidence
 from ..evidence.geodesics import geodesic, plain_lengths
+from ..evidence.nats import STEPS_PER_NAT
 from ..threads import parallel_map
 
 _SAMPLES = 1000

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array
 
 TWINS = 0.015  # Nearer than this, two candidates look the same, which outweighs any merit.
-_SAMENESS = 0.015  # the price of two equal candidates, in IoU
+_SAMENESS = 0.05  # the price of two equal candidates, in IoU
 _BALL = 0.04  # It falls with their distance as the paper's Hamming ball does, at this rate.
 
 

@@ -6,10 +6,9 @@ from threading import Event
 
 import numpy as np
 
-from ..arrays import Array, interior, shrink
+from ..arrays import Array, interior, pieces_at, shrink
 from ..energy import Energy
 from ..energy.measure_names import per_node
-from ..evidence.cues.outlines import without_untouched
 from ..evidence.gathering import Evidence
 from ..inference import WarmStart, diverse, ladder, minimize, reusing_memory
 from ..inference.cooperative import freeze
@@ -76,6 +75,7 @@ class Pool:
 
     def solve(self, candidates: Sequence[Candidate], cancel: Event | None) -> list[Answer]:
         fresh = [one for one in dict.fromkeys(candidates) if one not in self._answers]
+        self.evidence = self.evidence.with_heads(key for one in fresh for key in one.recipe.heads)
         if guided := [one for one in fresh if self._is_guided(one.recipe)]:
             self.coarse.solve(guided, cancel)
         families: dict[object, list[Candidate]] = {}
@@ -119,9 +119,16 @@ class Pool:
         """For a connected recipe, give each object that holds no stroke to the nearest class."""
         if not recipe.connected:
             return labels
-        evidence, distances = self.evidence, self.evidence.costs["distance"]
+        evidence, outer = self.evidence, self.evidence.outer
+        touched = np.flatnonzero((evidence.strokes != 0) & (evidence.strokes != outer + 1))
+        is_dropped = (pieces_at(labels, touched) == 0) & (labels != outer)
+        if evidence.class_count == 2:
+            return np.asarray(labels ^ is_dropped)
+        distances = evidence.costs["distance"]
         distances = distances if evidence.is_coarse else evidence.image.enlarged(distances)
-        return without_untouched(labels, evidence.strokes, evidence.outer, distances)
+        kept, nearest = labels.copy(), distances[:, is_dropped].argmin(axis=0)
+        kept[is_dropped] = np.where(nearest == labels[is_dropped], outer, nearest)
+        return kept
 
     def _is_guided(self, recipe: Recipe) -> bool:
         is_halved = not self.evidence.is_coarse and max(self.evidence.image.factors) > 1

@@ -14,8 +14,7 @@ class Recipe:
 
     reading: str
     name: str
-    # By the cue's name: one weight for all classes, or one for each.
-    weights: Mapping[str, float | tuple[float, ...]] = field(hash=False)
+    weights: Mapping[str, float] = field(hash=False)  # by the cue's name
     bias: float  # nats a pixel against the outer class
     prices: tuple[float, float, float]  # nats for a boundary one pixel long; see `boundary_weights`
     cooperative: bool = False
@@ -23,11 +22,15 @@ class Recipe:
     connected: bool = False  # whether objects that hold no stroke are removed afterwards
     exact: bool = False  # If not, a coarse solve guides the fine one.
     stand_in: "Recipe | None" = None  # for images without strokes, if this one needs them
-    offsets: tuple[float, ...] = ()  # nats a pixel against each class
+    head: int = 0  # which answer it takes of a cue that has several
 
     @property
     def needs_strokes(self) -> bool:
         return self.connected or any(cue_named(name).needs_strokes for name in self.weights)
+
+    @property
+    def heads(self) -> list[tuple[str, int]]:
+        return [(name, self.head) for name in self.weights]
 
     @property
     def transfers(self) -> bool:

@@ -1,31 +1,36 @@
-"""Which candidates to offer, and in what order. They are tried out on the coarse grid."""
+"""Which candidates to offer, and in what order."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain, combinations, islice
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain, combinations, islice, product
 from threading import Event
 
 import numpy as np
 
-from ..arrays import Array, pieces_at
+from ..arrays import Array
+from ..evidence.cues.weighed import Placed
 from ..evidence.gathering import Evidence
+from ..evidence.overview import cell_for
+from ..evidence.unet import HEADS
+from ..evidence.weighing import TOUCHED
 from .comparing import areas, unlikeness
-from .objective import TWINS, best_set
+from .energies import rough_labels
+from .naming import apart_from, how_it_differs
+from .objective import best_set
 from .pool import Answer, Pool
-from .readings import recipes_for
-from .recipe import CORRECTED, Candidate, Recipe
-from .weigher import weigh
+from .readings import is_one_energy, look_alikes, recipes_for
+from .recipe import Candidate, Recipe
 
-_SPARES = 2, 5  # how many more than m are tried out: at first, and if too few are of use
+_REWARDS = {2.0: 0.004, -2.0: 0.004}  # with their merits
+_MEANING = 0.04  # the merit of another meaning of the strokes
+_SAMPLES = 20_000  # of a plane
 _FURTHER_REWARDS = 1.0, -1.0, 2.0, -2.0, 0.5, -0.5, 3.0, -3.0
-_MOST_PIXELS_OFFERED_THIN = 2**23
-_ASTRAY = 0.5  # Only another meaning of the strokes is ever right so far from the best guess.
-_MEANINGS = "similar", "touched", "lines"
-_MEANING = 0.008  # the least merit of a meaning of the strokes that must be tried
 _TRIES = 3  # for each candidate, before the rest are taken for twins too
 _VISIBLE = 0.3  # how far apart the extremes of one reading should be, as 1 - IoU
 _WITHERED = 0.2  # of the area that a class has in the reference
+_SAME_MEANING = 0.25  # as 1 - IoU
 _PASSED_OVER = 0.25  # of the look-alikes' area
 _SPARSE = 0.05  # of the image
 _FEW_PIXELS = 2**14  # Half of so few is a poor stand-in, and saves no time.
@@ -39,7 +44,8 @@ class Selection(ABC):
 
     pool: Pool
     first: Candidate
-    recipes: dict[str, Recipe]  # of every reading
+    others: Sequence[Candidate] = ()
+    _labelings: dict[Candidate, Array] = field(default_factory=dict, init=False)
 
     def answers(self, cancel: Event | None, progress: Callable[[float], object]) -> list[Answer]:
         """Up to m distinct ones, likeliest first."""
@@ -53,19 +59,10 @@ class Selection(ABC):
         return self._ranked(answers)
 
     def for_other_images(self, candidates: Sequence[Candidate]) -> list[Candidate]:
-        """A best guess that passes over look-alikes rests on where the strokes are, and says so."""
-        guess, similar = self.recipes["likeliest"], self.recipes["similar"]
-        if not guess.needs_strokes or all(one.recipe != guess for one in candidates):
+        """Each with the head that means the same without strokes, or else marked as having none."""
+        if Placed.name not in self.first.recipe.weights:
             return list(candidates)
-        coarse = self.pool.coarse
-        answers = coarse.solve([Candidate(guess), Candidate(similar)], None)
-        found, alike = (answer.labels != coarse.evidence.outer for answer in answers)
-        touched = pieces_at(alike, np.flatnonzero(alike & (coarse.evidence.strokes != 0))) != 0
-        passed_over = alike & ~touched & ~found
-        if np.count_nonzero(passed_over) > _PASSED_OVER * np.count_nonzero(alike):
-            placed = replace(guess, stand_in=similar)
-            return [replace(c, recipe=placed) if c.recipe == guess else c for c in candidates]
-        return list(candidates)
+        return [self._matched(one) if one.recipe.stand_in else one for one in candidates]
 
     def shortfall(self, count: int) -> list[str]:
         """Notes for the user, if `count` is less than m."""
@@ -83,6 +80,45 @@ class Selection(ABC):
         note = f"There {found} for these strokes and settings, not {settings.m}."
         return [note, advice] if advice else [note]
 
+    def _matched(self, one: Candidate) -> Candidate:
+        stand_in, evidence, labels = one.recipe.stand_in, self._sample, self._rough(one)
+        assert stand_in
+
+        def gap(recipe: Recipe) -> float:
+            blind = self._rough(Candidate(recipe, one.reward))
+            return unlikeness(blind, labels, evidence.class_count)
+
+        if one.recipe.head:
+            heads = [one.recipe.head, *range(HEADS)][one.recipe.head == TOUCHED :]
+            tried = [replace(stand_in, head=head) for head in heads]
+            stand_in = next((k for k in tried if gap(k) < _SAME_MEANING), None)
+        else:  # The best guess may differ, so long as it passes over few look-alikes.
+            alike, found = (
+                self._rough(Candidate(recipe)) != evidence.outer
+                for recipe in (stand_in, one.recipe)
+            )
+            if apart_from(alike, found).sum() > _PASSED_OVER * alike.sum():
+                stand_in = None
+        return replace(
+            one, recipe=replace(one.recipe, stand_in=stand_in or look_alikes(one.recipe))
+        )
+
+    @cached_property
+    def _sample(self) -> Evidence:
+        grid = self.pool.evidence.grid
+        area = np.sort(np.multiply(grid.shape, grid.spacing))[-2:].prod()
+        sample = self.pool.evidence.sampled(
+            cell_for(grid.shape, grid.spacing, (area / _SAMPLES) ** 0.5)
+        )
+        return sample.with_heads(product(sample.weighings, range(TOUCHED + 1)))
+
+    def _rough(self, candidate: Candidate) -> Array:
+        """Its labels at a sample of the pixels, if boundaries were free."""
+        key = replace(candidate, recipe=replace(candidate.recipe, name=""), name="")
+        if key not in self._labelings:
+            self._labelings[key] = rough_labels(self._sample, candidate)
+        return self._labelings[key]
+
     @abstractmethod
     def _offers(self, cancel: Event | None) -> Iterator[Candidate]:
         """Candidates in the order in which to offer them, for as long as more are wanted."""
@@ -92,36 +128,8 @@ class Selection(ABC):
 
 
 def select(pool: Pool) -> Selection:
-    evidence, settings = pool.evidence, pool.settings
-    is_one_energy = settings.reading != "auto" or settings.method != "joint"
-    weighing = weigh(evidence)
-    recipes = recipes_for(evidence, weighing, exact=is_one_energy)
-    if not any(cue.is_appearance for cue in evidence.cues.values()):
-        del recipes["paper"]
-    reading = settings.reading
-    if reading == "auto":
-        reading = "thin" if settings.thin else "likeliest"
-    if reading not in recipes:
-        raise ValueError(f"the reading {reading!r} needs strokes of every class")
-    first = Candidate(recipes[reading])
-    if is_one_energy:
-        return OneEnergy(pool, first, recipes)
-    merits = {Candidate(recipes["likeliest"]): 1.0} | {
-        Candidate(recipes[name], reward): max(merit, _MEANING * (name in _MEANINGS))
-        for (name, reward), merit in weighing.merits.items()
-        if name in recipes
-        and (name != "thin" or offers_thin(evidence.strokes.size, evidence.class_count))
-        and (settings.diversity or not reward)
-    }
-    if weighing.is_fine:
-        merits[Candidate(recipes["lines"])] = 4 * _MEANING
-    merits.pop(first, None)
-    return ManyReadings(pool, first, recipes, merits)
-
-
-def offers_thin(pixels: int, classes: int) -> bool:
-    """Whether a cooperative reading is tried unasked. Otherwise it costs more than all the rest."""
-    return classes == 2 and pixels <= _MOST_PIXELS_OFFERED_THIN
+    first, *others = map(Candidate, recipes_for(pool.evidence, pool.settings))
+    return OneEnergy(pool, first) if is_one_energy(pool.settings) else Several(pool, first, others)
 
 
 class OneEnergy(Selection):
@@ -162,45 +170,45 @@ class OneEnergy(Selection):
         return high if is_high_sound else low
 
 
-@dataclass(eq=False)
-class ManyReadings(Selection):
-    """The best m by the joint objective, of a few more that promise most."""
-
-    merits: dict[Candidate, float]
+class Several(Selection):
+    """The best m by the joint objective, of several minima and the first's alternatives."""
 
     def _offers(self, cancel: Event | None) -> Iterator[Candidate]:
         settings = self.pool.settings
-        order = [self.first, *sorted(self.merits, key=lambda one: -self.merits[one])]
-        chosen = self._best(order, cancel) if settings.m > 1 else order[:1]
-        recipes = dict.fromkeys(one.recipe for one in order if not one.recipe.cooperative)
+        if settings.m == 1:
+            return iter([self.first])
+        merits = {self._described(one): self._merit(one) for one in self.others}
+        recipes = [one.recipe for one in (self.first, *merits)]
+        if settings.diversity:
+            merits |= {Candidate(recipes[0], reward): gain for reward, gain in _REWARDS.items()}
+        order = [self.first, *sorted(merits, key=lambda one: -merits[one])]
         rewards = _FURTHER_REWARDS if settings.diversity else ()
         further = (Candidate(recipe, reward) for reward in rewards for recipe in recipes)
-        return islice(dict.fromkeys(chain(chosen, order, further)), _TRIES * settings.m)
+        offers = chain(self._best(order, merits), order, further)
+        return islice(dict.fromkeys(offers), _TRIES * settings.m)
 
-    def _best(self, order: list[Candidate], cancel: Event | None) -> list[Candidate]:
+    def _described(self, one: Candidate) -> Candidate:
+        if (recipe := one.recipe).name:
+            return one
+        name = how_it_differs(self._rough(one), self._rough(self.first), self.pool.evidence.outer)
+        stand_in = recipe.stand_in and replace(recipe.stand_in, name=name)
+        return Candidate(replace(recipe, name=name, stand_in=stand_in))
+
+    def _merit(self, one: Candidate) -> float:
+        """The IoU that it may gain over the first."""
+        if one.recipe.name:
+            return _MEANING
+        weighing = next(iter(self.pool.evidence.weighings.values()))
+        return max(float(weighing.merits[one.recipe.head]) / 10, 0)
+
+    def _best(self, order: list[Candidate], merits: dict[Candidate, float]) -> list[Candidate]:
         """They are compared at a diversity of 1, so that the setting only moves them."""
-        count, trial = self.pool.settings.m, self.pool.coarse
-        if trial.settings.diversity != 1:
-            trial = trial.at_diversity(1.0)
-        moving = [one for one in order if one.reward][:1]
-        for spares in _SPARES:
-            tried = list(dict.fromkeys(order[: count + spares] + moving))
-            labelings = [answer.labels for answer in trial.solve(tried, cancel)]
-            distances = np.zeros((len(tried), len(tried)))
-            for (i, first), (j, second) in combinations(enumerate(labelings), 2):
-                distances[i, j] = distances[j, i] = unlikeness(
-                    first, second, trial.evidence.class_count
-                )
-            merits = np.array([self.merits.get(one, 0) for one in tried])
-            is_meaning = np.array([one.recipe.reading in _MEANINGS for one in tried])
-            merits[(distances[0] > _ASTRAY) & ~is_meaning] = 0
-            merits -= [_is_bare(trial.evidence, labels, labelings[0]) for labels in labelings]
-            is_moving = np.array([one.reward != 0 for one in tried])
-            best = best_set(merits, distances, count, is_moving)
-            are_distinct = all(distances[pair] >= TWINS for pair in combinations(best, 2))
-            if are_distinct and all(merits[best[1:]] > 0):
-                break
-        return [tried[index] for index in best]
+        count, distances = self.pool.evidence.class_count, np.zeros((len(order), len(order)))
+        for (i, first), (j, second) in combinations(enumerate(map(self._rough, order)), 2):
+            distances[i, j] = distances[j, i] = unlikeness(first, second, count)
+        gains = np.array([merits.get(one, 0) for one in order])
+        is_moving = np.array([one.reward != 0 for one in order])
+        return [order[k] for k in best_set(gains, distances, self.pool.settings.m, is_moving)]
 
     def _ranked(self, answers: list[Answer]) -> list[Answer]:
         """They stay in order, but those that kept little more than sparse strokes go last."""
@@ -208,39 +216,6 @@ class ManyReadings(Selection):
         painted = areas(strokes - 1, count)
         least = 1.5 * painted * (painted < _SPARSE * strokes.size) * (count == 2)
         return sorted(answers, key=lambda answer: bool((areas(answer.labels, count) < least).any()))
-
-
-def named(candidates: Sequence[Candidate], classes: Array, outer: int) -> tuple[Candidate, ...]:
-    """With short names that say how they differ. "More" is more of all but the lowest class."""
-    # A reward takes from the outer class, which need not be the background.
-    words = ("more", "less") if outer == 0 else ("less", "more")
-    of_what = f" of {classes[outer]}" if outer and len(classes) > 2 else ""
-    names: list[str] = []
-    for candidate in candidates:
-        name = candidate.recipe.name
-        if candidate.name == CORRECTED:
-            name = CORRECTED
-        elif candidate.alternative is not None:
-            name = f"alternative {len(names)}" if names else name
-        elif candidate.reward:
-            milder = sum(
-                other.name != CORRECTED
-                and other.recipe == candidate.recipe
-                and 0 < other.reward / candidate.reward < 1
-                for other in candidates
-            )
-            degree = f" {milder + 1}" if milder else ""
-            name += f", {words[candidate.reward < 0]}{degree}{of_what}"
-        names.append(name)
-    return tuple(replace(one, name=name) for one, name in zip(candidates, names, strict=True))
-
-
-def _is_bare(evidence: Evidence, labels: Array, best: Array) -> bool:
-    """Whether a class is left with little but its strokes, though it has more in `best`."""
-    painted, mine, usual = (
-        areas(one, evidence.class_count) for one in (evidence.strokes - 1, labels, best)
-    )
-    return bool(((mine - painted < _WITHERED * (usual - painted)) & (mine < 2 * painted)).any())
 
 
 def _is_withered(evidence: Evidence, labels: Array, best: Array) -> bool:

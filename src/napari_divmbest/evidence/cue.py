@@ -13,9 +13,8 @@ from ..arrays import Array, spread_indices
 from ..cancellation import check_cancelled
 from ..settings import Settings
 from .description import Description
+from .weighing import Weighing
 
-STEPS_PER_NAT = 32
-_SUREST = 4.0  # nats. An unclipped classifier is so sure that smoothing and lambda move nothing.
 _MOST_SAMPLES = 4000
 
 Shared = TypeVar("Shared")
@@ -73,6 +72,7 @@ class Sources:
     cues: Mapping[str, Cue] = field(default_factory=dict)
     outer: int = 0  # the class that surrounds the others
     known: dict[str, Array] = field(default_factory=dict)  # costs, by the cue's name
+    weighings: dict[str, Weighing] = field(default_factory=dict)  # by the cue's name
     _shared: dict[object, Any] = field(default_factory=dict, init=False)
 
     def costs(self, name: str) -> Array:
@@ -81,8 +81,8 @@ class Sources:
             self.known[name] = self.cues[name].costs(self)
         return self.known[name]
 
-    def coarse_costs(self, name: str) -> Array:
-        return self.once(_coarsened, name)
+    def fine_costs(self, name: str) -> Array:
+        return self.once(_enlarged, name)
 
     def once(self, work: Callable[..., Shared], *arguments: object) -> Shared:
         """`work(self, *arguments)`, done once for all the cues that ask for it."""
@@ -97,8 +97,8 @@ class Sources:
         self._shared.clear()
 
 
-def _coarsened(sources: Sources, name: str) -> Array:
-    return sources.image.coarsened(sources.costs(name))
+def _enlarged(sources: Sources, name: str) -> Array:
+    return sources.image.enlarged(sources.costs(name))
 
 
 def painted_cells(sources: Sources) -> list[Array]:
@@ -133,12 +133,3 @@ def anywhere(examples: Sequence[Sources], planes: Callable[[Sources], Array]) ->
         pixels = spread_indices(one.strokes.size, -(-_MOST_SAMPLES // 2 // len(examples)))
         samples.append(values.reshape(len(values), -1).take(pixels, axis=1))
     return np.concatenate(samples, axis=1)
-
-
-def as_costs(nats: Array, surest: float = _SUREST) -> Array:
-    """Turn costs in nats, with the classes first, into a cue's bytes. This overwrites `nats`."""
-    nats -= nats.min(axis=0)
-    nats *= STEPS_PER_NAT
-    nats += 0.5
-    costs: Array = np.minimum(nats, surest * STEPS_PER_NAT, out=nats).astype(np.uint8)
-    return costs

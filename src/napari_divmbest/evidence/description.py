@@ -19,7 +19,7 @@ from .geodesics import path_lengths
 from .network import describe_patches, patch_size
 
 _FEWEST_TO_HALVE = 32  # pixels along an axis
-_MOST_KEPT_BYTES = 2**29
+_MOST_KEPT_BYTES, _MOST_SMALL_BYTES = 2**29, 2**27
 
 Kept = TypeVar("Kept")
 
@@ -186,6 +186,13 @@ class Description:
             return costs
         return block_means(costs, self.factors).astype(np.uint8)
 
+    def sampled(self, rows: Sequence[Array]) -> Array:
+        """Flat planes of the fine grid, at the first pixel of each coarse cell: (rows, cells)."""
+        firsts = [slice(None, None, factor) for factor in self.factors]
+        return np.array([row.reshape(self.fine.shape)[*firsts] for row in rows]).reshape(
+            len(rows), -1
+        )
+
     def cells_of(self, strokes: Array, class_count: int) -> list[Array]:
         """For each class, the flat indices on the coarse grid of its strokes on the fine one."""
         pixels = np.flatnonzero(strokes != 0)
@@ -204,6 +211,13 @@ class Description:
             kept = self._kept[name] = setting, compute()
         value: Kept = kept[1]
         return value
+
+    def keep_if_small(self, name: str, compute: Callable[[], Array]) -> Array:
+        """Like `keep`, but the cuts of a large image need the room."""
+        if name in self._kept:
+            return self.keep(name, None, compute)
+        array = compute()
+        return self.keep(name, None, lambda: array) if array.nbytes <= _MOST_SMALL_BYTES else array
 
     def _edge_centres(self, count: int) -> Array:
         if self._taught and self._taught.edge_centres is not None:

@@ -27,6 +27,7 @@ _NARROW = 0.06  # of a channel's range
 _BARE = 0.65  # The quantiles of white noise spread 0.49 times its measure in `_summaries`.
 _NOISE_ERROR = 0.1  # stops, in measuring the noise
 _MATCH = 0.03  # how closely two sets of quantiles must lie on a line
+_ONE_CLASS = 0.15  # the widest gap between its distribution and a field's that it fills
 _FAINT_SHADING = 0.03
 _CLEARLY_WORSE = 0.1  # nats a pixel, for what looks like uneven light to be left as it is
 
@@ -145,6 +146,8 @@ class Exposure:
 
     def _fit(self, quantiles: Array, noise: Array) -> _Fit:
         """A field with the taught one's proportions is matched to it, which is more precise."""
+        if self._is_one_class(quantiles):
+            return _Fit(np.ones(len(noise)), np.zeros(len(noise)), 0, np.inf)
         pairs = zip(quantiles, self.quantiles, strict=True)
         gains, offsets, misfits = np.transpose([_line(*pair) for pair in pairs])
         if misfits.max() < _MATCH:
@@ -158,6 +161,13 @@ class Exposure:
         bare = np.where(is_bare, np.exp2(grains * (abs(grains) > _NOISE_ERROR)) / gains, 1)
         gains, offsets = gains * bare, middles + (offsets - middles) * bare
         return _Fit(gains, offsets, misfits.max(), scores.mean())
+
+    def _is_one_class(self, quantiles: Array) -> bool:
+        """Whether a lesser class of the taught image fills the field, as it is."""
+        below = np.cumsum(self.densities, axis=2) / _BINS_A_LEVEL
+        ranks = np.take_along_axis(below, _bins(quantiles)[:, None], axis=2)
+        gaps = np.abs(ranks - np.linspace(0, 1, _QUANTILES)).max(axis=(0, 2))
+        return bool(((gaps < _ONE_CLASS) & (self.shares < 0.5)).any())
 
     @cached_property
     def _own_searches(self) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from .._ext import forest
 from ..arrays import Array, for_chunks
 from ..threads import parallel_map
-from .cue import STEPS_PER_NAT
+from .nats import STEPS_PER_NAT
 
 _TREES = 16  # in a grove: a batch with its own seed, whatever the number of threads
 _TRIES = 4  # random splits at a node; more fit the strokes better and the rest of the image worse
@@ -70,9 +70,7 @@ class Forest:
         logarithms = np.rint(STEPS_PER_NAT * np.log1p(np.arange(256) / doubt)).astype(np.uint8)
 
         def vote(run: slice) -> None:
-            forest.vote(self.steps, features, costs, run.start, run.stop)
-            support = logarithms.take(costs[:, run])
-            costs[:, run] = support.max(axis=0) - support
+            forest.vote(self.steps, features, logarithms, costs, run.start, run.stop)
 
         for_chunks(vote, features.shape[1])
         return costs

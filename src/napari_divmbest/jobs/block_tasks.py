@@ -17,6 +17,7 @@ from ..outputs import atomic_path
 from ..segmentation.fingerprints import fingerprint
 from ..segmentation.frames import Frame
 from ..segmentation.model import Model
+from ..segmentation.outlook import Outlook, block_sums, weighers_of
 from ..segmentation.stack import Stack
 from ..segmentation.survey import Sketch, Survey, sketch
 from .choices import without_background
@@ -36,6 +37,10 @@ class BlockJob:
     stored_axes: str
     margin: tuple[int, ...]
     objects: tuple[int, ...] | None  # the candidates for objects, if those are what is written
+
+    @property
+    def is_weighed(self) -> bool:
+        return bool(weighers_of(self.model, self.candidates))
 
     def store(self, time: int, box: Window, labels: Array, first: int = 0) -> None:
         """Write some candidates' labels, from candidate `first` on."""
@@ -68,23 +73,25 @@ class Block:
 
     def sketch(self, cell: tuple[int, ...], cancel: Event | None) -> Sketch:
         inputs = self.part.read()
-        digest = self._digest(*inputs, cell)
+        digest = self._digest(*inputs, cell, self.job.is_weighed)
         kept = self.receipt.with_suffix(".npz")
         if kept.is_file():
             with np.load(kept) as arrays:
                 if arrays["digest"] == digest:
                     return {name: arrays[name] for name in arrays if name != "digest"}
-        made = sketch(
-            self._sources(*inputs, cancel), inputs[0], relative_to(self.core, self.padded), cell
-        )
+        sources, core = self._sources(*inputs, cancel), relative_to(self.core, self.padded)
+        if self.job.is_weighed:
+            made = block_sums(sources, core, [side.start for side in self.core], cell)
+        else:
+            made = sketch(sources, inputs[0], core, cell)
         with atomic_path(kept) as temporary, temporary.open("wb") as file:
             np.savez(file, allow_pickle=False, digest=digest, **made)
         return made
 
-    def solve(self, survey: Survey | None, cancel: Event | None) -> bool:
+    def solve(self, survey: Survey | Outlook | None, cancel: Event | None) -> bool:
         """Solve and store the block; or return False if that was done before."""
         job, inputs = self.job, self.part.read()
-        surveyed = [*survey.costs.values(), *survey.held, *survey.places] if survey else []
+        surveyed = survey.arrays if survey else []
         digest = self._digest(*inputs, *surveyed, job.candidates, job.background, job.objects)
         if self.receipt.is_file() and self.receipt.read_text() == digest:
             return False

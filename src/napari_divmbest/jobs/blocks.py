@@ -17,6 +17,7 @@ import numpy as np
 
 from ..cancellation import Cancelled
 from ..errors import settled_by
+from ..evidence.cues.weighed import weighed
 from ..io.labels import label_dtype
 from ..io.legend import Legend
 from ..memory import usable_memory
@@ -28,6 +29,7 @@ from ..segmentation.fingerprints import fingerprint
 from ..segmentation.frames import Frame, distrust_notes, frames, require_most_trusted
 from ..segmentation.marks import Marks
 from ..segmentation.model import Model
+from ..segmentation.outlook import Outlook, is_too_wide
 from ..segmentation.segmenter import Progress
 from ..segmentation.stack import Stack
 from ..segmentation.survey import Sketch, Survey
@@ -220,8 +222,13 @@ class _Run:
     solved: int = 0
     resumed: int = 0
 
-    def survey(self, blocks: Iterable[Block], job: BlockJob) -> Survey:
-        shape, cell = self.layout.shape, self.layout.cell
+    def survey(self, blocks: Iterable[Block], job: BlockJob) -> Survey | Outlook | None:
+        shape, cell, model = self.layout.shape, self.layout.cell, job.model
+        if job.is_weighed:
+            if is_too_wide(model, job.candidates, shape, job.spacing):
+                self.sketched += self.layout.count
+                return None
+            cell = weighed(model.cues).cell(shape, model.steps(job.spacing))
         corners = [[side.start for side in core] for core, _ in self.layout.windows()]
         whole: Sketch = {}
 
@@ -229,15 +236,16 @@ class _Run:
             corner = np.floor_divide(corners[index], cell)
             for name, part in sketch.items():
                 if name not in whole:
-                    whole[name] = np.empty((len(part), *-(-np.array(shape) // cell)), part.dtype)
-                whole[name][:, *map(slice, corner, corner + part.shape[1:])] = part
+                    whole[name] = np.zeros((len(part), *-(-np.array(shape) // cell)), part.dtype)
+                whole[name][:, *map(slice, corner, corner + part.shape[1:])] += part
             self.sketched += 1
             self._report(f"Surveying block {self.sketched} of {self.count}")
 
         self._run((partial(block.sketch, cell) for block in blocks), paste)
-        return Survey.of(job.model, job.candidates, whole, shape, job.spacing, cell, self.cancel)
+        kind = Outlook if job.is_weighed else Survey
+        return kind.of(model, job.candidates, whole, shape, job.spacing, cell, self.cancel)
 
-    def solve(self, blocks: Iterable[Block], survey: Survey | None) -> None:
+    def solve(self, blocks: Iterable[Block], survey: Survey | Outlook | None) -> None:
         def count(_: int, is_new: bool) -> None:
             self.solved += 1
             self.resumed += not is_new

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 from ..candidates.pool import MOST_PIXELS_SIDE_BY_SIDE
-from ..candidates.selection import offers_thin
 from ..evidence.contrast import OFFSETS
 from ..evidence.cues import CUES
 from ..evidence.features import feature_count
@@ -27,7 +26,7 @@ def estimate_memory(
         cutting += 8 * edges + 4 * classes + 4 * settings.m
     if pixels <= MOST_PIXELS_SIDE_BY_SIDE:
         cutting *= min(settings.m, _MOST_SOLVES_SIDE_BY_SIDE)
-    if settings.thin or settings.reading in ("thin", "paper") or offers_thin(pixels, classes):
+    if settings.thin or settings.reading in ("thin", "paper"):
         cutting += 24 * edges
     splitting = (130 + 6 * classes + 8 * settings.m) * settings.objects
     return pixels * (held + max(describing, cutting, splitting))

@@ -18,7 +18,7 @@ from ..evidence.cue import Cue, Sources
 from ..evidence.cues.scores import Scores, read_scores
 from ..evidence.description import Calibration, Description
 from ..evidence.exposure import MOST_RATIO, Exposure, Levelled
-from ..evidence.gathering import gather
+from ..evidence.gathering import LOOKS, gather
 from ..memory import require_memory
 from ..objects.filters import Filter, filtered
 from ..objects.splitter import OUTLINED, Separation, Splitter
@@ -161,7 +161,7 @@ class Model:
     ) -> Separation:
         """The unfiltered objects. `labels` are the class candidates, if they are solved already."""
         from ..objects.splitting import split_objects  # SciPy is slow to import
-        from .objects import LOOKS, classified
+        from .objects import classified
 
         splitter = self._taught_splitter
         if labels is None:

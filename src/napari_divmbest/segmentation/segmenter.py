@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from ..arrays import Array, Window
 from ..cancellation import check_cancelled
 from ..candidates.correction import with_correction
+from ..candidates.naming import named
 from ..candidates.pool import Answer, Pool, as_values, class_values
-from ..candidates.selection import Selection, named, select
+from ..candidates.selection import Selection, select
 from ..candidates.slider import DiversitySlider
 from ..evidence.cue import Sources
 from ..evidence.cues import CUES

@@ -1,4 +1,4 @@
-"""What the blocks of a large image must agree on, found once on a coarse grid over all of it.
+"""What the blocks of a large image must agree on for a fixed reading, found on a coarse grid.
 
 Each block is first sketched: its pixels and evidence are averaged over the grid's cells. The
 sketches together are small enough to solve whole. That answer then holds the rim of every block.
@@ -15,6 +15,7 @@ from ..arrays import Array, Window, block_means, interpolate, shrink
 from ..candidates.pool import as_values
 from ..candidates.recipe import Candidate
 from ..evidence.cue import Sources
+from ..evidence.cues.weighed import Weigher
 from ..evidence.description import Description, halving
 from ..evidence.gathering import gather
 from .model import Model
@@ -25,7 +26,8 @@ Sketch = dict[str, Array]
 
 def sketch(block: Sources, pixels: Array, core: Window, cell: Sequence[int]) -> Sketch:
     """Of the `core` of a block, whose `pixels` have their channels first."""
-    costs = gather(block, [name for name, cue in block.cues.items() if cue.needs_detail]).costs
+    names = (name for name, cue in block.cues.items() if not isinstance(cue, Weigher))
+    costs = gather(block, [name for name in names if block.cues[name].needs_detail]).costs
     means = {
         name: block_means(block.image.enlarged(cost)[:, *core], cell).astype(np.uint8)
         for name, cost in costs.items()
@@ -87,6 +89,10 @@ class Survey:
             if sources.cues[name].reach == math.inf
         }
         return cls(far, groups, tuple(held), tuple(places))
+
+    @property
+    def arrays(self) -> list[Array]:
+        return [*self.costs.values(), *self.held, *self.places]
 
     def part(self, window: Window) -> "Survey":
         """No more than `window` needs, to send to a worker."""

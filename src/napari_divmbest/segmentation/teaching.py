@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, spread_indices
+from ..candidates.readings import cues_to_gather
 from ..evidence.cue import Sources, painted
 from ..evidence.cues.scores import read_scores
 from ..evidence.description import Description
 from ..evidence.exposure import Exposure
-from ..evidence.gathering import Evidence, learn_evidence, unpainted_classes
+from ..evidence.gathering import LOOKS, Evidence, gather, learn_cues, unpainted_classes
 from .inputs import number_strokes
 
 _EXPOSURE_SAMPLES = 12_000
@@ -81,14 +82,17 @@ def teach(pixels: Array, classes: Array, sources: Sources, examples: Sequence[Ex
     exposure, others = None, []
     if examples:
         is_complete = not unpainted_classes([sources]).size
-        exposure = exposure_of(learn_evidence(replace(sources, known={})) if is_complete else None)
+        if is_complete:
+            learn_cues(alone := replace(sources, known={}))
+        exposure = exposure_of(gather(alone, LOOKS) if is_complete else None)
         others = [_as_sources(example, classes, sources, exposure) for example in examples]
     if sources.scores is None and (unpainted := unpainted_classes([sources, *others])).size:
         raise ValueError(
             f"class {classes[unpainted[0]]} is painted only on pixels that are NaN or infinite: "
             "paint it where the image has values"
         )
-    evidence = learn_evidence(sources, others)
+    learn_cues(sources, others)
+    evidence = gather(sources, [*cues_to_gather(sources.cues, sources.settings), *LOOKS])
     return Lesson(classes, evidence, lambda: exposure if examples else exposure_of(evidence))
 
 
@@ -105,4 +109,5 @@ def _as_sources(
         strokes=number_strokes(example.scribbles, shape, classes)[1],
         scores=None if example.scores is None else read_scores(example.scores, shape),
         known={},
+        weighings={},
     )

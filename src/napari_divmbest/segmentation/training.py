@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ..arrays import Array, spread_indices
 from ..cancellation import check_cancelled
 from ..candidates.trials import LeftOut, best_candidates
-from ..evidence.gathering import gather
+from ..evidence.gathering import LOOKS, gather
 from ..settings import Settings, with_implied_method
 from .excerpts import excerpts
 from .fingerprints import fingerprint
@@ -71,7 +71,8 @@ def train(
         Fields of `Settings`.
     """
     chosen = Settings(**with_implied_method(settings))
-    if chosen.reading in ("touched", "nearest"):  # They mean nothing where there are no strokes.
+    # These mean nothing where there are no strokes.
+    if chosen.reading in ("touched", "nearest", "likeliest_touched"):
         chosen = replace(chosen, reading="auto")
 
     def report(fraction: float, text: str) -> None:
@@ -210,14 +211,14 @@ def _trial(
     levelled = without.level(one.pixels)
     levelled = replace(levelled, space=levelled.space.drifted(drift))
     sources = without.sources(levelled, None, None, one.spacing, cancel)
-    evidence = gather(sources, [n for n, cue in sources.cues.items() if not cue.needs_strokes])
+    evidence = gather(sources, [name for one in whole.candidates for name in one.recipe.weights])
     _, truth = number_strokes(one.labels, one.labels.shape, whole.classes)
     return LeftOut(evidence, whole.settings, dict(whole.discounts), truth)
 
 
 def _with_objects(model: Model, taught: Sequence[_Taught], cancel: Event | None) -> Model:
     from ..objects.splitting import learn_objects  # SciPy is slow to import
-    from .objects import LOOKS, classified
+    from .objects import classified
 
     first = _leading(taught)
     levelled = model.level(first.pixels)

@@ -1,45 +1,24 @@
 """One file for each cue. To add a cue, list it here."""
 
 from ..cue import Cue
-from . import (
-    colour,
-    deep,
-    distance,
-    linear,
-    nearby,
-    outlines,
-    position,
-    prompted,
-    relative,
-    scores,
-    texture,
-)
+from . import colour, deep, distance, linear, nearby, prompted, relative, scores, texture, weighed
 
 CUES: list[type[Cue]] = [
     colour.Colour,
     texture.Texture,
+    texture.CoarseTexture,
     texture.Detail,
     relative.Relative,
     linear.Shade,
     linear.Linear,
+    linear.Contrast,
     deep.Deep,
+    prompted.Prompted,
+    weighed.Weighed,
+    weighed.Placed,
     nearby.Surroundings,
     nearby.Region,
-    nearby.NearTexture,
-    nearby.NearRelative,
-    nearby.NearShade,
-    nearby.FarShade,
-    nearby.Peak,
-    outlines.Alike,
-    nearby.NearAlike,
     distance.Distance,
-    position.Remoteness,
-    position.Barrier,
-    position.Straight,
-    position.Position,
-    outlines.Touched,
-    nearby.NearTouched,
-    prompted.Prompted,
     scores.Scores,
 ]
 

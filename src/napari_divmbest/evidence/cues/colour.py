@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from ...arrays import Array, Floats, for_chunks, spread_indices
-from ..cue import Cue, Sources, as_costs, under_strokes
+from ..cue import Cue, Sources, under_strokes
+from ..nats import as_costs
 
 _GAUSSIANS = 5
 _SAMPLES = 1000

@@ -9,8 +9,9 @@ import numpy as np
 
 from ...arrays import Array, Floats, interpolate, spread_indices
 from ...settings import Settings
-from ..cue import Cue, Sources, as_costs, painted
+from ..cue import Cue, Sources, painted
 from ..description import Description
+from ..nats import as_costs
 
 _RIDGE = 0.015
 _NATS = 4.0  # between a class and the others on a patch that is fitted perfectly

@@ -2,16 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from threading import Event
 
 import numpy as np
 
 from ...arrays import Array, Floats
-from ...settings import Settings
 from ...threads import parallel_map
-from ..cue import CoarseCue, Sources, as_costs, painted_cells
-from ..description import Description
+from ..cue import CoarseCue, Sources, painted_cells
 from ..geodesics import frame, geodesic
+from ..nats import as_costs
 
 
 @dataclass(frozen=True)
@@ -30,12 +28,8 @@ class Distance(CoarseCue):
 
     frame_pull: float = 0.5  # nats in favour of the outer class, at the frame
 
-    @classmethod
-    def prepare(cls, image: Description, settings: Settings, cancel: Event | None) -> None:
-        image.path_lengths()
-
     def costs(self, sources: Sources) -> Array:
-        *to_strokes, to_frame = sources.once(geodesics)
+        *to_strokes, to_frame = _geodesics(sources)
         distances, outer = np.array(to_strokes), sources.outer
         usual = max(distances.min(axis=0).mean(), 1) if sources.strokes.any() else 1
         np.minimum(distances[outer], to_frame + usual, out=distances[outer])
@@ -45,16 +39,8 @@ class Distance(CoarseCue):
         return as_costs(nats)
 
 
-def geodesics(sources: Sources) -> list[Floats]:
+def _geodesics(sources: Sources) -> list[Floats]:
     """On the coarse grid: the distances to each class's strokes, and last that to the frame."""
     image, lengths = sources.image, sources.image.path_lengths()
     starts = [*sources.once(painted_cells), frame(image.coarse.shape)]
     return parallel_map(lambda cells: geodesic(cells, lengths), starts)
-
-
-def frame_shares(sources: Sources) -> Array:
-    """For each class, the share of the image's frame that is nearest to its strokes."""
-    *to_strokes, _ = sources.once(geodesics)
-    border = frame(to_strokes[0].shape)
-    nearest = np.argmin([distances[border] for distances in to_strokes], axis=0)
-    return np.bincount(nearest, minlength=len(to_strokes)) / len(nearest)

@@ -6,11 +6,13 @@ from typing import Self
 
 import numpy as np
 
+from ..._ext.cells import project
 from ...arrays import Array, Floats, for_chunks, spread_indices
-from ..cue import Cue, Sources, anywhere, as_costs, under_strokes
+from ..cue import Cue, Sources, anywhere, under_strokes
 from ..features import REACH
+from ..nats import as_costs
 from .relative import differences
-from .texture import features
+from .texture import coarse_features, features
 
 _SAMPLES = 400  # of a class
 _WHOLE = 0.3  # of the whole image's covariance joins the strokes', which show little of a class
@@ -42,20 +44,23 @@ class Shade(Cue):
         offsets = -0.5 * (weights * means).sum(axis=1)
         at_means = np.sort(means @ weights.T + offsets, axis=1)
         gain = -_NATS / max(np.mean(at_means[:, -1] - at_means[:, -2:][:, 0]), 1e-3)
-        return cls((gain * weights).astype(np.float32), (gain * offsets).astype(np.float32))
+        return cls(*(np.ascontiguousarray(gain * one, np.float32) for one in (weights, offsets)))
 
     def costs(self, sources: Sources) -> Array:
         return self._costs(_colours(sources))
 
     def _costs(self, planes: Array) -> Array:
         rows = planes.reshape(len(planes), -1)
+        if self.weights.shape != (len(self.offsets), len(rows)):
+            raise ValueError("the discriminant was fitted to other features")
         costs = np.empty((len(self.offsets), rows.shape[1]), np.uint8)
 
         def evaluate(run: slice) -> None:
-            nats = np.einsum("cf,fn->cn", self.weights, rows[:, run].astype(np.float32))
-            costs[:, run] = as_costs(nats + self.offsets[:, None], _SUREST)
+            nats = self.offsets[:, None].repeat(run.stop - run.start, axis=1)
+            project(rows, self.weights, run.start, nats)
+            costs[:, run] = as_costs(nats, _SUREST)
 
-        for_chunks(evaluate, rows.shape[1], 2**18 // len(rows))
+        for_chunks(evaluate, rows.shape[1])
         return costs.reshape(-1, *planes.shape[1:])
 
 
@@ -74,12 +79,22 @@ class Linear(Shade):
         return cls._fit(list(map(np.concatenate, parts)), others)
 
     def costs(self, sources: Sources) -> Array:
-        cells = [slice(None, None, factor) for factor in sources.image.factors]
-        planes = (
-            sources.once(kind).reshape(-1, *sources.strokes.shape)[:, *cells]
-            for kind in (features, differences)
-        )
-        return self._costs(np.concatenate(list(planes)))
+        return self._costs(sources.once(coarse_features).reshape(-1, *sources.image.coarse.shape))
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast(Shade):
+    """The same for differences alone, which finds faint lines and spots under any light."""
+
+    name = "contrast"
+    reach = REACH
+
+    @classmethod
+    def learn(cls, examples: Sequence[Sources]) -> Self:
+        return cls._fit(under_strokes(examples, differences), anywhere(examples, differences))
+
+    def costs(self, sources: Sources) -> Array:
+        return self._costs(sources.once(differences).reshape(-1, *sources.strokes.shape))
 
 
 def _colours(sources: Sources) -> Array:

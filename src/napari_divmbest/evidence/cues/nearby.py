@@ -6,11 +6,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from ...arrays import Array, Floats, block_means, widen
+from ...arrays import Array, Floats, block_means
 from ...threads import parallel_map
-from ..cue import STEPS_PER_NAT, CoarseCue, Sources, as_costs
-from ..features import REACH
+from ..cue import CoarseCue, Sources
 from ..filters import blur
+from ..nats import STEPS_PER_NAT, as_costs
 
 _SHORT_BLURS = (2, 4, 8)
 
@@ -43,64 +43,6 @@ class Region(Surroundings):
     reach = math.inf
 
     further_blurs: tuple[float, ...] = (16, 32)
-
-
-@dataclass(frozen=True)
-class Blurred(CoarseCue):
-    """Another cue over about 4 pixels. Less of it and more of that cue favours what stands out."""
-
-    of: ClassVar[str]
-    blurs: ClassVar[tuple[float, ...]] = (2, 4)
-    reach: ClassVar[float] = REACH + 2 * sum(blurs)
-    needs_detail = False
-
-    def costs(self, sources: Sources) -> Array:
-        spacing, planes = sources.image.coarse.spacing, sources.coarse_costs(self.of)
-        return np.array(
-            [blur(one.astype(np.float32), self.blurs, spacing) for one in planes], np.uint8
-        )
-
-
-class NearTexture(Blurred):
-    name, of = "near texture", "texture"
-
-
-class NearRelative(Blurred):
-    name, of = "near relative", "relative"
-
-
-class NearShade(Blurred):
-    name, of = "near shade", "shade"
-
-
-class FarShade(Blurred):
-    name, of, blurs = "far shade", "shade", (2, 4, 8, 16)
-
-
-class NearAlike(Blurred):
-    name, of = "near alike", "alike"
-
-
-class NearTouched(Blurred):
-    name, of = "near touched", "touched"
-    needs_strokes = True
-    reach = math.inf
-    is_appearance = False
-
-
-@dataclass(frozen=True)
-class Peak(CoarseCue):
-    """The highest cost of shade within 6 pixels: a dim object ends at half of its own height."""
-
-    name = "peak"
-    reach: ClassVar[float] = 6
-    needs_detail = False
-
-    def costs(self, sources: Sources) -> Array:
-        peaks = sources.coarse_costs("shade").copy()
-        for axis, step in enumerate(sources.image.coarse.spacing, 1):
-            widen(peaks, axis, round(self.reach / step), np.maximum)
-        return peaks
 
 
 def _blurred_means(sources: Sources, names: tuple[str, ...]) -> list[Floats]:

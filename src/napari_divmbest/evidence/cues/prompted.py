@@ -12,9 +12,10 @@ from ...arrays import Array, interpolate, spread_indices
 from ...cancellation import check_cancelled
 from ...settings import Settings
 from .. import segment_anything
-from ..cue import STEPS_PER_NAT, CoarseCue, Sources, painted_cells
+from ..cue import CoarseCue, Sources, painted_cells
 from ..description import Description
 from ..encodings import encoded
+from ..nats import STEPS_PER_NAT
 
 _POINTS = 8  # on a class, and as many on all the others
 _SUREST = 8.0  # as a logit

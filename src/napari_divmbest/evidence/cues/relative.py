@@ -18,8 +18,8 @@ from ..filters import blur, blur_into, derivatives_into
 from ..forest import Forest
 
 _COMPONENTS = 3  # of the colours
-_ROWS = (13, 5, 5)  # how many features each of them has
-_MOST_KEPT_BYTES = 2**25  # The cuts of a larger image need the room.
+MAIN_ROWS = 13
+_ROWS = (MAIN_ROWS, 5, 5)  # how many features each of them has
 _FAINT = 0.002  # of the colours' range: less contrast than this is not amplified
 
 
@@ -74,8 +74,7 @@ def _described(image: Description) -> Array:
         parallel_map(fill, range(len(colours)))
         return features
 
-    is_small = starts[-1] * colours[0].size <= _MOST_KEPT_BYTES
-    return image.keep("differences", None, describe) if is_small else describe()
+    return image.keep_if_small("differences", describe)
 
 
 def _planes(colour: Floats, spacing: Sequence[float], is_main: bool) -> Iterator[Floats]:

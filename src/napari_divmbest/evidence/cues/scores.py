@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from ...arrays import Array
 from ...settings import MOST_CLASSES
-from ..cue import Cue, Sources, as_costs
+from ..cue import Cue, Sources
+from ..nats import as_costs
 
 
 @dataclass(frozen=True)

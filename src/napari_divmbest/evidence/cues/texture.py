@@ -9,14 +9,23 @@ import numpy as np
 
 from ...arrays import Array
 from ...settings import Settings
-from ..cue import Cue, Sources, under_strokes
+from ..cue import CoarseCue, Cue, Sources, under_strokes
 from ..description import Description
 from ..features import REACH, fine_features
 from ..forest import Forest
+from .relative import differences
 
 
 def features(sources: Sources) -> Array:
     return sources.image.features(sources.cancel)
+
+
+def coarse_features(sources: Sources) -> Array:
+    """The features and then the differences, at one pixel of each coarse cell."""
+    return sources.image.keep_if_small(
+        "coarse features",
+        lambda: sources.image.sampled([*sources.once(features), *sources.once(differences)]),
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +49,20 @@ class Texture(Cue):
 
     def costs(self, sources: Sources) -> Array:
         return self.forest.costs(sources.once(features)).reshape(-1, *sources.strokes.shape)
+
+
+@dataclass(frozen=True)
+class CoarseTexture(CoarseCue):
+    """The same forest at one pixel of each coarse cell, which takes a quarter of the time."""
+
+    name = "coarse texture"
+    reach = REACH
+
+    def costs(self, sources: Sources) -> Array:
+        texture = sources.cues[Texture.name]
+        assert isinstance(texture, Texture)
+        costs = texture.forest.costs(sources.once(coarse_features)[: texture.forest.feature_count])
+        return costs.reshape(-1, *sources.image.coarse.shape)
 
 
 @dataclass(frozen=True, eq=False)
