@@ -6,13 +6,13 @@ from libc.math cimport INFINITY, NAN, isnan
 from libc.stdint cimport int32_t, int64_t
 
 from arrays cimport Span, number_t, span
-from topology cimport vectorised
+from cloning cimport wide
 
 cdef enum:
     LANES = 16  # of running extremes, without which a loop over floats is not vectorised
 
 
-cdef vectorised scan(const number_t* values, Py_ssize_t size, number_t* found) noexcept nogil:
+cdef wide scan(const number_t* values, Py_ssize_t size, number_t* found) noexcept nogil:
     cdef number_t least[LANES]
     cdef number_t largest[LANES]
     cdef number_t low = 0, high = 0, value

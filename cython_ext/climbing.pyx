@@ -3,15 +3,16 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from arrays cimport Span, data
+from cloning cimport wide
 from napari_divmbest._ext.layout cimport Layout
 from napari_divmbest._ext.network cimport Network
-from topology cimport CHUNK, Run, cost_t, label_t, runs_from, vectorised
+from topology cimport CHUNK, Run, cost_t, label_t, runs_from
 
 cdef enum:
     ALIKE = 64  # consecutive nodes, which mostly share their rank and their side
 
 
-cdef vectorised raise_ranks(
+cdef wide raise_ranks(
     label_t* rank, const uint8_t* side, Py_ssize_t nodes, label_t stride, label_t count
 ) noexcept nogil:
     cdef Py_ssize_t node
@@ -44,7 +45,7 @@ cdef inline cost_t drop(
     return column[tried * slopes.columns] - column[following * slopes.columns]
 
 
-cdef vectorised change_slopes(
+cdef wide change_slopes(
     cost_t* excess, const label_t* rank, const uint8_t* side, Py_ssize_t stride, Slopes slopes,
     Py_ssize_t start, Py_ssize_t stop,
 ) noexcept nogil:

@@ -8,12 +8,12 @@ the expansion of label 1 from all zeros. Groups and labels are in range, and siz
 from libc.math cimport copysign
 from libc.stdint cimport int16_t, int32_t, uint32_t
 
+from cloning cimport wide
 from edges cimport add_edges, split_edge
 from napari_divmbest._ext.layout cimport Layout
 from napari_divmbest._ext.network cimport Network
 from topology cimport (
     CHUNK, Run, Topology, cost_t, first_end, inlined, label_t, next_run, runs_from, second_end,
-    vectorised,
 )
 
 cdef enum:
@@ -100,7 +100,7 @@ def load_expansion(
             )
 
 
-cdef vectorised pick_edges(
+cdef wide pick_edges(
     const int16_t* groups, Py_ssize_t count, uint32_t rows, int32_t* picked, Py_ssize_t* size
 ) noexcept nogil:
     """List the edges that have a direction in one of the `rows`, without a branch for each."""

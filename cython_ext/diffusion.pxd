@@ -6,8 +6,9 @@
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
+from cloning cimport wide
 from search cimport Search
-from topology cimport Graph, Grid, cost_t, inlined, node_t, vectorised
+from topology cimport Graph, Grid, cost_t, inlined, node_t
 
 cdef enum:
     RUN = 64  # consecutive nodes that are levelled, or left alone, together
@@ -127,7 +128,7 @@ cdef inline Py_ssize_t mark_shore(
     return flagged
 
 
-cdef inline vectorised mark_mixed(
+cdef inline wide mark_mixed(
     Grid* grid, const cost_t* excess, Py_ssize_t nodes, uint8_t* near
 ) noexcept nogil:
     """Flag the runs within two steps of both excess and deficit, likewise.

@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t
 
-from topology cimport vectorised
+from cloning cimport wide
 
 cdef enum:
     CHUNK = 256
@@ -20,7 +20,7 @@ ctypedef fused weight_t:
     double
 
 
-cdef vectorised assign_chunk(
+cdef wide assign_chunk(
     const float* pixels, Py_ssize_t nodes, Py_ssize_t channels, Py_ssize_t step,
     const float* centres, Py_ssize_t centre_count, float* differences, int8_t* groups,
     Py_ssize_t count,

@@ -6,11 +6,9 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from arrays cimport Span, data, span
+from cloning cimport wide
 from marks cimport list_marked
-from topology cimport (
-    CHUNK, Run, Topology, first_end, next_run, node_t, runs_from, second_end,
-    vectorised,
-)
+from topology cimport CHUNK, Run, Topology, first_end, next_run, node_t, runs_from, second_end
 
 cdef object empty = np.empty, INT32 = np.dtype(np.int32)
 
@@ -21,7 +19,7 @@ ctypedef fused any_label_t:
     uint64_t
 
 
-cdef vectorised pick_boundary(
+cdef wide pick_boundary(
     Topology* t, const any_label_t* labels, Run run, Py_ssize_t* places, Py_ssize_t* count
 ) noexcept nogil:
     cdef uint8_t differs[CHUNK + 8]

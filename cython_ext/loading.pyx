@@ -9,12 +9,12 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
 from arrays cimport data
+from cloning cimport wide
 from edges cimport add_edges
 from napari_divmbest._ext.layout cimport Layout
 from napari_divmbest._ext.network cimport Network
 from topology cimport (
     CHUNK, Run, Topology, cost_t, first_end, inlined, label_t, next_run, runs_from, second_end,
-    vectorised,
 )
 
 cdef struct Terms:
@@ -27,7 +27,7 @@ cdef struct Terms:
     Py_ssize_t labels
 
 
-cdef vectorised fill_cut(
+cdef wide fill_cut(
     Topology* t, cost_t* residual, cost_t* excess, cost_t* flow, Terms terms, Run run
 ) noexcept nogil:
     cdef const cost_t* unary = <cost_t*>terms.unary
@@ -50,7 +50,7 @@ cdef vectorised fill_cut(
             add_edges(t, residual, excess, flow, run, &zeros[0], weight, weight, &zeros[0])
 
 
-cdef vectorised fill_move(
+cdef wide fill_move(
     Topology* t, cost_t* residual, cost_t* excess, cost_t* flow, Terms terms, Run run
 ) noexcept nogil:
     cdef cost_t c00[CHUNK]
@@ -131,7 +131,7 @@ def load_move(
     fill(network, runs_from(start, stop), unary, weights, terms)
 
 
-cdef vectorised overwrite(
+cdef wide overwrite(
     label_t* labels, const label_t* offered, const uint8_t* side, Py_ssize_t count, bint* changed
 ) noexcept nogil:
     cdef label_t change, changes = 0

@@ -3,12 +3,13 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from arrays cimport data
+from cloning cimport wide
 from diffusion cimport RUN, level_edges, level_stretch, mark_mixed, mark_shore
 from marks cimport list_marked
 from napari_divmbest._ext.layout cimport Layout
 from napari_divmbest._ext.network cimport Network
 from search cimport OUTSIDE, UNREACHED, Search, maximise_flow, report_work, shrink_to_shore
-from topology cimport CHUNK, Graph, Grid, Topology, cost_t, flattened, node_t, vectorised
+from topology cimport CHUNK, Graph, Grid, Topology, cost_t, flattened, node_t
 
 cdef enum:
     TILE = 128  # runs
@@ -18,7 +19,7 @@ cdef enum:
     SAVED_PER_SHORE_NODE = 1400  # by a round of diffusion, in the time of a node's sweep
 
 
-cdef vectorised level_runs(
+cdef wide level_runs(
     Grid* grid, cost_t* residual, cost_t* excess, const uint8_t* active,
     Py_ssize_t start, Py_ssize_t stop, Py_ssize_t run, Py_ssize_t stop_run,
 ) noexcept nogil:
@@ -59,7 +60,7 @@ cdef int diffuse(
     return 0
 
 
-cdef vectorised start_search(
+cdef wide start_search(
     Topology* t, const cost_t* excess, Search* search, Py_ssize_t start, Py_ssize_t stop
 ) noexcept nogil:
     cdef int32_t* distance = search.distance
@@ -91,7 +92,7 @@ cdef vectorised start_search(
     search.band_size = size
 
 
-cdef vectorised read_sides(const int32_t* distance, uint8_t* side, Py_ssize_t count) noexcept nogil:
+cdef wide read_sides(const int32_t* distance, uint8_t* side, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t node
     for node in range(count):
         side[node] = distance[node] < UNREACHED

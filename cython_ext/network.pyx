@@ -7,7 +7,8 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from arrays cimport data
-from topology cimport cost_t, vectorised
+from cloning cimport wide
+from topology cimport cost_t
 
 cdef extern from *:
     """
@@ -95,7 +96,7 @@ cdef class Network:
                 add_backward(self.layout, <int64_t*>self.residual, <int64_t*>self.flow)
 
 
-cdef vectorised add_backward(Layout layout, const cost_t* residual, cost_t* flow) noexcept nogil:
+cdef wide add_backward(Layout layout, const cost_t* residual, cost_t* flow) noexcept nogil:
     cdef Py_ssize_t directions = layout.directions, plane = layout.plane, direction, i
     cdef Py_ssize_t count = layout.nodes if layout.is_grid else layout.edge_count
     for direction in range(directions):

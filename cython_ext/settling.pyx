@@ -9,11 +9,12 @@ import numpy as np
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from arrays cimport Span, data, span
+from cloning cimport wide
 from napari_divmbest._ext.layout cimport Layout
 from napari_divmbest._ext.network cimport Network
 from topology cimport (
     CHUNK, Run, Topology, cost_t, edge_at, first_end, first_slot, inlined, label_t, neighbour,
-    next_run, node_t, runs_from, second_end, stop_slot, vectorised,
+    next_run, node_t, runs_from, second_end, stop_slot,
 )
 
 cdef struct Guess:
@@ -24,7 +25,7 @@ cdef struct Guess:
     Py_ssize_t half  # how many labels are on each side of a choice; 0 in a test
 
 
-cdef vectorised find_cheapest(
+cdef wide find_cheapest(
     const cost_t* unary, Py_ssize_t nodes, Py_ssize_t label_count, label_t* labels
 ) noexcept nogil:
     cdef cost_t least[CHUNK]
@@ -100,7 +101,7 @@ cdef inline inlined add_halves(cost_t* excess, Guess guess, Run run) noexcept no
             excess[node] += upper - lower
 
 
-cdef vectorised fill(
+cdef wide fill(
     Topology* t, cost_t* residual, cost_t* excess, Guess guess, Run run
 ) noexcept nogil:
     cdef cost_t between[CHUNK]

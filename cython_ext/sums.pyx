@@ -7,11 +7,12 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 from libc.string cimport memcmp, memset
 
 from arrays cimport Span, data, number_t, span
+from cloning cimport wide
 from marks cimport list_marked
 from napari_divmbest._ext.layout cimport Layout
 from topology cimport (
     CHUNK, Run, Topology, edge_at, first_end, first_slot, neighbour, runs_from, second_end,
-    stop_slot, vectorised,
+    stop_slot,
 )
 
 ctypedef fused labels_t:
@@ -56,7 +57,7 @@ cdef inline void add(
         add_typed(total, <int64_t*>costs.data, places, count, metric, pairs)
 
 
-cdef vectorised add_nodes(
+cdef wide add_nodes(
     Total* total, const labels_t* labels, Py_ssize_t nodes, Span unary, int32_t label_count
 ) noexcept nogil:
     cdef Py_ssize_t places[CHUNK]
@@ -91,7 +92,7 @@ cdef void add_boundary(
         add(total, weights, places, found, metric, pairs)
 
 
-cdef vectorised find_largest(const labels_t* labels, Py_ssize_t size, int* found) noexcept nogil:
+cdef wide find_largest(const labels_t* labels, Py_ssize_t size, int* found) noexcept nogil:
     cdef labels_t largest = 0
     cdef Py_ssize_t i
     for i in range(size):
@@ -200,7 +201,7 @@ def energies(Layout layout, labelings, int label_count, unary, weights, metric):
     return costs
 
 
-cdef vectorised count_pairs(
+cdef wide count_pairs(
     const labels_t* labels, Py_ssize_t m, Py_ssize_t nodes, int64_t* by_node, int64_t* total
 ) noexcept nogil:
     cdef uint16_t others[CHUNK]

@@ -7,13 +7,6 @@ from libc.stdint cimport int32_t, int64_t, uint16_t
 
 cdef extern from *:
     """
-    /* Wheels are built for the oldest x86-64, so the loader picks an AVX2 copy where it can. */
-    #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__) \
-        && (!defined(__clang__) || __clang_major__ >= 14)
-    #define DIVMBEST_CLONES __attribute__((target_clones("avx2", "default")))
-    #else
-    #define DIVMBEST_CLONES
-    #endif
     #if defined(__GNUC__)
     #define DIVMBEST_INLINED __attribute__((always_inline))
     #define DIVMBEST_FLATTENED __attribute__((flatten))
@@ -22,7 +15,6 @@ cdef extern from *:
     #define DIVMBEST_FLATTENED
     #endif
     """
-    ctypedef void vectorised "DIVMBEST_CLONES void"
     ctypedef void inlined "DIVMBEST_INLINED void"
     ctypedef void flattened "DIVMBEST_FLATTENED void"
 

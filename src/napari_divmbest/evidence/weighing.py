@@ -61,6 +61,10 @@ class Weighing:
         volumes = [one.reshape(count, len(slices), len(rows), -1) for one in cues]
         costs = allocate((len(heads), *volumes[0].shape), np.uint8)
         chosen = np.r_[: len(cues), *(np.arange(_EACH) + _start(head) for head in heads)]
+        if not 0 <= chosen.min() <= chosen.max() < self.planes.shape[3]:
+            raise ValueError(f"the network has no heads {list(heads)}")
+        if self.judged.max(initial=0) >= count:
+            raise ValueError("the cues were learnt for fewer classes than the network judged")
         step = max(_RUN // len(columns), 1)
         # Two classes that are both judged have twice the lead.
         gain = STEPS_PER_NAT / _FINE / min(len(self.judged), 2)
