@@ -1,6 +1,6 @@
 """How well a model that is taught on two images does on others, which have no strokes.
 
-python benchmarks/experiments.py DATA [--peer]
+python benchmarks/experiments.py DATA [--held-out WORK] [--peer]
 
 Each kind's first two cases teach, and the next four at most are scored.
 """
@@ -10,10 +10,12 @@ from itertools import groupby, islice
 
 import numpy as np
 from cases import load_cases
+from groups import numbers_without
 from peers import forest_of
 from quality import case_parser, iou, print_table
 
 from napari_divmbest import train
+from napari_divmbest.evidence.cues import weighed
 
 KINDS = ["dic", "glands", "hela_nuclei", "membranes", "myelin", "retina", "roads", "superalloy"]
 
@@ -22,10 +24,13 @@ def main():
     parser = case_parser(__doc__)
     parser.add_argument("--peer", action="store_true", help="also run the forest")
     parser.add_argument("--accepted", action="store_true", help="teach with the true labels too")
+    parser.add_argument("--held-out", metavar="WORK", help="as for quality.py")
     arguments = parser.parse_args()
     columns = defaultdict(lambda: defaultdict(list))
     every = load_cases(arguments.data, arguments.kinds or KINDS)
     for kind, cases in groupby(every, lambda case: case.kind):
+        if arguments.held_out:
+            weighed.NUMBERS = numbers_without(kind, arguments.held_out)
         cases = list(islice(cases, 6))
         taught, axis = cases[:2], cases[0].channel_axis
         labels = [case.truth for case in taught] if arguments.accepted else None

@@ -13,7 +13,8 @@ from napari_divmbest.candidates.recipe import Candidate
 from napari_divmbest.evidence.cues.weighed import Placed
 from napari_divmbest.evidence.gathering import gather, learn_cues
 
-LEVELS = 1, 4, 12  # Dearer boundaries gain no more, and take longer to cut.
+LEVELS = 1, 4, 12
+LIMITS = 1, 4  # in a plane. Dearer boundaries gain next to nothing, and take far longer to cut.
 BIASES = 0, 0.5
 
 
@@ -40,11 +41,15 @@ def fit_prices(trials, held_out):
     def score(rule):
         row, level, growth, factor = rule
         return sum(
-            np.interp(np.log(level * size**growth * factor**is_3d), np.log(LEVELS), ious[row])
+            np.interp(
+                np.log(np.clip(level * size**growth, *LIMITS) * factor**is_3d),
+                np.log(LEVELS),
+                ious[row],
+            )
             for _, size, ious, is_3d in trials
         )
 
     # Thin objects are few among the trials, so no rule may make their boundaries dear.
-    rules = product(range(len(BIASES)), (0.5, 0.7, 1, 1.4), (1, 1.5, 2), (1, 2, 4, 8))
+    rules = product(range(len(BIASES)), (0.5, 0.7, 1, 1.4, 2), (1, 1.5, 2), (1, 2, 3))
     row, *rule = max(rules, key=score)
-    return {"pricing": np.array([BIASES[row], *rule, LEVELS[0], LEVELS[-1]], np.float32)}
+    return {"pricing": np.array([BIASES[row], *rule, *LIMITS], np.float32)}

@@ -85,9 +85,7 @@ class Training:
             self.work / "first.pkl", lambda: self.fitted(None, made_up(), FIRST_STEPS, 0.006, 1)
         )
         # A weigher that has seen no real image errs as the last one will on a new kind.
-        np.savez(
-            naive := self.work / "first.npz", **as_arrays(first), pricing=[0.2, 1, 1, 1, 1, 12]
-        )
+        np.savez(naive := self.work / "first.npz", **as_arrays(first), pricing=[0.2, 1, 1, 1, 1, 4])
         with patch.object(weighed, "NUMBERS", naive):
             trials = kept(self.work / "trials.pkl", self.trials)
             later = self.numbered("corrected", self.corrected, CORRECTED)

@@ -18,9 +18,13 @@ from .energies import NAT, Guide, learn_discounts, plain_energy
 from .recipe import Candidate, Recipe
 from .superpixels import on_regions, split_by_strokes
 
-MOST_PIXELS_SIDE_BY_SIDE = 2**21  # Larger images solve one energy at a time.
 _FREE_CELLS = 2  # how far an outline may move from that of the coarse answer
 _MOST_PIXELS_WITH_KEPT_FLOW = 2**19
+
+
+def side_by_side(pixels: int) -> int:
+    """The most energies that are solved at once, which a large image has no room for."""
+    return 8 if pixels <= 2**21 else 2 if pixels <= 2**23 else 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,12 +95,11 @@ class Pool:
                 self._solve_together(group, cancel)
 
         self.evidence.grid.flatness()  # now, while it can have all the threads
-        if self.evidence.strokes.size <= MOST_PIXELS_SIDE_BY_SIDE:
-            parallel_map(answer, families.values())
-        else:
-            with reusing_memory():
-                for family in families.values():
-                    answer(family)
+        waiting, lanes = list(families.values()), side_by_side(self.evidence.strokes.size)
+        with reusing_memory():
+            parallel_map(
+                lambda k: [answer(one) for one in waiting[k::lanes]], range(lanes)[: len(waiting)]
+            )
         return [self._answers[one] for one in candidates]
 
     def energy(self, recipe: Recipe, cancel: Event | None, guide: Guide | None = None) -> Energy:

@@ -85,7 +85,7 @@ def look_alikes(recipe: Recipe) -> Recipe:
 
 
 def prices_at(level: float) -> tuple[float, float, float]:
-    return level / 10, level, level
+    return round(level / 10, 2), level, level
 
 
 def _is_weighed(cues: Mapping[str, Cue], settings: Settings) -> bool:
@@ -126,7 +126,10 @@ def _weighed(evidence: Evidence, cue: str, head: int) -> Recipe:
         weighed(evidence.cues).numbers["pricing"].tolist()
     )
     thickness = next(iter(evidence.weighings.values())).thickness
+    level = min(max(level * thickness**growth, cheapest), dearest)
     level *= in_volume if evidence.strokes.ndim == 3 else 1
-    prices = prices_at(round(min(max(level * thickness**growth, cheapest), dearest), 1))
+    prices, is_quick = prices_at(round(level, 1)), level <= dearest
     stand_in = _weighed(evidence, Weighed.name, head) if cue == Placed.name else None
-    return Recipe(reading, name, weights, bias, prices, stand_in=stand_in, head=head)
+    return Recipe(
+        reading, name, weights, bias, prices, exact=is_quick, stand_in=stand_in, head=head
+    )

@@ -3,13 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from ..candidates.pool import MOST_PIXELS_SIDE_BY_SIDE
+from ..candidates.pool import side_by_side
+from ..candidates.readings import is_one_energy
 from ..evidence.contrast import OFFSETS
 from ..evidence.cues import CUES
 from ..evidence.features import feature_count
 from ..settings import Settings
-
-_MOST_SOLVES_SIDE_BY_SIDE = 8
 
 
 def estimate_memory(
@@ -22,10 +21,9 @@ def estimate_memory(
     held += sum(cue.memory(classes, settings) for cue in CUES)
     describing = feature_count(components) + 56
     cutting = 12 * edges + 4 * classes + 24
-    if classes > 2 or (settings.reading, settings.method) != ("auto", "joint"):  # exact cuts
+    if classes > 2 or len(shape) == 2 or is_one_energy(settings):  # exact cuts
         cutting += 8 * edges + 4 * classes + 4 * settings.m
-    if pixels <= MOST_PIXELS_SIDE_BY_SIDE:
-        cutting *= min(settings.m, _MOST_SOLVES_SIDE_BY_SIDE)
+    cutting *= min(settings.m, side_by_side(pixels))
     if settings.thin or settings.reading in ("thin", "paper"):
         cutting += 24 * edges
     splitting = (130 + 6 * classes + 8 * settings.m) * settings.objects

@@ -26,7 +26,7 @@ NUMBERS = Path(__file__).parents[1] / "weigher.npz"
 _FINEST = 4  # pixels: the side of a cell in a large image of small objects
 _COARSEST = 1.5  # for large objects, times the side at which the weigher sees the whole image
 _STANDS_OUT = 0.4  # deviations of the finest difference from the surroundings
-_AROUND = 8  # cells
+_NEAR, _FAR = 2, 8  # cells
 _NARROWEST = 8  # pixels: a sliver has no shapes to see
 
 
@@ -64,9 +64,10 @@ class Weighed(Weigher):
         if examples[0].class_count < 2 or sorted(grid.shape)[-2] < _NARROWEST:
             return None
         whole, signs = side_for(grid.shape, grid.spacing), signatures(examples)
-        side = min(whole, _FINEST)
+        side = min(whole, _FINEST * min(grid.spacing))
         if np.abs(signs[:, 0]).max() < _STANDS_OUT:  # Else a class is lines or specks.
-            side = _side(examples[0], side, _COARSEST * whole)
+            side = _grown(examples[0], side, whole, _NEAR)
+            side = _grown(examples[0], side, _COARSEST * whole, _FAR) if side == whole else side
         return cls(signs, side, load_numbers(NUMBERS))
 
     @cached_property
@@ -133,15 +134,15 @@ def signatures(examples: Sequence[Sources]) -> Floats:
     return np.asarray(np.clip(np.hstack([own, others]), -3, 3), np.float32)
 
 
-def _side(example: Sources, side: float, largest: float) -> float:
-    """It grows while most pixels a few cells from every class's strokes still look like them."""
+def _grown(example: Sources, side: float, largest: float, cells: int) -> float:
+    """A cell's side grows while most pixels that many cells from the strokes look like them."""
     grid, costs = example.image.coarse, example.costs("coarse texture")
     random = np.random.default_rng(0)
     while side < largest:
-        for index, cells in enumerate(example.once(painted_cells)):
-            if len(cells):
-                places = np.transpose(np.unravel_index(random.choice(cells, 500), grid.shape))
-                places += np.int32(random.normal(0, _AROUND * side, places.shape) / grid.spacing)
+        for index, painted in enumerate(example.once(painted_cells)):
+            if len(painted):
+                places = np.transpose(np.unravel_index(random.choice(painted, 500), grid.shape))
+                places += np.int32(random.normal(0, cells * side, places.shape) / grid.spacing)
                 around = costs[:, *np.clip(places, 0, np.subtract(grid.shape, 1)).T]
                 if np.mean(around.argmin(axis=0) == index) < 0.6:
                     return side
