@@ -17,7 +17,7 @@ from ..evidence.nats import STEPS_PER_NAT
 from ..threads import parallel_map
 
 _SAMPLES = 1000
-_CLOSE = 19  # pixels
+_CLOSE, _SLIVER = 19, 3  # pixels
 _AGREED = 0.75  # of the new answers
 _SAY = 3  # nats
 
@@ -125,12 +125,14 @@ class Mistake:
     def allowance(self, clues: Floats) -> Floats:
         """Nats to add to the odds at those clues, so that a stroke leaves alone what was right.
 
-        Away from the stroke, only what nearly all the new answers change may change.
+        Away from the stroke, only what nearly all the new answers change may change, and no mere
+        sliver along an outline.
         """
-        _, _, _, _, touched, votes, _, straight = clues[:8]
+        touched, votes, straight, to_class, votes_around = clues[[4, 5, 7, 11, 16]]
+        is_sliver = (to_class < np.log1p(_SLIVER) / 3) & (votes_around < 1 / 3)
         is_agreed = votes > _AGREED
         is_close = (touched > 0) | (straight < np.log1p(_CLOSE) / 3)
-        away = np.where(is_agreed, -_SAY, -np.inf)
+        away = np.where(is_agreed & ~is_sliver, -_SAY, -np.inf)
         return np.where(is_close, _SAY * is_agreed * touched, away).astype(np.float32)
 
     def clues(self, pixels: Array) -> Floats:
