@@ -14,16 +14,18 @@ import numpy as np
 from ..arrays import Array, for_chunks, load_numbers
 from ..energy import Energy
 from ..evidence.contrast import OFFSETS, boundary_weights
+from ..evidence.cues.weighed import Weighed
 from ..evidence.gathering import Evidence
 from ..inference import minimize
 from .energies import NAT
 from .mistakes import Mistake
 from .pool import Answer, Pool
-from .recipe import CORRECTED
+from .recipe import CORRECTED, Candidate
 
 NUMBERS = Path(__file__).with_name("correction.npz")
 _HARD = 2**28
 _SUREST = 8  # nats
+_STIFF = 2, 80, 80  # prices
 
 
 def with_correction(
@@ -41,6 +43,21 @@ def with_correction(
         (energy,) = pool.energy(candidate.recipe, cancel).values(labels.reshape(1, -1))
         first = Answer(candidate, labels, energy / NAT)
     return [first, *(one for one in answers if one is not first)][: pool.settings.m], changed
+
+
+def heeding(pool: Pool, answers: Sequence[Answer], cancel: Event | None) -> list[Array]:
+    """Their labels. Where the weigher is shown no strokes, each also takes the region around it.
+
+    That region is what the strokes change when boundaries are dear.
+    """
+    recipe, strokes = answers[0].candidate.recipe, pool.evidence.strokes
+    if Weighed.name not in recipe.weights:
+        return [answer.labels for answer in answers]
+    stiff = [Candidate(replace(recipe, prices=_STIFF, exact=False, cooperative=False))]
+    held, free = (
+        pool.with_strokes(one).solve(stiff, cancel)[0].labels for one in (strokes, 0 * strokes)
+    )
+    return [np.where(held != free, held, answer.labels) for answer in answers]
 
 
 def corrected(

@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, combinations, islice, product
+from itertools import chain, combinations, islice
 from threading import Event
 
 import numpy as np
@@ -12,26 +12,19 @@ import numpy as np
 from ..arrays import Array
 from ..evidence.cues.weighed import Placed
 from ..evidence.gathering import Evidence
-from ..evidence.overview import cell_for
-from ..evidence.unet import HEADS
-from ..evidence.weighing import TOUCHED
 from .comparing import areas, unlikeness
-from .energies import rough_labels
-from .naming import apart_from, how_it_differs
 from .objective import best_set
 from .pool import Answer, Pool
-from .readings import is_one_energy, look_alikes, recipes_for
-from .recipe import Candidate, Recipe
+from .readings import is_one_energy, recipes_for
+from .recipe import Candidate
+from .rough import Rough
 
 _REWARDS = {2.0: 0.004, -2.0: 0.004}  # with their merits
 _MEANING = 0.04  # the merit of another meaning of the strokes
-_SAMPLES = 20_000  # of a plane
 _FURTHER_REWARDS = 1.0, -1.0, 2.0, -2.0, 0.5, -0.5, 3.0, -3.0
 _TRIES = 3  # for each candidate, before the rest are taken for twins too
 _VISIBLE = 0.3  # how far apart the extremes of one reading should be, as 1 - IoU
 _WITHERED = 0.2  # of the area that a class has in the reference
-_SAME_MEANING = 0.25  # as 1 - IoU
-_PASSED_OVER = 0.25  # of the look-alikes' area
 _SPARSE = 0.05  # of the image
 _FEW_PIXELS = 2**14  # Half of so few is a poor stand-in, and saves no time.
 
@@ -45,7 +38,6 @@ class Selection(ABC):
     pool: Pool
     first: Candidate
     others: Sequence[Candidate] = ()
-    _labelings: dict[Candidate, Array] = field(default_factory=dict, init=False)
 
     def answers(self, cancel: Event | None, progress: Callable[[float], object]) -> list[Answer]:
         """Up to m distinct ones, likeliest first."""
@@ -59,10 +51,10 @@ class Selection(ABC):
         return self._ranked(answers)
 
     def for_other_images(self, candidates: Sequence[Candidate]) -> list[Candidate]:
-        """Each with the head that means the same without strokes, or else marked as having none."""
+        """As a model keeps them: each says whether it means the same without strokes."""
         if Placed.name not in self.first.recipe.weights:
             return list(candidates)
-        return [self._matched(one) if one.recipe.stand_in else one for one in candidates]
+        return list(map(self._rough.matched, candidates))
 
     def shortfall(self, count: int) -> list[str]:
         """Notes for the user, if `count` is less than m."""
@@ -80,44 +72,9 @@ class Selection(ABC):
         note = f"There {found} for these strokes and settings, not {settings.m}."
         return [note, advice] if advice else [note]
 
-    def _matched(self, one: Candidate) -> Candidate:
-        stand_in, evidence, labels = one.recipe.stand_in, self._sample, self._rough(one)
-        assert stand_in
-
-        def gap(recipe: Recipe) -> float:
-            blind = self._rough(Candidate(recipe, one.reward))
-            return unlikeness(blind, labels, evidence.class_count)
-
-        if one.recipe.head:
-            heads = [one.recipe.head, *range(HEADS)][one.recipe.head == TOUCHED :]
-            tried = [replace(stand_in, head=head) for head in heads]
-            stand_in = next((k for k in tried if gap(k) < _SAME_MEANING), None)
-        else:  # The best guess may differ, so long as it passes over few look-alikes.
-            alike, found = (
-                self._rough(Candidate(recipe)) != evidence.outer
-                for recipe in (stand_in, one.recipe)
-            )
-            if apart_from(alike, found).sum() > _PASSED_OVER * alike.sum():
-                stand_in = None
-        return replace(
-            one, recipe=replace(one.recipe, stand_in=stand_in or look_alikes(one.recipe))
-        )
-
     @cached_property
-    def _sample(self) -> Evidence:
-        grid = self.pool.evidence.grid
-        area = np.sort(np.multiply(grid.shape, grid.spacing))[-2:].prod()
-        sample = self.pool.evidence.sampled(
-            cell_for(grid.shape, grid.spacing, (area / _SAMPLES) ** 0.5)
-        )
-        return sample.with_heads(product(sample.weighings, range(TOUCHED + 1)))
-
-    def _rough(self, candidate: Candidate) -> Array:
-        """Its labels at a sample of the pixels, if boundaries were free."""
-        key = replace(candidate, recipe=replace(candidate.recipe, name=""), name="")
-        if key not in self._labelings:
-            self._labelings[key] = rough_labels(self._sample, candidate)
-        return self._labelings[key]
+    def _rough(self) -> Rough:
+        return Rough(self.pool.evidence)
 
     @abstractmethod
     def _offers(self, cancel: Event | None) -> Iterator[Candidate]:
@@ -177,7 +134,7 @@ class Several(Selection):
         settings = self.pool.settings
         if settings.m == 1:
             return iter([self.first])
-        merits = {self._described(one): self._merit(one) for one in self.others}
+        merits = {self._rough.described(one, self.first): self._merit(one) for one in self.others}
         recipes = [one.recipe for one in (self.first, *merits)]
         if settings.diversity:
             merits |= {Candidate(recipes[0], reward): gain for reward, gain in _REWARDS.items()}
@@ -186,13 +143,6 @@ class Several(Selection):
         further = (Candidate(recipe, reward) for reward in rewards for recipe in recipes)
         offers = chain(self._best(order, merits), order, further)
         return islice(dict.fromkeys(offers), _TRIES * settings.m)
-
-    def _described(self, one: Candidate) -> Candidate:
-        if (recipe := one.recipe).name:
-            return one
-        name = how_it_differs(self._rough(one), self._rough(self.first), self.pool.evidence.outer)
-        stand_in = recipe.stand_in and replace(recipe.stand_in, name=name)
-        return Candidate(replace(recipe, name=name, stand_in=stand_in))
 
     def _merit(self, one: Candidate) -> float:
         """The IoU that it may gain over the first."""
@@ -203,9 +153,9 @@ class Several(Selection):
 
     def _best(self, order: list[Candidate], merits: dict[Candidate, float]) -> list[Candidate]:
         """They are compared at a diversity of 1, so that the setting only moves them."""
-        count, distances = self.pool.evidence.class_count, np.zeros((len(order), len(order)))
-        for (i, first), (j, second) in combinations(enumerate(map(self._rough, order)), 2):
-            distances[i, j] = distances[j, i] = unlikeness(first, second, count)
+        distances = np.zeros((len(order), len(order)))
+        for (i, first), (j, second) in combinations(enumerate(order), 2):
+            distances[i, j] = distances[j, i] = self._rough.distance(first, second)
         gains = np.array([merits.get(one, 0) for one in order])
         is_moving = np.array([one.reward != 0 for one in order])
         return [order[k] for k in best_set(gains, distances, self.pool.settings.m, is_moving)]

@@ -15,7 +15,7 @@ from .pool import Pool
 from .readings import is_one_energy
 from .recipe import Candidate
 
-_REWARDS = (0.0, 1.0, -1.0)
+_REWARDS = (0.0, 1.0, -1.0, 2.5, -2.5, 6.0, -6.0)
 _DISTINCT = 0.1  # as 1 - IoU
 
 
@@ -44,7 +44,7 @@ def best_candidates(
     evidence, settings = trials[0].evidence, trials[0].settings
     tried = [replace(one, name="") for one in own]
     if not is_one_energy(settings):
-        tried += [Candidate(one.recipe, reward) for one in own for reward in _REWARDS]
+        tried += [Candidate(own[0].recipe, reward) for reward in _REWARDS]
     tried = list(dict.fromkeys(tried))
     pools = (Pool(trial.evidence, trial.settings, trial.discounts) for trial in trials)
     found = [[answer.labels for answer in pool.solve(tried, cancel)] for pool in pools]

@@ -44,7 +44,7 @@ def _closed(work: Work) -> list[Pixels]:
 
 
 def is_large_file(path: Path) -> bool:
-    return path.is_dir() or takes_turns(path.stat().st_size)
+    return path.is_dir() or (path.is_file() and takes_turns(path.stat().st_size))
 
 
 def _is_slow_to_read(work: Work) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array, Window
 from ..cancellation import check_cancelled
-from ..candidates.correction import corrected
+from ..candidates.correction import corrected, heeding
 from ..candidates.pool import as_values
 from ..candidates.recipe import Candidate
 from ..objects.splitter import OUTLINED, Separation
@@ -85,10 +85,10 @@ class Frame:
         pool = model.pool(sources, candidates)
         answers, mended = pool.solve(candidates, cancel), None
         if previous is not None:
-            fresh = [answer.labels for answer in answers]
+            fresh = heeding(pool, answers, cancel)
             earlier = number_labels(previous, fresh[0].shape, model.classes)
             first, _ = corrected(pool.evidence, earlier, fresh, cancel)
-            answers[0], mended = replace(answers[0], labels=first), first != fresh[0]
+            answers[0], mended = replace(answers[0], labels=first), first != answers[0].labels
         labels, energies = as_values(answers, model.classes), [one.energy for one in answers]
         separation = model.separate(sources, labels, indices) if model.splitter else None
         trust = levelled.doubt, levelled.strangeness
@@ -98,6 +98,8 @@ class Frame:
         """Parts of the image, evenly spread and laid side by side, with their channels first."""
         shape = self.image.space_shape
         sides = np.minimum(shape, _SAMPLE_SIDES[len(shape)])
+        if np.prod(shape) <= _SAMPLES * sides.prod():  # All of it is no more to read.
+            return np.moveaxis(self.image.read(), -1, 0)
         # Multiples of these fall evenly over a square or a cube.
         strides = (1.2207 if len(shape) == 3 else 1.3247) ** -np.arange(1.0, len(shape) + 1)
         places = (0.5 + np.outer(np.arange(_SAMPLES), strides)) % 1

@@ -18,7 +18,7 @@ from ..evidence.cue import Cue, Sources
 from ..evidence.cues.scores import Scores, read_scores
 from ..evidence.description import Calibration, Description
 from ..evidence.exposure import MOST_RATIO, Exposure, Levelled
-from ..evidence.gathering import LOOKS, gather
+from ..evidence.gathering import gather
 from ..memory import require_memory
 from ..objects.filters import Filter, filtered
 from ..objects.splitter import OUTLINED, Separation, Splitter
@@ -161,14 +161,14 @@ class Model:
     ) -> Separation:
         """The unfiltered objects. `labels` are the class candidates, if they are solved already."""
         from ..objects.splitting import split_objects  # SciPy is slow to import
-        from .objects import classified
+        from .objects import OBJECT_CUES, classified
 
         splitter = self._taught_splitter
         if labels is None:
             is_placed = len(np.unique(sources.strokes[sources.strokes != 0])) == len(self.classes)
             model = self if is_placed else self.transferable()
             labels = model.solve(sources, model.candidates[:OUTLINED])
-        image = classified(gather(sources, LOOKS), self.classes, self.settings.border, labels)
+        image = classified(gather(sources, OBJECT_CUES), self.classes, self.settings.border, labels)
         return split_objects(image, splitter, indices, sources.cancel)
 
     def with_filters(self, filters: Iterable[Filter], channels: Sequence[str] = ()) -> "Model":

@@ -6,18 +6,18 @@ from threading import Event
 import numpy as np
 
 from ..arrays import Array
-from ..evidence.gathering import LOOKS, Evidence
+from ..evidence.gathering import Evidence
 from ..evidence.nats import STEPS_PER_NAT
 from ..objects.classified import Classified
 from ..objects.splitter import OUTLINED, Separation
 from ..objects.tracking import track
 
+OBJECT_CUES = "colour", "texture", "detail", "deep", "scores"  # all at full resolution
+
 
 def classified(evidence: Evidence, classes: Array, border: int, labels: Array) -> Classified:
     """`labels` are the first class candidates, in the classes' own values."""
-    costs = [
-        evidence.image.enlarged(evidence.costs[name]) for name in LOOKS if name in evidence.costs
-    ]
+    costs = [evidence.costs[name] for name in OBJECT_CUES if name in evidence.costs]
     total: Array = sum(costs[1:], costs[0].astype(np.uint16))
     nats = np.arange(256 * len(costs), dtype=np.float32) / (len(costs) * STEPS_PER_NAT)
     chances = np.exp(-nats).take(total)

@@ -101,7 +101,7 @@ class Segmenter:
         classes, strokes = classes_and_strokes(scribbles, self.shape, costs, examples)
         with reusing_memory():
             lesson, selection = self._taught(classes, strokes, costs, examples, settings, cancel)
-            report(0.3, "Trying readings of the strokes")
+            report(0.3, "Choosing the candidates")
             answers = selection.answers(
                 cancel, lambda share: report(0.5 + share / 2, "Solving the candidates")
             )

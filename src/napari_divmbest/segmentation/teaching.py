@@ -92,7 +92,12 @@ def teach(pixels: Array, classes: Array, sources: Sources, examples: Sequence[Ex
             "paint it where the image has values"
         )
     learn_cues(sources, others)
-    evidence = gather(sources, [*cues_to_gather(sources.cues, sources.settings), *LOOKS])
+    names = [*cues_to_gather(sources.cues, sources.settings), *LOOKS]
+    if sources.settings.objects:
+        from .objects import OBJECT_CUES  # SciPy is slow to import
+
+        names += OBJECT_CUES
+    evidence = gather(sources, names)
     return Lesson(classes, evidence, lambda: exposure if examples else exposure_of(evidence))
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ..arrays import Array, spread_indices
 from ..cancellation import check_cancelled
 from ..candidates.trials import LeftOut, best_candidates
-from ..evidence.gathering import LOOKS, gather
+from ..evidence.gathering import gather
 from ..settings import Settings, with_implied_method
 from .excerpts import excerpts
 from .fingerprints import fingerprint
@@ -218,11 +218,11 @@ def _trial(
 
 def _with_objects(model: Model, taught: Sequence[_Taught], cancel: Event | None) -> Model:
     from ..objects.splitting import learn_objects  # SciPy is slow to import
-    from .objects import classified
+    from .objects import OBJECT_CUES, classified
 
     first = _leading(taught)
     levelled = model.level(first.pixels)
     sources = model.sources(levelled, first.scribbles, None, first.spacing, cancel)
     labels = model.solve(sources, model.candidates)
-    image = classified(gather(sources, LOOKS), model.classes, model.settings.border, labels)
+    image = classified(gather(sources, OBJECT_CUES), model.classes, model.settings.border, labels)
     return replace(model, splitter=learn_objects(image, model.settings.m, cancel)[0])

@@ -26,7 +26,7 @@ NUMBERS = Path(__file__).parents[1] / "weigher.npz"
 _FINEST = 4  # pixels: the side of a cell in a large image of small objects
 _COARSEST = 1.5  # for large objects, times the side at which the weigher sees the whole image
 _STANDS_OUT = 0.4  # deviations of the finest difference from the surroundings
-_NEAR, _FAR = 2, 8  # cells
+_NEAR, _FAR = 3, 8  # cells
 _NARROWEST = 8  # pixels: a sliver has no shapes to see
 
 
