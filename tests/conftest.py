@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 from uuid import uuid4
 
@@ -7,8 +8,8 @@ import pytest
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One process has the screen to itself, and the other runs the rest meanwhile."""
-    for item in items:
+    """With Xvfb each process has a screen of its own. Without, one runs all the viewers."""
+    for item in [] if shutil.which("Xvfb") else items:
         if "viewer" in getattr(item, "fixturenames", ()):
             item.add_marker(pytest.mark.xdist_group("screen"))
 

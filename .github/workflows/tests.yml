@@ -47,7 +47,7 @@ jobs:
         with:
           python-version: "3.12"
       - run: scripts/install cluster,formats --group test PySide6
-      - run: xvfb-run -a -s "-screen 0 1366x768x24" .venv/bin/python -m pytest tests/gui
+      - run: .venv/bin/python -m pytest tests/gui
 
   core:
     name: Core on ${{ matrix.os }}

@@ -15,7 +15,7 @@ os.environ["NAPARI_CONFIG"] = ""
 def viewer(request):
     """One real viewer for all the tests, because making one takes seconds."""
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
-        pytest.skip("no display: run the tests under xvfb-run")
+        pytest.skip("no display: install Xvfb")
     import napari
 
     request.getfixturevalue("qapp")
