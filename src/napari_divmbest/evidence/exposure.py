@@ -146,10 +146,11 @@ class Exposure:
 
     def _fit(self, quantiles: Array, noise: Array) -> _Fit:
         """A field with the taught one's proportions is matched to it, which is more precise."""
-        if self._is_one_class(quantiles):
-            return _Fit(np.ones(len(noise)), np.zeros(len(noise)), 0, np.inf)
         pairs = zip(quantiles, self.quantiles, strict=True)
         gains, offsets, misfits = np.transpose([_line(*pair) for pair in pairs])
+        # Only a rescaled copy of the taught image matches so closely.
+        if misfits.max() > _MATCH / 10 and self._is_one_class(quantiles):
+            return _Fit(np.ones(len(noise)), np.zeros(len(noise)), 0, np.inf)
         if misfits.max() < _MATCH:
             return _Fit(gains, offsets, misfits.max(), np.inf)
         gains, offsets, scores = self._searches(quantiles, noise)
