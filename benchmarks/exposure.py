@@ -11,7 +11,7 @@ from itertools import groupby, islice
 
 import numpy as np
 from cases import load_cases
-from quality import case_parser, iou, print_table
+from quality import case_parser, iou
 
 from napari_divmbest import segment
 
@@ -42,22 +42,21 @@ def main():
     parser = case_parser(__doc__)
     parser.add_argument("--absolute", action="store_true", help="without levelling")
     arguments = parser.parse_args()
-    columns = defaultdict(lambda: defaultdict(list))
+    scores = defaultdict(lambda: ([], []))
     for kind, cases in groupby(load_cases(arguments.data, arguments.kinds), lambda c: c.kind):
         taught, *others = islice(cases, 2)
         given = taught.image, taught.scribbles, 1, taught.channel_axis, taught.spacing
         model = segment(*given, absolute=arguments.absolute).model.transferable()
         for case in [taught, *(c for c in others if c.channel_axis == taught.channel_axis)]:
             usual = first_candidate(model, case, case.image)
-            if case is not taught:
-                columns["second case, against truth"][kind].append(iou(usual, case.truth))
             for name, image in (
                 changes(case.image, case.channel_axis).items() if usual.any() else ()
             ):
-                columns[name + ", second" * (case is not taught)][kind].append(
-                    iou(first_candidate(model, case, image), usual)
-                )
-    print_table(columns)
+                score = iou(first_candidate(model, case, image), usual)
+                scores[name][case is not taught].append(score)
+    print("| Change | The taught image | The kind's second case |\n|---|---|---|")
+    for name, (first, second) in scores.items():
+        print(f"| {name} | {np.mean(first):.2f} | {np.mean(second):.2f} |")
 
 
 if __name__ == "__main__":
