@@ -43,7 +43,7 @@ def main():
     parser.add_argument("--absolute", action="store_true", help="without levelling")
     arguments = parser.parse_args()
     scores = defaultdict(lambda: ([], []))
-    for kind, cases in groupby(load_cases(arguments.data, arguments.kinds), lambda c: c.kind):
+    for _, cases in groupby(load_cases(arguments.data, arguments.kinds), lambda c: c.kind):
         taught, *others = islice(cases, 2)
         given = taught.image, taught.scribbles, 1, taught.channel_axis, taught.spacing
         model = segment(*given, absolute=arguments.absolute).model.transferable()
