@@ -197,7 +197,7 @@ def fit(lessons, steps=1200):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="the folder that holds cases/")
-    parser.add_argument("--images", type=int, default=288, help="how many to simulate")
+    parser.add_argument("--images", type=int, default=224, help="how many to simulate")
     arguments = parser.parse_args()
     FOLDER.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)

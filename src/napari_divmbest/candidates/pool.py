@@ -79,7 +79,10 @@ class Pool:
 
     def solve(self, candidates: Sequence[Candidate], cancel: Event | None) -> list[Answer]:
         fresh = [one for one in dict.fromkeys(candidates) if one not in self._answers]
-        self.evidence = self.evidence.with_heads(key for one in fresh for key in one.recipe.heads)
+        lanes = side_by_side(self.evidence.strokes.size)
+        if lanes > 1:  # A larger image has no room to hold them.
+            heads = (key for one in fresh for key in one.recipe.heads)
+            self.evidence = self.evidence.with_heads(heads)
         if guided := [one for one in fresh if self._is_guided(one.recipe)]:
             self.coarse.solve(guided, cancel)
         families: dict[object, list[Candidate]] = {}
@@ -95,7 +98,7 @@ class Pool:
                 self._solve_together(group, cancel)
 
         self.evidence.grid.flatness()  # now, while it can have all the threads
-        waiting, lanes = list(families.values()), side_by_side(self.evidence.strokes.size)
+        waiting = list(families.values())
         with reusing_memory():
             parallel_map(
                 lambda k: [answer(one) for one in waiting[k::lanes]], range(lanes)[: len(waiting)]
