@@ -34,6 +34,7 @@ from napari_divmbest.candidates import correction  # noqa: E402
 FOLDER = ROOT / "build" / "corrections"
 STROKES, SAMPLES, MOST_CLASSES = 3, 128, 12
 PRICES = 0.2, 1.0, 1.0
+CAUTION = 1.2  # nats against every change, which harms less often on kinds that were left out
 HARM = 4  # how many times a loss of IoU counts, beside a gain
 
 
@@ -187,6 +188,7 @@ def fit(lessons, steps=1200):
     with torch.no_grad():
         layers[0].bias -= layers[0].weight @ (mean / deviation)
         layers[0].weight /= deviation
+        layers[-1].bias -= CAUTION
     numbers = {"prices": np.array(PRICES, np.float32)}
     for name, layer in zip(("first", "second", "last"), layers, strict=True):
         numbers[name] = layer.weight.detach().numpy()

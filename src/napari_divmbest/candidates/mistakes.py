@@ -132,7 +132,7 @@ class Mistake:
         is_sliver = (to_class < np.log1p(_SLIVER) / 3) & (votes_around < 1 / 3)
         is_agreed = votes > _AGREED
         is_close = (touched > 0) | (straight < np.log1p(_CLOSE) / 3)
-        away = np.where(is_agreed & ~is_sliver, 0, -np.inf)
+        away = np.where(is_agreed & ~is_sliver, -_SAY, -np.inf)
         return np.where(is_close, _SAY * is_agreed * touched, away).astype(np.float32)
 
     def clues(self, pixels: Array) -> Floats:
