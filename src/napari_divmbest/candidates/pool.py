@@ -93,16 +93,14 @@ class Pool:
             together = together or (self.has_ladder and one not in guided)
             families.setdefault(one.recipe if together else one, []).append(one)
 
-        def answer(family: list[Candidate]) -> None:
-            for group in [[one] for one in family] if family[0] in guided else [family]:
-                self._solve_together(group, cancel)
+        def answer(lane: int) -> None:
+            for family in list(families.values())[lane::lanes]:
+                for group in [[one] for one in family] if family[0] in guided else [family]:
+                    self._solve_together(group, cancel)
 
         self.evidence.grid.flatness()  # now, while it can have all the threads
-        waiting = list(families.values())
         with reusing_memory():
-            parallel_map(
-                lambda k: [answer(one) for one in waiting[k::lanes]], range(lanes)[: len(waiting)]
-            )
+            parallel_map(answer, range(min(lanes, len(families))))
         return [self._answers[one] for one in candidates]
 
     def energy(self, recipe: Recipe, cancel: Event | None, guide: Guide | None = None) -> Energy:
