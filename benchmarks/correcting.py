@@ -1,21 +1,19 @@
 """What three corrective strokes do to the first candidate.
 
-python benchmarks/correcting.py DATA [--held-out FOLDER]
+python benchmarks/correcting.py DATA [--held-out WORK]
 
 A simulated user stays with the first candidate, and paints along its largest error.
 """
 
 from collections import Counter, defaultdict
-from pathlib import Path
 
 import numpy as np
 from cases import load_cases
-from groups import GROUPS, numbers_without
+from groups import numbers_without
 from quality import case_parser, iou, print_table
 from simulated_user import add_stroke
 
 from napari_divmbest import Segmenter
-from napari_divmbest.candidates import correction
 from napari_divmbest.evidence.cues import weighed
 
 
@@ -33,8 +31,7 @@ def scores_of(case, with_previous):
 
 def main():
     parser = case_parser(__doc__)
-    parser.add_argument("--held-out", type=Path, help="what training/corrections.py left out")
-    parser.add_argument("--weighers", metavar="WORK", help="what training/train.py left out")
+    parser.add_argument("--held-out", metavar="WORK", help="what training/train.py left out")
     parser.add_argument("--most", type=int, default=16, help="cases of a kind")
     parser.add_argument("--afresh", action="store_true", help="without `previous`")
     arguments = parser.parse_args()
@@ -44,10 +41,7 @@ def main():
         if seen[case.kind] > arguments.most:
             continue
         if arguments.held_out:
-            number = next(number for number, group in enumerate(GROUPS) if case.kind in group)
-            correction.NUMBERS = arguments.held_out / f"{number}.npz"
-        if arguments.weighers:
-            weighed.NUMBERS = numbers_without(case.kind, arguments.weighers)
+            weighed.NUMBERS = numbers_without(case.kind, arguments.held_out)
         scores = scores_of(case, not arguments.afresh)
         columns["before"][case.kind].append(scores[0])
         columns["after three"][case.kind].append(scores[-1])

@@ -1,25 +1,20 @@
 """What the weigher learns from: images with strokes and truth."""
 
-import sys
 from collections import defaultdict
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
-from layouts import FIELDS, LAYOUTS, lines, many_objects, regions, specks
-from painting import paint
-from scenes import generate
-from scipy import ndimage
-from variants import vary
-
-sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
-
 from cases import first_few, load_cases
 from encodings_kept import kept_encodings
-from simulated_user import add_stroke
+from fields import FIELDS, lines, many_objects, specks
+from painting import paint
+from scenes import LAYOUTS, generate
+from scipy import ndimage
+from things import regions
+from variants import vary
 
-from napari_divmbest import Settings, segment
+from napari_divmbest import Settings
 from napari_divmbest.evidence.cue import Sources
 from napari_divmbest.evidence.description import Description
 
@@ -59,20 +54,6 @@ class Lesson:
         return replace(self, strokes=none, teacher=teacher, drift=random.normal(0, 0.6))
 
 
-def corrected(lesson, number):
-    """With up to three further strokes, along the largest errors of the weigher's answer."""
-    if lesson.teacher or not lesson.is_sound:
-        return lesson
-    strokes, truth = lesson.strokes, lesson.truth
-    labels = segment(lesson.image, strokes, 1, 0, lesson.spacing).labels[0]
-    for _ in range(1 + number % 3):
-        strokes = add_stroke(strokes, labels, truth)
-        errors, _ = ndimage.label((labels != truth) & (truth > 0))
-        is_mended = np.isin(errors, errors[(strokes > 0) & (errors > 0)])
-        labels = np.where(is_mended, truth, labels)
-    return replace(lesson, strokes=strokes)
-
-
 def _painted(kind, image, truth, spacing, random, **more):
     if truth.max() == 2 and random.random() < 0.03:  # Some paint the object first.
         truth = np.array([0, 2, 1], np.uint8)[truth]
@@ -81,18 +62,19 @@ def _painted(kind, image, truth, spacing, random, **more):
 
 def generated(seed, index):
     random = np.random.default_rng([seed, 0, index])
-    if index % 8 == 1:
+    if index % 10 == 1:
         return _apart(random)
-    if index % 16 == 2:
+    if index % 20 == 2:
         return _gathered(random)
-    return _painted(GENERATED, *generate(random, is_volume=index % 8 == 0), random)
+    if index % 10 == 3:
+        return _plain(random)
+    return _painted(GENERATED, *generate(random, is_volume=index % 10 == 0), random)
 
 
-def plain(seed, index):
-    random = np.random.default_rng([seed, 4, index])
-    layouts = LAYOUTS + (many_objects, specks, lines, regions) * 3
-    lesson = _painted(GENERATED, *generate(random, index % 12 == 0, layouts, True), random)
-    if index % 3 == 1:  # Few strokes may mean all that looks like them.
+def _plain(random):
+    layouts = LAYOUTS + (many_objects, specks, lines, regions) * 6
+    lesson = _painted(GENERATED, *generate(random, random.random() < 0.1, layouts, True), random)
+    if random.random() < 0.33:  # Few strokes may mean all that looks like them.
         pieces, count = ndimage.label(lesson.strokes > 1)
         fewer = lesson.strokes * np.isin(pieces, [0, *random.integers(1, count + 1, 2)])
         return replace(lesson, strokes=fewer) if replace(lesson, strokes=fewer).is_sound else lesson
@@ -115,9 +97,8 @@ def _gathered(random):
 def _apart(random):
     """A scene without strokes. A part of it teaches, at another scale, sharpness and light."""
     is_volume = random.random() < 0.08
-    image, truth, spacing = generate(
-        random, is_volume, FIELDS if random.random() < 0.8 else LAYOUTS
-    )
+    layouts, is_plain = FIELDS if random.random() < 0.8 else LAYOUTS, random.random() < 0.15
+    image, truth, spacing = generate(random, is_volume, layouts, is_plain)
     width = int(truth.shape[-1] * random.uniform(0.35, 0.7))
     zoom = (*[1] * (truth.ndim - 2), *[np.exp(random.normal(0, 0.2))] * 2)
     labels = ndimage.zoom(truth[..., :width], zoom, order=0, mode="nearest")

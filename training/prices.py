@@ -15,23 +15,22 @@ from napari_divmbest.evidence.gathering import gather, learn_cues
 
 LEVELS = 1, 4, 12
 LIMITS = 1, 4  # in a plane. Dearer boundaries gain next to nothing, and take far longer to cut.
-BIASES = 0, 0.5
+BIASES = 0, 0.4, 0.8
 
 
-def trials_of(lessons):
-    """For each: its kind, its thickness, the IoU at each bias and level, and if it is 3D."""
-    for lesson in (one for one in lessons if one.is_sound and not one.teacher):
-        learn_cues(sources := lesson.sources())
-        evidence = gather(sources, [Placed.name])
-        recipe = recipes_for(evidence, Settings())[0]
-        tried = [
-            Candidate(replace(recipe, bias=bias, prices=prices_at(level)))
-            for bias, level in product(BIASES, LEVELS)
-        ]
-        answers = Pool(evidence, Settings()).solve(tried, None)
-        ious = [iou(answer.labels + 1, lesson.truth) for answer in answers]
-        thickness = evidence.weighings[Placed.name].thickness
-        yield lesson.kind, thickness, np.reshape(ious, (len(BIASES), -1)), lesson.truth.ndim == 3
+def trial_of(lesson):
+    """Its kind, its thickness, the IoU at each bias and level, and whether it is 3D."""
+    learn_cues(sources := lesson.sources())
+    evidence = gather(sources, [Placed.name])
+    recipe = recipes_for(evidence, Settings())[0]
+    tried = [
+        Candidate(replace(recipe, bias=bias, prices=prices_at(level)))
+        for bias, level in product(BIASES, LEVELS)
+    ]
+    answers = Pool(evidence, Settings()).solve(tried, None)
+    ious = [iou(answer.labels + 1, lesson.truth) for answer in answers]
+    thickness = evidence.weighings[Placed.name].thickness
+    return lesson.kind, thickness, np.reshape(ious, (len(BIASES), -1)), lesson.truth.ndim == 3
 
 
 def fit_prices(trials, held_out):

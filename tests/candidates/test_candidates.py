@@ -9,6 +9,8 @@ from scipy.ndimage import gaussian_filter
 from synthetic import bands, best_iou, discs, iou
 
 from napari_divmbest import Cancelled, Segmenter, Settings, samples, segment
+from napari_divmbest.candidates.energies import NAT
+from napari_divmbest.inference import diverse
 
 READINGS = Settings.__dataclass_fields__["reading"].metadata["choices"]
 MEASURES = Settings.__dataclass_fields__["measure"].metadata["choices"]
@@ -133,6 +135,18 @@ def test_one_reading_gives_nested_labelings_with_the_best_fit_first():
         result.labels[0], segment(image, scribbles, 1, reading="similar").labels[0]
     )
     assert all((a <= b).all() for a, b in pairwise(sorted(result.labels, key=np.sum)))
+
+
+def test_the_default_s_more_and_less_are_the_joint_diverse_optimum():
+    image, scribbles, _ = discs(noise=30, painted=4)
+    result = segment(image, scribbles)
+    model, first = result.model, result.model.candidates[0]
+    sources = model.sources(model.level(image[None]), scribbles, None, None, None)
+    energy = model.pool(sources, [first]).energy(first.recipe, None)
+    joint = {one.astype(np.uint8).tobytes() for one in diverse(energy, 3, NAT).labels + 1}
+    own = [k for k, one in enumerate(model.candidates) if one.recipe == first.recipe]
+    assert len(own) > 1
+    assert {result.labels[k].astype(np.uint8).tobytes() for k in own} <= joint
 
 
 def test_keep_map_keeps_the_best_fit_in_an_even_set():

@@ -35,6 +35,20 @@ def test_a_flooded_region_is_taken_back():
     assert iou(segment(IMAGE, scribbles, previous=previous).labels[0], TRUTH) > 0.8
 
 
+def test_one_stroke_mends_mistakes_like_it_elsewhere():
+    image, _, truth = discs()
+    previous = np.where(np.arange(96)[:, None] < 48, truth, 1)
+    labels = segment(image, discs(painted=3)[1], previous=previous).labels[0]
+    assert np.array_equal(labels[:48], previous[:48])
+    assert iou(labels[48:], truth[48:]) > 0.8
+
+
+def test_scores_alone_are_mended_where_the_stroke_touches():
+    scribbles = np.where(MISSED == TRUTH, 0, CORRECTED)
+    labels = segment(IMAGE, scribbles, scores=TRUTH - 1.0, previous=MISSED).labels[0]
+    assert iou(labels, TRUTH) > 0.95
+
+
 def test_strokes_that_agree_keep_the_picked_candidate_first():
     picked = segment(IMAGE, SCRIBBLES).labels[2]
     scribbles = SCRIBBLES.copy()

@@ -1,5 +1,7 @@
 """The weigher's kernels against plain NumPy, and the network against its twin in PyTorch."""
 
+from copy import copy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +79,7 @@ def test_the_network_is_the_one_that_is_trained(monkeypatch):
     torch.manual_seed(0)
     twin, planes, facts = Weigher(3), torch.rand(1, len(PLANES), 32, 48), torch.rand(1, 3)
     with torch.no_grad():
-        features, leans, merits = twin(planes, facts)
+        features, leans, _, merits = twin(planes, facts)
         weights = twin.weights(features.movedim(1, -1)).reshape(32, 48, len(leans[0]), -1)
         weights[..., 0] += torch.nn.Upsample(scale_factor=4, mode="bilinear")(leans)[0].movedim(
             0, -1
@@ -97,6 +99,15 @@ def test_a_saved_model_keeps_its_network_when_the_package_gets_another(tmp_path,
     assert not np.array_equal(segment(image, scribbles, 1).labels, result.labels)
     again = Model.load(tmp_path / "model.npz").apply(image, scribbles=scribbles)
     assert np.array_equal(again, result.labels)
+
+
+@pytest.mark.parametrize("name", ["again.weight", "merits.weight"])
+def test_a_model_whose_network_has_lost_a_row_is_refused(name):
+    model = segment(*discs()[:2], 1).model
+    cue = copy(model.cues["weighed"])
+    object.__setattr__(cue, "numbers", cue.numbers | {name: cue.numbers[name][1:]})
+    with pytest.raises(ValueError, match="damaged"):
+        Model.from_arrays(replace(model, cues=model.cues | {"weighed": cue}).to_arrays())
 
 
 @pytest.mark.parametrize("axis", [0, 1, 2])

@@ -205,6 +205,14 @@ def test_samples_teach_no_other_folder(user, plate, tmp_path):
     assert user.listed["micrograph"].startswith("excluded")
 
 
+def test_nor_does_a_sample_that_comes_back_from_a_file(user, plate, tmp_path):
+    user.press("Try a sample")
+    drop(user, save(user, tmp_path / "practice.divmbest"))
+    assert "micrograph" in user.viewer.layers
+    user.add_folder(plate)
+    assert list(user.listed) == NAMES
+
+
 def test_the_sample_folder_puts_own_work_aside_only_after_a_yes(painted, tmp_path):
     user, strokes = painted, painted.project.work.strokes
     for answer, count in (False, len(NAMES)), (True, 12):

@@ -1,31 +1,31 @@
 """Mending the labeling that was on show where new strokes contradict it, and nowhere else.
 
-For each such class a small network gives every pixel the odds that it has the same mistake, and one
-cut decides. `training/corrections.py` makes the network's numbers.
+For each such class the weigher gives every pixel the odds that it has the same mistake, and one cut
+decides.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from threading import Event
 
 import numpy as np
 
-from ..arrays import Array, for_chunks, load_numbers
+from ..arrays import Array, pieces_at, widen
 from ..energy import Energy
 from ..evidence.contrast import OFFSETS, boundary_weights
-from ..evidence.cues.weighed import Weighed
-from ..evidence.gathering import Evidence
+from ..evidence.cue import Sources
+from ..evidence.cues.weighed import Weighed, weighed
+from ..evidence.mending import odds_of, suspects_of
+from ..evidence.nats import STEPS_PER_NAT
 from ..inference import minimize
 from .energies import NAT
-from .mistakes import Mistake
 from .pool import Answer, Pool
-from .recipe import CORRECTED, Candidate
+from .readings import prices_at
+from .recipe import CORRECTED
 
-NUMBERS = Path(__file__).with_name("correction.npz")
 _HARD = 2**28
-_SUREST = 8  # nats
-_STIFF = 2, 80, 80  # prices
+_DOUBTFUL = -2 * STEPS_PER_NAT  # Odds above these join a pixel to the stroke.
+_SLIVER = 2  # pixels
 
 
 def with_correction(
@@ -36,7 +36,7 @@ def with_correction(
     It takes the numbers of the answer most like `previous`, which is what a model goes on with.
     """
     fresh = [answer.labels for answer in answers]
-    labels, nearest = corrected(pool.evidence, previous, fresh, cancel)
+    labels, nearest = corrected(pool, previous, fresh, cancel)
     first = next((one for one in answers if np.array_equal(one.labels, labels)), answers[nearest])
     if (changed := labels != first.labels).any():
         candidate = replace(first.candidate, name=CORRECTED)
@@ -45,70 +45,64 @@ def with_correction(
     return [first, *(one for one in answers if one is not first)][: pool.settings.m], changed
 
 
-def heeding(pool: Pool, answers: Sequence[Answer], cancel: Event | None) -> list[Array]:
-    """Their labels. Where the weigher is shown no strokes, each also takes the region around it.
-
-    That region is what the strokes change when boundaries are dear.
-    """
-    recipe, strokes = answers[0].candidate.recipe, pool.evidence.strokes
-    if Weighed.name not in recipe.weights:
-        return [answer.labels for answer in answers]
-    stiff = [Candidate(replace(recipe, prices=_STIFF, exact=False, cooperative=False))]
-    held, free = (
-        pool.with_strokes(one).solve(stiff, cancel)[0].labels for one in (strokes, 0 * strokes)
-    )
-    return [np.where(held != free, held, answer.labels) for answer in answers]
-
-
 def corrected(
-    evidence: Evidence, previous: Array, fresh: Sequence[Array], cancel: Event | None
+    pool: Pool, previous: Array, fresh: Sequence[Array], cancel: Event | None
 ) -> tuple[Array, int]:
     """The mended labels, and which of `fresh` is most like `previous`.
 
-    `previous` is numbered like strokes. `fresh` answer all the strokes, likeliest first.
+    `previous` is numbered like strokes. `fresh` answer all the strokes.
     """
     likest = int(np.argmax([np.count_nonzero(labels + 1 == previous) for labels in fresh]))
-    nearest, strokes = fresh[likest], evidence.strokes
+    nearest, strokes = fresh[likest], pool.evidence.strokes
     labels = np.where(previous, previous - 1, nearest).astype(np.uint8)
+    sources = pool.evidence.sources(pool.settings, cancel)
     for index in np.unique(strokes[(strokes != 0) & (strokes != labels + 1)] - 1).tolist():
-        if (previous == index + 1).any():
-            mistake = Mistake.of(evidence, labels, index, [fresh[0], nearest, *fresh], cancel)
-            labels[mended(evidence, labels, index, mistake, cancel)] = index
-        else:  # a new class
+        is_wrong, is_suspect = suspects_of(labels, strokes, index)
+        if not (previous == index + 1).any():  # a new class
             labels[nearest == index] = index
+        elif Weighed.name in sources.cues:
+            clues = clues_of(sources, labels, index, fresh[0], is_wrong, is_suspect)
+            changes = _changes(sources, labels, index, clues, is_suspect)
+            labels[_without_slivers(changes, labels == index, is_wrong)] = index
+        else:
+            labels[_touched(is_suspect & (nearest == index), is_wrong)] = index
     return labels, likest
 
 
-def mended(
-    evidence: Evidence,
-    labels: Array,
-    index: int,
-    mistake: Mistake,
-    cancel: Event | None,
+def clues_of(
+    sources: Sources, labels: Array, index: int, first: Array, is_wrong: Array, is_suspect: Array
+) -> list[Array]:
+    """The weigher's odds, and masks that add to them. `first` is the new best guess."""
+    odds, is_agreed = odds_of(sources, labels, index), is_suspect & (first == index)
+    joined = (_touched(one, is_wrong) for one in (is_agreed, is_suspect & (odds > _DOUBTFUL)))
+    return [odds, is_suspect, is_agreed, *joined]
+
+
+def _changes(
+    sources: Sources, labels: Array, index: int, clues: Sequence[Array], is_suspect: Array
 ) -> Array:
-    """Where the labels are to be `index` from now on."""
-    numbers = load_numbers(NUMBERS)
-    gains: Array = np.full(labels.size, -_HARD, np.int32)
-    gains[mistake.suspects] = -NAT * _SUREST
-
-    def weigh(run: slice) -> None:
-        pixels = mistake.in_reach[run]
-        clues = mistake.clues(pixels)
-        odds = _log_odds(numbers, clues) + mistake.allowance(clues)
-        gains[pixels] = NAT * np.clip(odds, -_SUREST, _SUREST)
-
-    for_chunks(weigh, len(mistake.in_reach), 2**13)
-    gains, strokes = gains.reshape(labels.shape), evidence.strokes
-    gains[strokes != 0] = -_HARD
+    strokes, grid = sources.strokes, sources.image.fine
+    gains = clues[0] * np.int32(NAT // STEPS_PER_NAT)
+    for mask, nats in zip(clues[1:], weighed(sources.cues).numbers["mending"], strict=True):
+        gains += mask * np.int32(NAT * nats)
+    gains[~is_suspect | (strokes != 0)] = -_HARD
     gains[(labels == index) | (strokes == index + 1)] = _HARD
     unary = np.stack([np.maximum(gains, 0), np.maximum(-gains, 0)], axis=-1)
-    grid = evidence.grid
-    weights = boundary_weights(grid.flatness(), grid.spacing, (NAT * numbers["prices"]).tolist())
+    weights = boundary_weights(grid.flatness(), grid.spacing, prices_at(NAT))
     energy = Energy.grid(unary, weights, OFFSETS[labels.ndim])
-    return np.asarray(minimize(energy, cancel=cancel).labels == 1)
+    return np.asarray((minimize(energy, cancel=sources.cancel).labels == 1) & (labels != index))
 
 
-def _log_odds(numbers: Mapping[str, Array], clues: Array) -> Array:
-    hidden = np.maximum(numbers["first"] @ clues + numbers["first bias"], 0)
-    hidden = np.maximum(numbers["second"] @ hidden + numbers["second bias"], 0)
-    return np.asarray(numbers["last"] @ hidden + numbers["last bias"]).reshape(-1)
+def _without_slivers(changes: Array, is_own: Array, is_wrong: Array) -> Array:
+    """Outlines that the stroke does not touch stay, unless it corrects just such a sliver."""
+    is_near = is_own.copy()
+    for axis in -2, -1:
+        widen(is_near, axis, _SLIVER, np.logical_or)
+    if is_near[is_wrong].mean() > 0.5:
+        return changes
+    return _touched(changes, is_wrong | ~is_near)
+
+
+def _touched(mask: Array, seeds: Array) -> Array:
+    touched: Array = pieces_at(mask, np.flatnonzero(mask & seeds)) != 0
+    return touched

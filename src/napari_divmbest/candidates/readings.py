@@ -63,12 +63,16 @@ def recipes_for(evidence: Evidence, settings: Settings) -> list[Recipe]:
     if not _is_weighed(evidence.cues, settings):
         recipes = _unweighed(evidence.cues, settings)
     elif Placed.name in weighings:
-        recipes = [_weighed(evidence, Placed.name, head) for head in range(TOUCHED + 1)]
+        recipes = [_weighed(evidence, settings, Placed.name, head) for head in range(TOUCHED + 1)]
         recipes.append(look_alikes(recipes[0]))
     elif settings.reading == _ALIKE:
-        recipes = [replace(_weighed(evidence, Weighed.name, 0), reading=_ALIKE, name=_LOOK_ALIKES)]
+        recipes = [
+            replace(
+                _weighed(evidence, settings, Weighed.name, 0), reading=_ALIKE, name=_LOOK_ALIKES
+            )
+        ]
     else:
-        recipes = [_weighed(evidence, Weighed.name, head) for head in range(HEADS)]
+        recipes = [_weighed(evidence, settings, Weighed.name, head) for head in range(HEADS)]
     if settings.reading not in ("auto", _LIKELIEST):
         recipes = [one for one in recipes if one.reading == settings.reading]
     if not recipes:
@@ -118,10 +122,14 @@ def _fixed(reading: str, cues: Mapping[str, Cue]) -> Recipe:
     return replace(recipe, stand_in=_fixed("similar", cues)) if recipe.needs_strokes else recipe
 
 
-def _weighed(evidence: Evidence, cue: str, head: int) -> Recipe:
+def _weighed(evidence: Evidence, settings: Settings, cue: str, head: int) -> Recipe:
     reading, name = _HEADS.get(head, (f"guess{head + 1}", ""))
     # Another model's scores are as sure of themselves, and get the greater say.
     weights = _always() | {cue: 0.5 if "scores" in evidence.cues else 1}
+    if (
+        settings.smoothness < 1
+    ):  # The network's own answer is smooth even where boundaries are free.
+        weights |= dict.fromkeys(("colour", "detail"), 1 - settings.smoothness)
     bias, level, growth, in_volume, cheapest, dearest = (
         weighed(evidence.cues).numbers["pricing"].tolist()
     )
@@ -129,7 +137,7 @@ def _weighed(evidence: Evidence, cue: str, head: int) -> Recipe:
     level = min(max(level * thickness**growth, cheapest), dearest)
     level *= in_volume if evidence.strokes.ndim == 3 else 1
     prices, is_quick = prices_at(round(level, 1)), level <= dearest
-    stand_in = _weighed(evidence, Weighed.name, head) if cue == Placed.name else None
+    stand_in = _weighed(evidence, settings, Weighed.name, head) if cue == Placed.name else None
     return Recipe(
         reading, name, weights, bias, prices, exact=is_quick, stand_in=stand_in, head=head
     )

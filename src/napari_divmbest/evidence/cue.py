@@ -13,6 +13,7 @@ from ..arrays import Array, spread_indices
 from ..cancellation import check_cancelled
 from ..settings import Settings
 from .description import Description
+from .overview import Overview
 from .weighing import Weighing
 
 _MOST_SAMPLES = 4000
@@ -73,6 +74,7 @@ class Sources:
     outer: int = 0  # the class that surrounds the others
     known: dict[str, Array] = field(default_factory=dict)  # costs, by the cue's name
     weighings: dict[str, Weighing] = field(default_factory=dict)  # by the cue's name
+    overview: Overview | None = None  # that they were made from
     _shared: dict[object, Any] = field(default_factory=dict, init=False)
 
     def costs(self, name: str) -> Array:

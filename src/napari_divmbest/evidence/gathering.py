@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from threading import Event
 
 import numpy as np
 
 from ..arrays import Array, block_means, shrink
+from ..settings import Settings
 from .cue import Cue, Sources, painted
 from .cues import CUES
 from .cues.weighed import Weigher, overview_on, weighings_of
 from .description import Description, Resolution
-from .overview import WEIGHED, cell_for, side_for
+from .overview import WEIGHED, Overview, cell_for, side_for
 from .weighing import Weighing
 
 # The cues that judge a pixel by itself.
@@ -29,6 +31,7 @@ class Evidence:
     outer: int  # the class that surrounds the others
     weighings: Mapping[str, Weighing]  # in place of the costs of cues that have several answers
     missing: Array | None  # the pixels that have no value
+    overview: Overview | None = None  # that the weighings were made from
     is_coarse: bool = False
     heads: Mapping[tuple[str, int], Array] = field(default_factory=dict)  # see `with_heads`
 
@@ -67,6 +70,11 @@ class Evidence:
             missing=None if self.missing is None else self.missing[window],
             heads={},
         )
+
+    def sources(self, settings: Settings, cancel: Event | None) -> Sources:
+        """To gather more from, with what is known already."""
+        given = self.image, self.strokes, self.class_count, settings, cancel
+        return Sources(*given, None, self.cues, self.outer, dict(self.costs), {}, self.overview)
 
     def likeliest(self, pixels: Array) -> Array:
         """The class that each of those flat indices of the fine grid looks most like."""
@@ -148,4 +156,4 @@ def gather(sources: Sources, names: Iterable[str]) -> Evidence:
                 costs[name] = image.enlarged(cost) * ~image.missing
     sources.forget()
     given = sources.strokes, sources.class_count, sources.outer
-    return Evidence(image, sources.cues, costs, *given, weighings, image.missing)
+    return Evidence(image, sources.cues, costs, *given, weighings, image.missing, sources.overview)

@@ -44,13 +44,16 @@ def load_network(name: str, kind: str = "DINOv2") -> Any:
     try:
         revision = _REVISIONS.get(name, "main")
         class_name, model_types = _KINDS[kind]
-        found = transformers.AutoConfig.from_pretrained(
-            name, revision=revision, trust_remote_code=False
-        ).model_type
-        if found not in model_types:
+        stated, _ = transformers.PretrainedConfig.get_config_dict(name, revision=revision)
+        if (found := stated.pop("model_type", "nameless")) not in model_types:
             raise ValueError(f"it is a {found} network, and not {kind}")
-        loaded = getattr(transformers, class_name).from_pretrained(
-            name, revision=revision, use_safetensors=True, output_loading_info=True
+        network = getattr(transformers, class_name)
+        loaded = network.from_pretrained(
+            name,
+            config=network.config_class.from_dict(stated),
+            revision=revision,
+            use_safetensors=True,
+            output_loading_info=True,
         )
         model, missing = loaded[0], loaded[1]["missing_keys"]
         if missing:

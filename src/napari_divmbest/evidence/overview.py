@@ -23,7 +23,12 @@ _DISTANCES = "path", "barrier", "straight", "look-alike"
 STROKE_PLANES = (
     *(f"{whose} {what}" for what in ("strokes", *_DISTANCES) for whose in ("own", "other")),
     "painted slices",
+    "painted slices' colour",
     "touched",
+)
+MISTAKE_PLANES = (
+    "previous",
+    *(f"mistake {what}" for what in ("strokes", "straight", "path", "fenced")),
 )
 PLANES = (
     "inside",
@@ -33,13 +38,28 @@ PLANES = (
     *SEEN,
     *DEEP,
     *STROKE_PLANES,
+    *MISTAKE_PLANES,
     "alike",
+    "colour beside",
+    "likeness beside",
 )
-FACTS = "cell", "outer", "many", "volume", "colours", "strokes", "slices away", *DEEP
+FACTS = (
+    "cell",
+    "outer",
+    "many",
+    "volume",
+    "colours",
+    "strokes",
+    "slices away",
+    "adds",
+    "takes",
+    *DEEP,
+)
 PLANE_UNIT = 2 * STEPS_PER_NAT  # a cue's steps in one unit of its plane
 MOST_CELLS = 2**19
 _MOST_SIDE = 150
 _LONGEST = 200  # cells: the weigher has learnt no greater distances
+_FENCE = 20  # times as long is a path across labels that a stroke does not contradict
 
 
 def side_for(shape: Sequence[int], spacing: Sequence[float]) -> float:
@@ -78,6 +98,17 @@ def leads(costs: Array) -> Array:
     for row in costs[2:]:  # `sort` is slow across rows
         least, second = np.minimum(least, row), np.minimum(second, np.maximum(least, row))
     return np.subtract(np.where(costs == least, second, least), costs, dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Mistake:
+    """The strokes of one class, where they lie on earlier labels of another. All is in cells."""
+
+    judged: int  # that class; or of two, the one that is not the outer
+    adds: bool  # whether the strokes are of the judged class
+    previous: Floats  # the share that the judged class had
+    strokes: Array
+    suspects: Array  # the cells with labels of the sort that the strokes contradict
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +156,7 @@ class Overview:
         is_finer = np.array(self.spacing) * 1.5 <= max(self.spacing)
         return int(np.lexsort((shape, counts, is_finer, shape > 1))[0])
 
-    def planes(self, index: int) -> Floats:
+    def planes(self, index: int, mistake: Mistake | None = None) -> Floats:
         """`PLANES`, (planes, *cells), for one class against the rest."""
         named = dict(self._common)
         named |= {name: lead[index] / PLANE_UNIT for name, lead in self.leads.items()}
@@ -140,13 +171,18 @@ class Overview:
             distances["look-alike"] = self._through(own, likeness), self._through(other, -likeness)
             for name, pair in distances.items():
                 for whose, distance in zip(("own", "other"), pair, strict=True):
-                    named[f"{whose} {name}"] = 1.5 - np.log1p(np.minimum(distance, _LONGEST)) / 2
+                    named[f"{whose} {name}"] = _nearness(distance)
+        if mistake:
+            named |= {"previous": 2 * mistake.previous - 1, "mistake strokes": mistake.strokes * 2}
+            fenced = np.where(mistake.suspects, self._paths, _FENCE * self._paths)
+            for name, each in ("straight", self._plain), ("path", self._paths), ("fenced", fenced):
+                named[f"mistake {name}"] = _nearness(geodesic(mistake.strokes, each))
         planes = np.zeros((len(PLANES), *self.painted.shape[1:]), np.float32)
         for name, plane in named.items():
             planes[PLANES.index(name)] = plane
         return np.clip(planes, -4, 4, out=planes)
 
-    def facts(self, is_outer: bool) -> Floats:
+    def facts(self, is_outer: bool, mistake: Mistake | None = None) -> Floats:
         """`FACTS`: what holds for all the cells."""
         named = {
             "cell": math.log(np.clip(min(self.spacing), 1, 8)),
@@ -156,6 +192,8 @@ class Overview:
             "colours": len(self.means["colours"]) > 1,
             "strokes": self.has_strokes,
         }
+        if mistake:
+            named["adds" if mistake.adds else "takes"] = True
         return np.array([named.get(name, name in self.means) for name in FACTS], np.float32)
 
     @cached_property
@@ -201,12 +239,5 @@ class Overview:
         return geodesic(painted, self._plain * (tolls + beyond))
 
 
-def between_painted(is_painted: Array, step: float) -> tuple[Floats, Floats]:
-    """For each slice: the share of each painted one in it, and its fact "slices away".
-
-    `step` is the distance between slices, in cells.
-    """
-    slices, painted = np.arange(len(is_painted)), np.flatnonzero(is_painted)
-    shares = np.array([np.interp(slices, painted, one) for one in np.eye(len(painted))], np.float32)
-    away = np.abs(slices[:, None] - painted).min(axis=1) * step
-    return shares.T, np.log1p(away).astype(np.float32)
+def _nearness(distance: Floats) -> Array:
+    return np.asarray(1.5 - np.log1p(np.minimum(distance, _LONGEST)) / 2)

@@ -1,4 +1,4 @@
-"""The weigher: a U-Net of 470,000 numbers. `training/network.py` is its twin, and fits them."""
+"""The weigher: a U-Net of 930,000 numbers. `training/network.py` is its twin, and fits them."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -11,7 +11,10 @@ from .overview import PLANES, WEIGHED
 
 HEADS = 6
 _LEVELS = 5
-_STROKES = PLANES.index("own strokes")
+MASKS = [
+    PLANES.index(name) for name in ("inside", "own strokes", "other strokes", "mistake strokes")
+]
+GROUPS = 4  # of features, each of which is compared by itself
 
 
 class Verdict(NamedTuple):
@@ -34,20 +37,22 @@ class UNet:
         side = 2 ** (_LEVELS - 1)
         x = np.zeros((-(-height // side) * side, -(-width // side) * side, len(planes)), np.float32)
         x[:height, :width] = np.moveaxis(planes, 0, -1)
-        inside, strokes = x[..., :1].copy(), x[..., _STROKES, None].copy()
+        masks = [np.ascontiguousarray(x[..., MASKS])]
         facts = _rectified(self._linear("facts", facts))
         stem = self._layer("stem", x, shift=self._linear("shifts.0", facts), least=0)
-        x, skips = self._layer("enter.0", stem), []
-        for level in range(_LEVELS):
-            if level:
-                x = np.dstack([halve(stem), halve(x)]) if level == 1 else halve(x)
-                x = self._layer(f"enter.{level}", x, shift=self._linear(f"shifts.{level}", facts))
-            x = self._residual(f"down.{level}", x)
+        x, skips = stem, [self._layer("enter.0", stem)]
+        for level in range(1, _LEVELS):
+            masks.append(halve(masks[-1]))
+            shift = self._linear(f"shifts.{level}", facts)
+            x = self._layer(f"enter.{level}", halve(x), shift=shift)
+            x = self._residual(f"down.{level - 1}", x)
+            if level == 2:
+                x = self._compared("to_strokes", x, masks[2][..., 1:])
             if level > 1:
                 x = self._residual(f"deeper.{level - 2}", x)
             skips.append(x)
-        pooled = [_mean(_rectified(skips[k]), where) for k in (2, 4) for where in (inside, strokes)]
-        context = _rectified(self._linear("context", np.concatenate(pooled)) + facts)
+        pooled = [_means(_rectified(skips[k]), masks[k][..., :2]) for k in (2, 4)]
+        context = _rectified(self._linear("context", np.concatenate(pooled, None)) + facts)
         for level in reversed(range(_LEVELS)):
             skip, spread = skips.pop(), self._linear(f"spread.{level}", context)
             if level < _LEVELS - 1:
@@ -57,20 +62,35 @@ class UNet:
                 skip += spread
             x = self._residual(f"up.{level}", skip)
             if level == 2:
+                guess = _sigmoid(self._linear("guess", _rectified(x)))
+                sure = np.dstack([guess, 1 - guess]) ** 2 * masks[2][..., :1]
+                x = self._compared("to_guess", x, np.dstack([sure, masks[2][..., 1::2]]))
+                x = self._residual("again", x)
                 leans = self._layer("lean", _rectified(x))[..., :HEADS]
         features = self._layer("last", x, added=stem, least=0)
         weights = self._layer("weights", features)[:height, :width, : HEADS * (1 + len(WEIGHED))]
         weights = weights.reshape(height, width, HEADS, -1)
         places = [(np.arange(size) - 1.5) / 4 for size in (height, width)]
         weights[..., 0] += np.moveaxis(interpolate(np.moveaxis(leans, -1, 0), places), 0, -1)
-        shares = inside * (1 + np.tanh(self._linear("share", features) / 2)) / 2
+        shares = masks[0][..., :1] * _sigmoid(self._linear("share", features))
         merits = self._merits(features[::2, ::2], shares[::2, ::2], context)
         return Verdict(weights, shares[:height, :width, 0], merits)
 
     def _merits(self, features: Floats, found: Floats, context: Floats) -> Floats:
-        seen = [_mean(features, found), _mean(features, found * (1 - found))]
-        hidden = _rectified(self._linear("judge", np.concatenate([context, *seen])))
+        seen = _means(features, np.dstack([found, found * (1 - found)]))
+        hidden = _rectified(self._linear("judge", np.concatenate([context, seen], None)))
         return self._linear("merits", hidden)
+
+    def _compared(self, name: str, x: Floats, masks: Floats) -> Floats:
+        """Add how like the cells under each mask every cell is."""
+        looks = self._layer(f"{name}.looks", _rectified(x))
+        means = _means(looks, masks)
+        spreads = np.maximum(_means(np.square(looks), masks) - np.square(means), 0) + 0.1
+        squares = np.square(looks[:, :, None] - means).reshape(*masks.shape, GROUPS, -1)
+        gains = (1 / spreads / squares.shape[-1]).reshape(squares.shape[2:])
+        likeness = 1 - np.log(np.einsum("ijmgc,mgc->ijmg", squares, gains) + 0.5)
+        likeness *= masks.sum(axis=(0, 1))[:, None] > 1e-3
+        return self._layer(f"{name}.added", likeness.reshape(*x.shape[:2], -1), added=x)
 
     def _linear(self, name: str, x: Floats) -> Floats:
         out: Floats = np.einsum("...i,io->...o", x, self._numbers[f"{name}.weight"])
@@ -104,8 +124,12 @@ def _rectified(x: Floats) -> Floats:
     return np.maximum(x, 0)
 
 
-def _mean(x: Floats, where: Floats) -> Floats:
-    while len(where) > len(x):
-        where = halve(np.ascontiguousarray(where))
-    mean: Floats = np.einsum("ijc,ij->c", x, where[..., 0]) / (where.sum() + 1e-3)
-    return mean
+def _sigmoid(x: Floats) -> Floats:
+    return np.asarray((1 + np.tanh(x / 2)) / 2)
+
+
+def _means(x: Floats, masks: Floats) -> Floats:
+    """(masks, channels)"""
+    sums = [np.einsum("ijc,ij->c", x, mask) for mask in np.moveaxis(masks, -1, 0)]
+    means: Floats = np.array(sums) / (masks.sum(axis=(0, 1))[:, None] + 1e-3)
+    return means

@@ -13,16 +13,17 @@ from ..cancellation import check_cancelled
 from ..reuse import allocate
 from ..threads import parallel_map
 from .nats import STEPS_PER_NAT
-from .outlines import draw_outlines
-from .overview import FACTS, PLANE_UNIT, PLANES, WEIGHED, Overview, between_painted
+from .overview import PLANE_UNIT, WEIGHED, Mistake, Overview
+from .sheets import Sheets
 from .unet import HEADS, UNet
 
 _FINE = 128  # steps of a stored plane in one nat, one step of a cue, or a weight of one
 _RUN = 2**16  # pixels
 _EACH = 1 + len(WEIGHED)  # planes of a head
 _FILLED = 0.3  # of a cell, for it to join its neighbours in one object
-# These keep a say of their own, for images unlike any that the network learnt from.
-_TRUSTED, _TRUST = ("colour", "detail"), 0.15
+# These keep a say of their own, for images unlike any that the network learnt from. It is greater
+# without strokes, where the network would take a clump of the objects for another sort of thing.
+_TRUSTED, _TRUST, _TRUST_ALONE = ("colour", "detail"), 0.15, 0.4
 _NEVER = -8 * _FINE
 TOUCHED = HEADS  # one more head: the first, without the objects that hold no stroke
 
@@ -88,27 +89,32 @@ def _start(head: int) -> int:
 
 
 def weigh(
-    overview: Overview, network: UNet, signatures: Floats, outer: int, cancel: Event | None
+    overview: Overview,
+    network: UNet,
+    signatures: Floats,
+    outer: int,
+    cancel: Event | None,
+    mistake: Mistake | None = None,
 ) -> Weighing:
+    """With a `mistake`, the first head says what the labels that it contradicts should be."""
     count, *shape = overview.painted.shape
-    judged = np.array([1 - outer] if count == 2 else range(count), np.intp)
+    classes = [mistake.judged] if mistake else [1 - outer] if count == 2 else range(count)
+    judged = np.array(classes, np.intp)
     depth, height, width = [1, *shape][-3:]
+    trust = 0 if mistake else _TRUST if overview.has_strokes else _TRUST_ALONE
     stored = np.empty((depth, len(judged), height, _start(TOUCHED + 1), width), np.int16)
-    across = overview.across if len(shape) == 3 else 0
 
     def judge(row: int) -> tuple[Floats, float]:
         index, own = int(judged[row]), np.moveaxis(stored[:, row], 2, 0)
         for plane, name in zip(own, WEIGHED, strict=False):
             plane[:] = _stored(overview.leads[name][index])
-        planes = overview.planes(index).reshape(-1, depth, height, width)
-        facts = np.r_[overview.facts(index == outer), signatures[index]]
-        step = overview.spacing[across] / min(overview.spacing)
-        slices, out = (np.moveaxis(one, 1 + across, 0) for one in (planes, own[_start(0) : -_EACH]))
-        shares, merits = _by_slices(network, slices, out, facts, step, cancel)
-        shares = np.moveaxis(shares, 0, across)
+        sheets = Sheets.of(overview, index, outer, signatures, mistake)
+        out = np.moveaxis(own[_start(0) : -_EACH], 1 + sheets.across, 0)
+        shares, merits = _by_slices(network, sheets, out, cancel)
+        shares = np.moveaxis(shares, 0, sheets.across)
         for k, head in product(map(WEIGHED.index, _TRUSTED), range(HEADS)):
-            own[_start(head)] += (own[k] * np.float32(_TRUST / STEPS_PER_NAT)).astype(np.int16)
-            own[_start(head) + 1 + k] += round(_TRUST * _FINE * PLANE_UNIT / STEPS_PER_NAT)
+            own[_start(head)] += (own[k] * np.float32(trust / STEPS_PER_NAT)).astype(np.int16)
+            own[_start(head) + 1 + k] += round(trust * _FINE * PLANE_UNIT / STEPS_PER_NAT)
         own[-_EACH:] = own[_start(0) : _start(1)]
         if overview.has_strokes and index != outer:
             is_untouched = _untouched(shares, overview.painted[index])
@@ -122,33 +128,21 @@ def weigh(
 
 
 def _by_slices(
-    network: UNet, planes: Array, out: Array, facts: Floats, step: float, cancel: Event | None
+    network: UNet, sheets: Sheets, out: Array, cancel: Event | None
 ) -> tuple[Floats, Floats]:
-    """Fill `out` for each slice of `planes`, and return the cells' shares and the merits.
-
-    The painted slices come first, and the others are shown their answers.
-    """
-    is_painted = planes[:, PLANES.index("own strokes") :][:, :2].max(axis=(1, 2, 3)) > 0
-    every = np.tile(facts, (len(planes), 1))
-    shares = np.empty((len(planes), *planes.shape[2:]), np.float32)
+    """Fill `out` for each slice, and return the cells' shares and the merits."""
+    shares = np.empty_like(sheets.plane("inside"), order="C")
+    merits = np.empty((len(shares), HEADS), np.float32)
 
     def answer(z: int) -> Floats:
         check_cancelled(cancel)
-        if is_painted[z] or len(planes) == 1:
-            draw_outlines(planes[z])
-        weights, shares[z], merits = network(planes[z], every[z])
+        weights, shares[z], merits[z] = network(sheets.planes[z], sheets.facts[z])
         out[z] = _stored(np.moveaxis(weights, (0, 1), (2, 3))).reshape(out.shape[1:])
-        return merits
+        return np.asarray(shares[z])
 
-    painted, others = (np.flatnonzero(one).tolist() for one in (is_painted, ~is_painted))
-    merits = parallel_map(answer, painted)
-    if painted and others:
-        mixes, every[:, FACTS.index("slices away")] = between_painted(is_painted, step)
-        shown = np.einsum("zp,p...->z...", mixes, 2 * np.tanh(4 * shares[painted] - 2))
-        planes[:, PLANES.index("painted slices")] = shown
-    merits += parallel_map(answer, others)
-    areas = shares.sum(axis=(1, 2))[painted + others] + 1e-3
-    return shares, np.average(merits, 0, areas)
+    sheets.show_painted(answer)
+    parallel_map(answer, np.flatnonzero(~sheets.is_painted).tolist())
+    return shares, np.average(merits, 0, shares.sum(axis=(1, 2)) + 1e-3)
 
 
 def _untouched(shares: Floats, painted: Array) -> Array:

@@ -83,10 +83,10 @@ def _step(editor: Editor, solver: Solver, comparison: Comparison) -> str:
 
 def _is_other_jobs_sample(editor: Editor) -> bool:
     project, due = editor.project, practice.due_sample(editor)
-    shown = practice.sample_of(editor, project.work)
+    shown = practice.sample_of(project.work)
     if project.batch.is_open or shown is None or "nuclei" not in (shown, due):
         return False
-    return due not in (practice.sample_of(editor, work) for work in project.images.values())
+    return due not in map(practice.sample_of, project.images.values())
 
 
 def class_to_paint(editor: Editor) -> int:

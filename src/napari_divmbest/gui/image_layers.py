@@ -235,7 +235,8 @@ class ImageLayers(HeldLayers):
     def _refreshed(self, picture: Picture) -> Picture:
         if (layer := self.layer_of(picture)) is None:
             return picture
-        return replace(self.picture_of(layer), is_channel=picture.is_channel, scores=picture.scores)
+        kept = {name: getattr(picture, name) for name in ("is_channel", "scores", "sample")}
+        return replace(self.picture_of(layer), **kept)
 
     def _follow(self, source: Source, was: Placement) -> None:
         """When the user moves or rescales the image, its labels go with it."""

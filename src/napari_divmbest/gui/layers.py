@@ -19,6 +19,7 @@ from ..io.project.records import LabelGrid, Picture, Placement
 from ..memory import require_memory
 from ..segmentation.axes import MICROMETERS, SECONDS, unit_name
 from ..segmentation.stack import load
+from . import PLUGIN
 
 GEOMETRY = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
 # Bright, and far apart for neighbouring numbers; napari's own begin with dark brown.
@@ -63,7 +64,9 @@ def labels_layer(data: Array, grid: LabelGrid, **options: Any) -> Labels:
 def picture_of(layer: Image, pixels: Pixels) -> Picture:
     low, high = map(float, layer.contrast_limits)
     looks = bool(layer.rgb), layer.colormap.name, (low, high), layer.blending
-    return Picture(layer.name, pixels, placement_of(layer), *looks)
+    plugin, key = layer.source.sample or (None, None)
+    sample = key if plugin == PLUGIN else None
+    return Picture(layer.name, pixels, placement_of(layer), *looks, sample=sample)
 
 
 def picture_layer(picture: Picture) -> Image:

@@ -17,10 +17,9 @@ def open_sample(editor: Editor) -> None:
     editor.viewer.open_sample(PLUGIN, due_sample(editor))
 
 
-def sample_of(editor: Editor, work: Work) -> str | None:
+def sample_of(work: Work) -> str | None:
     """Which of our samples an image is, if any."""
-    sources = (layer.source.sample for layer in editor.images.channels_of(work))
-    return next((source[1] for source in sources if source and source[0] == PLUGIN), None)
+    return next((picture.sample for picture in work.channels if picture.sample), None)
 
 
 def is_in_sample_folder(editor: Editor) -> bool:
@@ -30,14 +29,14 @@ def is_in_sample_folder(editor: Editor) -> bool:
 def has_own_images(editor: Editor) -> bool:
     folder, works = sample_folder().resolve(), editor.project.images.values()
     others = (work for work in works if not (work.file and work.file.parent == folder))
-    return not all(sample_of(editor, work) for work in others)
+    return not all(map(sample_of, others))
 
 
 def leave_samples(editor: Editor) -> None:
     """Before a user's own folder is added."""
     if is_in_sample_folder(editor) or not has_own_images(editor):
         start_new_project(editor)
-    samples = (work for work in editor.project.images.values() if sample_of(editor, work))
+    samples = filter(sample_of, editor.project.images.values())
     editor.project.put(*(replace(work, is_excluded=True) for work in samples))
 
 

@@ -7,7 +7,9 @@ from ..candidates.pool import side_by_side
 from ..candidates.readings import is_one_energy
 from ..evidence.contrast import OFFSETS
 from ..evidence.cues import CUES
+from ..evidence.cues.weighed import FINEST
 from ..evidence.features import feature_count
+from ..evidence.overview import MOST_CELLS
 from ..settings import Settings
 
 
@@ -27,4 +29,6 @@ def estimate_memory(
     if settings.thin or settings.reading in ("thin", "paper"):
         cutting += 24 * edges
     splitting = (130 + 6 * classes + 8 * settings.m) * settings.objects
-    return pixels * (held + max(describing, cutting, splitting))
+    cells = min(pixels if len(shape) == 3 else pixels // FINEST**2, MOST_CELLS)
+    overview = cells * (140 + 270 * (classes if classes > 2 else 1))
+    return overview + pixels * (held + max(describing, cutting, splitting))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array, Window
 from ..cancellation import check_cancelled
-from ..candidates.correction import corrected, heeding
+from ..candidates.correction import corrected
 from ..candidates.pool import as_values
 from ..candidates.recipe import Candidate
 from ..objects.splitter import OUTLINED, Separation
@@ -85,9 +85,9 @@ class Frame:
         pool = model.pool(sources, candidates)
         answers, mended = pool.solve(candidates, cancel), None
         if previous is not None:
-            fresh = heeding(pool, answers, cancel)
+            fresh = [answer.labels for answer in answers]
             earlier = number_labels(previous, fresh[0].shape, model.classes)
-            first, _ = corrected(pool.evidence, earlier, fresh, cancel)
+            first, _ = corrected(pool, earlier, fresh, cancel)
             answers[0], mended = replace(answers[0], labels=first), first != answers[0].labels
         labels, energies = as_values(answers, model.classes), [one.energy for one in answers]
         separation = model.separate(sources, labels, indices) if model.splitter else None

@@ -32,7 +32,7 @@ def first_guess(selection: Selection, earlier: Array | None, cancel: Event | Non
     evidence = selection.pool.evidence
     labels = evidence.image.enlarged(answer.labels)
     labels = np.where(evidence.strokes, evidence.strokes - 1, labels)
-    return labels if earlier is None else corrected(evidence, earlier, [labels], cancel)[0]
+    return labels if earlier is None else corrected(selection.pool, earlier, [labels], cancel)[0]
 
 
 def reduction(shape: Sequence[int], spacing: Sequence[float]) -> tuple[int, ...] | None:

@@ -1,14 +1,14 @@
 """Linear discriminants. Unlike forests, they tell classes apart beyond what was painted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from ..._ext.cells import project
 from ...arrays import Array, Floats, for_chunks, spread_indices
-from ..cue import Cue, Sources, anywhere, under_strokes
+from ..cue import CoarseCue, Cue, Sources, anywhere, under_strokes
 from ..features import REACH
 from ..nats import as_costs
 from .relative import differences
@@ -21,22 +21,25 @@ _NATS = 2.0  # between the mean of a class and that of the next, and the rest in
 _SUREST = 6.0
 
 
+def _colours(sources: Sources) -> Array:
+    return sources.image.fine.colours
+
+
 @dataclass(frozen=True, eq=False)
 class Shade(Cue):
     """Where a colour lies on the way from one class's mean to another's."""
 
     name = "shade"
+    _kinds: ClassVar[tuple[Callable[[Sources], Array], ...]] = (_colours,)  # of its features
 
     weights: Floats  # (classes, features)
     offsets: Floats  # (classes,)
 
     @classmethod
     def learn(cls, examples: Sequence[Sources]) -> Self:
-        return cls._fit(under_strokes(examples, _colours), anywhere(examples, _colours))
-
-    @classmethod
-    def _fit(cls, samples: Sequence[Array], others: Array) -> Self:
-        samples = [one[:, spread_indices(one.shape[1], _SAMPLES)] for one in samples]
+        parts = zip(*(under_strokes(examples, kind) for kind in cls._kinds), strict=True)
+        others = np.concatenate([anywhere(examples, kind) for kind in cls._kinds])
+        samples = [one[:, spread_indices(one.shape[1], _SAMPLES)] for one in map(np.vstack, parts)]
         means = np.array([one.mean(axis=1, dtype=np.float64) for one in samples])
         spread = np.mean(list(map(_covariance, samples)), axis=0) + _WHOLE * _covariance(others)
         spread += np.eye(len(spread)) * (_RIDGE * spread.diagonal().mean() + 1e-9)
@@ -47,7 +50,7 @@ class Shade(Cue):
         return cls(*(np.ascontiguousarray(gain * one, np.float32) for one in (weights, offsets)))
 
     def costs(self, sources: Sources) -> Array:
-        return self._costs(_colours(sources))
+        return self._costs(sources.once(self._kinds[0]).reshape(-1, *sources.strokes.shape))
 
     def _costs(self, planes: Array) -> Array:
         rows = planes.reshape(len(planes), -1)
@@ -65,18 +68,12 @@ class Shade(Cue):
 
 
 @dataclass(frozen=True, eq=False)
-class Linear(Shade):
+class Linear(Shade, CoarseCue):
     """The same for all features, on the coarse grid."""
 
     name = "linear"
     reach = REACH
-
-    @classmethod
-    def learn(cls, examples: Sequence[Sources]) -> Self:
-        kinds = features, differences
-        parts = zip(*(under_strokes(examples, kind) for kind in kinds), strict=True)
-        others = np.concatenate([anywhere(examples, kind) for kind in kinds])
-        return cls._fit(list(map(np.concatenate, parts)), others)
+    _kinds = features, differences
 
     def costs(self, sources: Sources) -> Array:
         return self._costs(sources.once(coarse_features).reshape(-1, *sources.image.coarse.shape))
@@ -88,17 +85,7 @@ class Contrast(Shade):
 
     name = "contrast"
     reach = REACH
-
-    @classmethod
-    def learn(cls, examples: Sequence[Sources]) -> Self:
-        return cls._fit(under_strokes(examples, differences), anywhere(examples, differences))
-
-    def costs(self, sources: Sources) -> Array:
-        return self._costs(sources.once(differences).reshape(-1, *sources.strokes.shape))
-
-
-def _colours(sources: Sources) -> Array:
-    return sources.image.fine.colours
+    _kinds = (differences,)
 
 
 def _covariance(samples: Array) -> Array:

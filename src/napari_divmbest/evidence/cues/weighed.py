@@ -17,13 +17,24 @@ from ...arrays import Array, Floats, Window, load_numbers
 from ...settings import Settings
 from ...threads import parallel_map
 from ..cue import Cue, Sources, anywhere, painted_cells, under_strokes
-from ..overview import DEEP, RELIEF_ROWS, SEEN, WEIGHED, Overview, cell_for, cell_sums, side_for
+from ..overview import (
+    DEEP,
+    FACTS,
+    PLANES,
+    RELIEF_ROWS,
+    SEEN,
+    WEIGHED,
+    Overview,
+    cell_for,
+    cell_sums,
+    side_for,
+)
 from ..unet import UNet
 from ..weighing import Weighing, weigh
 from .relative import MAIN_ROWS, differences
 
 NUMBERS = Path(__file__).parents[1] / "weigher.npz"
-_FINEST = 4  # pixels: the side of a cell in a large image of small objects
+FINEST = 4  # pixels: the side of a cell in a large image of small objects
 _COARSEST = 1.5  # for large objects, times the side at which the weigher sees the whole image
 _STANDS_OUT = 0.4  # deviations of the finest difference from the surroundings
 _NEAR, _FAR = 3, 8  # cells
@@ -58,17 +69,18 @@ class Weighed(Weigher):
     side: float  # of a cell
     numbers: dict[str, Array]
 
+    def __post_init__(self) -> None:
+        if self.numbers is not load_numbers(NUMBERS):  # A file's layers may not fit together.
+            facts = np.r_[np.zeros(len(FACTS)), self.signatures[0]].astype(np.float32)
+            self.network(np.zeros((len(PLANES), 1, 1)), facts)
+
     @classmethod
     def learn(cls, examples: Sequence[Sources]) -> Self | None:
         grid = examples[0].image.fine
         if examples[0].class_count < 2 or sorted(grid.shape)[-2] < _NARROWEST:
             return None
-        whole, signs = side_for(grid.shape, grid.spacing), signatures(examples)
-        side = min(whole, _FINEST * min(grid.spacing))
-        if np.abs(signs[:, 0]).max() < _STANDS_OUT:  # Else a class is lines or specks.
-            side = _grown(examples[0], side, whole, _NEAR)
-            side = _grown(examples[0], side, _COARSEST * whole, _FAR) if side == whole else side
-        return cls(signs, side, load_numbers(NUMBERS))
+        signs = signatures(examples)
+        return cls(signs, side_of(examples[0], signs), load_numbers(NUMBERS))
 
     @cached_property
     def network(self) -> UNet:
@@ -104,9 +116,8 @@ class Placed(Weigher):
 
 def weighings_of(sources: Sources, weighers: Sequence[Weigher]) -> dict[str, Weighing]:
     if fresh := [cue for cue in weighers if cue.name not in sources.weighings]:
-        grid, has_strokes = sources.image.fine, all(map(len, sources.once(painted_cells)))
+        grid, overview = sources.image.fine, overview_of(sources)
         cell = weighed(sources.cues).cell(grid.shape, grid.spacing)
-        overview = overview_on(sources, cell, seen_by_weigher(sources, has_strokes))
 
         def add(cue: Weigher) -> None:
             found = cue.weigh(overview, sources.cues, sources.outer, sources.cancel)
@@ -117,6 +128,14 @@ def weighings_of(sources: Sources, weighers: Sequence[Weigher]) -> dict[str, Wei
         for some in [fresh] if is_one_run else [[cue] for cue in fresh]:
             parallel_map(add, some)
     return {cue.name: sources.weighings[cue.name] for cue in weighers}
+
+
+def overview_of(sources: Sources) -> Overview:
+    if sources.overview is None:
+        grid, has_strokes = sources.image.fine, all(map(len, sources.once(painted_cells)))
+        cell = weighed(sources.cues).cell(grid.shape, grid.spacing)
+        sources.overview = overview_on(sources, cell, seen_by_weigher(sources, has_strokes))
+    return sources.overview
 
 
 def weighed(cues: Mapping[str, Cue]) -> Weighed:
@@ -132,6 +151,16 @@ def signatures(examples: Sequence[Sources]) -> Floats:
     own = (means - usual.mean(axis=1)) / (usual.std(axis=1) + 1)
     others = (own.sum(axis=0) - own) / max(len(own) - 1, 1)
     return np.asarray(np.clip(np.hstack([own, others]), -3, 3), np.float32)
+
+
+def side_of(example: Sources, signs: Floats) -> float:
+    """The side of the cells on which to see the objects that the example has painted."""
+    grid = example.image.fine
+    whole, finest = side_for(grid.shape, grid.spacing), FINEST * min(grid.spacing)
+    if np.abs(signs[:, 0]).max() >= _STANDS_OUT:  # A class is lines or specks.
+        return min(whole, finest)
+    side = _grown(example, min(whole, finest), whole, _NEAR)
+    return _grown(example, side, _COARSEST * whole, _FAR) if side == whole else side
 
 
 def _grown(example: Sources, side: float, largest: float, cells: int) -> float:

@@ -13,7 +13,7 @@ from ..cutter import Cutter, WarmStart
 from ..integer import IntegerEnergy, solve_in_integers
 from .balls import search_multipliers
 from .charges import ChargedSearch
-from .step import Step
+from .subproblem import Subproblem
 
 
 def sequential(
@@ -26,17 +26,21 @@ def sequential(
     for own, block in turns.blocks(m):
         for index in block:
             check_cancelled(cancel)
-            step = Step(energy, diversity, own, found[:index])
-            found[index] = found[index - 1] if step.repeats(last) else _solve(step, cancel, warm)
-            last = step
+            problem = Subproblem(energy, diversity, own, found[:index])
+            found[index] = (
+                found[index - 1] if problem.repeats(last) else _solve(problem, cancel, warm)
+            )
+            last = problem
     return found
 
 
-def _solve(step: Step, cancel: Event | None, warm: WarmStart) -> Array:
+def _solve(problem: Subproblem, cancel: Event | None, warm: WarmStart) -> Array:
     def solve(integers: IntegerEnergy) -> Array:
         cutter = Cutter(integers.neighbours, integers.unary.dtype, cancel, warm)
-        search = ChargedSearch(step, integers, cutter)
-        return search_multipliers(step, search.minimize)[None]
+        search = ChargedSearch(problem, integers, cutter)
+        return search_multipliers(problem, search.minimize)[None]
 
-    labelings, _ = solve_in_integers(step.energy, solve, bias=step.bias, whole=step.is_whole)
+    labelings, _ = solve_in_integers(
+        problem.energy, solve, bias=problem.bias, whole=problem.is_whole
+    )
     return labelings[0]  # type: ignore[no-any-return]

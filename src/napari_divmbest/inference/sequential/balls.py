@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...energy.costs import Array
-from .step import Step
+from .subproblem import Subproblem
 
 _MOST_SOLVES = 12
 _GOOD_ENOUGH = 1e-3  # of a ball's height
@@ -18,26 +18,28 @@ _MIXING_ROUNDS = 60
 _SHARES = np.concatenate([[0], 2.0 ** np.linspace(-24, 0, 97)])
 
 
-def search_multipliers(step: Step, minimize: Callable[[Array, Array | None], Array]) -> Array:
+def search_multipliers(
+    problem: Subproblem, minimize: Callable[[Array, Array | None], Array]
+) -> Array:
     """The best of the earlier labelings and of those that `minimize(node_costs, start)` finds."""
-    if not len(step.earlier):
-        return minimize(step.node_costs, None)
-    found = list(step.earlier)
-    costs = np.array([step.cost(labels, step.node_costs) for labels in found])
-    if not step.balls:
-        return minimize(step.node_costs, found[costs.argmin()])
-    heights = np.array([ball.height for ball in step.balls])
-    distances = np.array([step.distances(labels) for labels in found])
-    nodes = np.arange(step.energy.neighbours.nodes)
+    if not len(problem.earlier):
+        return minimize(problem.node_costs, None)
+    found = list(problem.earlier)
+    costs = np.array([problem.cost(labels, problem.node_costs) for labels in found])
+    if not problem.balls:
+        return minimize(problem.node_costs, found[costs.argmin()])
+    heights = np.array([ball.height for ball in problem.balls])
+    distances = np.array([problem.distances(labels) for labels in found])
+    nodes = np.arange(problem.energy.neighbours.nodes)
     for _ in range(_MOST_SOLVES):
         multipliers = heights * np.exp(-_best_mixture(costs, distances, heights))
-        node_costs = step.node_costs.copy()
-        for ball, multiplier in zip(step.balls, multipliers, strict=True):
+        node_costs = problem.node_costs.copy()
+        for ball, multiplier in zip(problem.balls, multipliers, strict=True):
             node_costs[nodes, ball.centre] += multiplier * ball.rates
         known = costs - distances @ multipliers
         found.append(labels := minimize(node_costs, found[known.argmin()]))
-        costs = np.append(costs, step.cost(labels, step.node_costs))
-        distances = np.vstack([distances, step.distances(labels)])
+        costs = np.append(costs, problem.cost(labels, problem.node_costs))
+        distances = np.vstack([distances, problem.distances(labels)])
         if costs[-1] - distances[-1] @ multipliers > known.min() - _GOOD_ENOUGH * heights.min():
             break
     return found[np.argmin(costs + np.exp(-distances) @ heights)]  # type: ignore[no-any-return]

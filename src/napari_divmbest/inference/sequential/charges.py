@@ -17,37 +17,37 @@ from ..cutter import Cutter
 from ..integer import IntegerEnergy
 from ..moves import descend, fuse
 from .label_costs import expand_with_label_costs, least_removal_costs
-from .step import Step
+from .subproblem import Subproblem
 
 Pair = tuple[int, int]
 
 
 class ChargedSearch:
-    """Minimises a step's cost, without its balls, for any node costs."""
+    """Minimises a problem's cost, without its balls, for any node costs."""
 
-    def __init__(self, step: Step, integers: IntegerEnergy, cutter: Cutter) -> None:
-        self.step, self.plain, self.cutter = step, integers, cutter
-        self.label_price = integers.scaled(step.labels.price).item()
-        self.pair_price = integers.scaled(step.pairs.price).item()
+    def __init__(self, problem: Subproblem, integers: IntegerEnergy, cutter: Cutter) -> None:
+        self.problem, self.plain, self.cutter = problem, integers, cutter
+        self.label_price = integers.scaled(problem.labels.price).item()
+        self.pair_price = integers.scaled(problem.pairs.price).item()
 
     def minimize(self, node_costs: Array, start: Array | None) -> Array:
         """A labeling that costs no more than `start`, and that none of the moves improves."""
-        step = self.step
+        problem = self.problem
         self.integers = replace(self.plain, unary=self.plain.unary + self.plain.scaled(node_costs))
         uncharged = descend(self.integers, self.cutter, start).astype(np.uint16)
-        if start is None or not (step.labels.seen or step.pairs.seen):
+        if start is None or not (problem.labels.seen or problem.pairs.seen):
             return uncharged
         self.labels = start.astype(np.uint16)
         self.changes = np.zeros(self.integers.label_count, np.int64)  # of each label's nodes
         self.tried: set[object] = set()
         self._take_stock()
-        least = step.cost(self.labels, node_costs)
+        least = problem.cost(self.labels, node_costs)
         proposals: Iterator[Array] = chain([uncharged], self._moves())
         while True:
             before = least
             for labels in proposals:
                 changed = labels != self.labels
-                if changed.any() and (cost := step.cost(labels, node_costs)) < least:
+                if changed.any() and (cost := problem.cost(labels, node_costs)) < least:
                     self.changes[np.union1d(labels[changed], self.labels[changed])] += 1
                     self.labels, least = labels, cost
                     self._take_stock()
@@ -56,21 +56,21 @@ class ChargedSearch:
             proposals = self._moves()
 
     def _take_stock(self) -> None:
-        self.used = self.step.labels.measure.things(self.step.energy, self.labels)
-        self.pairs_on = self.step.pairs.due(self.step.energy, self.labels)
+        self.used = self.problem.labels.measure.things(self.problem.energy, self.labels)
+        self.pairs_on = self.problem.pairs.due(self.problem.energy, self.labels)
 
     def _moves(self) -> Iterator[Array]:
         """Each proposal is made from the labels as they are at that moment."""
-        if self.step.labels.seen:
+        if self.problem.labels.seen:
             yield from self._bans()
         if self.integers.is_metric:
             yield from map(self._expansion, range(self.integers.label_count))
-        if self.step.pairs.seen or not self.integers.is_metric:
+        if self.problem.pairs.seen or not self.integers.is_metric:
             yield from self._swaps()
 
     def _expansion(self, alpha: int) -> Array:
         offered = np.full_like(self.labels, alpha)
-        if charged := sorted(self.step.labels.seen & self.used - {alpha}):
+        if charged := sorted(self.problem.labels.seen & self.used - {alpha}):
             costs = least_removal_costs(self.integers, self.labels, offered)
             if removable := [label for label in charged if costs[label] <= self.label_price]:
                 return expand_with_label_costs(
@@ -86,9 +86,9 @@ class ChargedSearch:
 
     def _bans(self) -> Iterator[Array]:
         """Turn one label off and descend, which may share its nodes out among several others."""
-        for label in sorted(self.step.labels.seen & self.used):
+        for label in sorted(self.problem.labels.seen & self.used):
             unary = self.integers.unary.copy()
-            unary[:, [label, *(self.step.labels.seen - self.used - {label})]] += self.label_price
+            unary[:, [label, *(self.problem.labels.seen - self.used - {label})]] += self.label_price
             own = np.flatnonzero(self.labels == label)
             start = self.labels.copy()
             start[own] = unary[own].argmin(axis=1)
@@ -102,7 +102,7 @@ class ChargedSearch:
         for pair in combinations(range(self.integers.label_count), 2):
             if self.used.isdisjoint(pair):
                 continue
-            charged = frozenset(other for other in self.step.pairs.seen if {*other} & {*pair})
+            charged = frozenset(other for other in self.problem.pairs.seen if {*other} & {*pair})
             on = charged & self.pairs_on
             for off in (charged - on - {pair}, *(charged - on | {x} for x in sorted(on)), charged):
                 attempt = pair, off, *self.changes[list(pair)]

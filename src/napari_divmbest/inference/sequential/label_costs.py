@@ -10,7 +10,7 @@ from ...energy.costs import Array
 from ...energy.neighbours import Graph
 from ..cutter import Cutter
 from ..integer import IntegerEnergy
-from .step import FAN_IN
+from .subproblem import FAN_IN
 
 
 def least_removal_costs(energy: IntegerEnergy, labels: Array, offered: Array) -> Array:

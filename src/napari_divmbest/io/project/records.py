@@ -146,6 +146,7 @@ class Picture:
     ] = "translucent"
     is_channel: bool = True
     scores: int | None = None
+    sample: str | None = None  # its key in napari.yaml, if it is one of ours
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class Ball:
     height: float
 
 
-class Step:
+class Subproblem:
     """The energy, plus `node_costs`, charges for `labels` and for `pairs`, and `balls`."""
 
     def __init__(self, energy: Energy, diversity: float, measure: Measure, earlier: Array) -> None:
@@ -76,7 +76,7 @@ class Step:
         added = self.labels.price, self.pairs.price, self.node_costs
         return not self.balls and all(np.all(costs == np.rint(costs)) for costs in added)
 
-    def repeats(self, other: "Step | None") -> bool:
+    def repeats(self, other: "Subproblem | None") -> bool:
         """Whether both pose the same problem, as they do once no new thing has been seen."""
         return (
             other is not None
