@@ -13,12 +13,12 @@ from napari_divmbest.candidates import correction
 from napari_divmbest.evidence.nats import STEPS_PER_NAT
 
 # In nats: everywhere, where the new answer agrees, and where it or the odds reach from the stroke.
-RULES = np.array(list(product((-1, -0.5, 0, 0.5), (0, 0.5, 1, 2), (0, 1, 2), (0, 0.5, 1, 1.5))))
-_HARM, _MOST_HARMFUL = 0.01, 0.02  # a loss of IoU, and the share of strokes that may cause it
+RULES = np.array(list(product((-1.5, -1, -0.5, 0, 0.5), (0, 0.5, 1, 2), (0, 1, 2), (0, 0.5, 1, 1.5))))
+_HARM, _MOST_HARMFUL = 0.01, 0.025  # a loss of IoU, and the share of strokes that may cause it
 
 
 def corrections_of(lesson):
-    """For two strokes: the kind, the share of the error that each rule removes, and its harm."""
+    """For each stroke: the kind, the share of the error that each rule removes, and its harm."""
     seen, clues_of, truth = [], correction.clues_of, lesson.truth
     pixels = np.flatnonzero(truth)[spread_indices(np.count_nonzero(truth), 30_000)]
 
@@ -30,7 +30,7 @@ def corrections_of(lesson):
     segmenter, strokes = Segmenter(lesson.image, 0, lesson.spacing), lesson.strokes
     labels = segmenter.segment(strokes, m=1).labels[0]
     with patch.object(correction, "clues_of", record):
-        for _ in range(2):
+        for _ in range(3):
             strokes = add_stroke(strokes, labels, truth)
             labels = segmenter.segment(strokes, m=1, previous=labels).labels[0]
     truth = truth.take(pixels)

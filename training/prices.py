@@ -15,7 +15,7 @@ from napari_divmbest.evidence.gathering import gather, learn_cues
 
 LEVELS = 1, 4, 12
 LIMITS = 1, 4  # in a plane. Dearer boundaries gain next to nothing, and take far longer to cut.
-BIASES = 0, 0.4, 0.8
+BIASES = -0.4, 0, 0.4, 0.8
 
 
 def trial_of(lesson):

@@ -38,7 +38,7 @@ from napari_divmbest.evidence.unet import UNet
 
 ROUNDS, SCENES, STEPS = 72, 250, 336  # scenes and steps in each round
 RECENT = 14  # rounds whose scenes are learnt from
-VARIED, PAINTINGS, TRIED, LAST_STEPS = 1200, 3, 96, 600
+VARIED, PAINTINGS, TRIED, LAST_STEPS = 1200, 3, 4, 600
 
 
 def kept(path, make):
@@ -123,20 +123,15 @@ class Training:
             *self.examples("deep", deep, state, is_varied=False),
         ]
 
-    def trials(self, first, is_real):
+    def trials(self, first, part):
         """Of prices and corrections, by a weigher that errs as the last one will on a new kind."""
-        name, numbers = "real" if is_real else "generated", range(VARIED, VARIED + self.some(TRIED))
-        lesson_at = Cases(self.data).varied if is_real else generated
-        naive = self.work / f"first-{name}.npz"
-        np.savez(naive, **as_arrays(first), pricing=[0.2, 1, 1, 1, 1, 4], mending=[0, 0, 0, 1])
-
-        def make():
-            lessons = (lesson_at(self.seed + 1, index) for index in numbers)
-            lessons = (one for one in lessons if one.is_sound and not one.teacher)
-            return [(trial_of(one), list(corrections_of(one))) for one in lessons]
-
+        cases, naive = Cases(self.data), self.work / f"first-{part}.npz"
+        np.savez(naive, **as_arrays(first), pricing=[0.2, 1, 1, 1, 1, 4], mending=[-1, 0, 1, 0])
+        some = [one for kind in cases.by_kind.values() for one in kind[-self.some(TRIED) :]]
+        lessons = (one for one in map(cases.given, some[part::2]) if one.is_sound)
         with patch.object(weighed, "NUMBERS", naive):
-            return kept(self.work / f"trials-{name}.pkl", make)
+            tried = ((trial_of(one), list(corrections_of(one))) for one in lessons)
+            return kept(self.work / f"trials-{part}.pkl", lambda: list(tried))
 
     def write_last(self, first, trials, path, held_out):
         """The numbers of a weigher that has also seen the cases, but for those kinds."""
@@ -171,7 +166,7 @@ def main():
     torch.set_num_threads(1)
     with ProcessPoolExecutor(2, get_context("spawn")) as helpers:
         first = kept(arguments.work / "first.pkl", lambda: training.first(helpers))
-        tried = helpers.map(partial(training.trials, first), (True, False))
+        tried = helpers.map(partial(training.trials, first), (0, 1))
         training.cases()
         trials = [one for some in tried for one in some]
         list(helpers.map(partial(training.write_last, first, trials), paths, paths.values()))

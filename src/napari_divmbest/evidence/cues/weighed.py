@@ -36,6 +36,7 @@ from .relative import MAIN_ROWS, differences
 NUMBERS = Path(__file__).parents[1] / "weigher.npz"
 FINEST = 4  # pixels: the side of a cell in a large image of small objects
 _COARSEST = 1.5  # for large objects, times the side at which the weigher sees the whole image
+_FINER = 0.7  # the same for lines and specks
 _STANDS_OUT = 0.4  # deviations of the finest difference from the surroundings
 _NEAR, _FAR = 3, 8  # cells
 _NARROWEST = 8  # pixels: a sliver has no shapes to see
@@ -80,7 +81,10 @@ class Weighed(Weigher):
         if examples[0].class_count < 2 or sorted(grid.shape)[-2] < _NARROWEST:
             return None
         signs = signatures(examples)
-        return cls(signs, side_of(examples[0], signs), load_numbers(NUMBERS))
+        side = side_of(examples[0], signs)
+        if _are_fine(signs):  # These gain from smaller cells than the network learnt on.
+            side = min(side, _FINER * side_for(grid.shape, grid.spacing))
+        return cls(signs, side, load_numbers(NUMBERS))
 
     @cached_property
     def network(self) -> UNet:
@@ -157,10 +161,15 @@ def side_of(example: Sources, signs: Floats) -> float:
     """The side of the cells on which to see the objects that the example has painted."""
     grid = example.image.fine
     whole, finest = side_for(grid.shape, grid.spacing), FINEST * min(grid.spacing)
-    if np.abs(signs[:, 0]).max() >= _STANDS_OUT:  # A class is lines or specks.
+    if _are_fine(signs):
         return min(whole, finest)
     side = _grown(example, min(whole, finest), whole, _NEAR)
     return _grown(example, side, _COARSEST * whole, _FAR) if side == whole else side
+
+
+def _are_fine(signs: Floats) -> bool:
+    """Whether a class is lines or specks."""
+    return bool(np.abs(signs[:, 0]).max() >= _STANDS_OUT)
 
 
 def _grown(example: Sources, side: float, largest: float, cells: int) -> float:
