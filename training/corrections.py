@@ -13,7 +13,9 @@ from napari_divmbest.candidates import correction
 from napari_divmbest.evidence.nats import STEPS_PER_NAT
 
 # In nats: everywhere, where the new answer agrees, and where it or the odds reach from the stroke.
-RULES = np.array(list(product((-1.5, -1, -0.5, 0, 0.5), (0, 0.5, 1, 2), (0, 1, 2), (0, 0.5, 1, 1.5))))
+RULES = np.array(
+    list(product((-1.5, -1, -0.5, 0, 0.5), (0, 0.5, 1, 2), (0, 1, 2), (0, 0.5, 1, 1.5)))
+)
 _HARM, _MOST_HARMFUL = 0.01, 0.025  # a loss of IoU, and the share of strokes that may cause it
 
 

@@ -140,13 +140,16 @@ def test_one_reading_gives_nested_labelings_with_the_best_fit_first():
 def test_the_default_s_more_and_less_are_the_joint_diverse_optimum():
     image, scribbles, _ = discs(noise=30, painted=4)
     result = segment(image, scribbles)
-    model, first = result.model, result.model.candidates[0]
+    model = result.model
     sources = model.sources(model.level(image[None]), scribbles, None, None, None)
-    energy = model.pool(sources, [first]).energy(first.recipe, None)
-    joint = {one.astype(np.uint8).tobytes() for one in diverse(energy, 3, NAT).labels + 1}
-    own = [k for k, one in enumerate(model.candidates) if one.recipe == first.recipe]
-    assert len(own) > 1
-    assert {result.labels[k].astype(np.uint8).tobytes() for k in own} <= joint
+    moved = [
+        (one, row) for one, row in zip(model.candidates, result.labels, strict=True) if one.reward
+    ]
+    assert moved
+    for candidate, labels in moved:
+        energy = model.pool(sources, [candidate]).energy(candidate.recipe, None)
+        joint = diverse(energy, 3, round(NAT * abs(candidate.reward) / 2)).labels + 1
+        assert any(np.array_equal(labels, one) for one in joint)
 
 
 def test_keep_map_keeps_the_best_fit_in_an_even_set():

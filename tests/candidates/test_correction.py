@@ -43,6 +43,14 @@ def test_one_stroke_mends_mistakes_like_it_elsewhere():
     assert iou(labels[48:], truth[48:]) > 0.8
 
 
+@pytest.mark.parametrize("painted", [1, 3])
+def test_a_background_stroke_takes_away_one_of_several_equal_objects(painted):
+    scribbles = np.where(CORRECTED > SCRIBBLES, 1, discs(painted=painted)[1])
+    labels = segment(IMAGE, scribbles, previous=TRUTH).labels[0]
+    assert (labels[50:, 50:] == 1).mean() > 0.98
+    assert iou(labels[:48, :48], TRUTH[:48, :48]) > 0.95
+
+
 def test_scores_alone_are_mended_where_the_stroke_touches():
     scribbles = np.where(MISSED == TRUTH, 0, CORRECTED)
     labels = segment(IMAGE, scribbles, scores=TRUTH - 1.0, previous=MISSED).labels[0]

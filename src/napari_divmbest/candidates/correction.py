@@ -14,7 +14,7 @@ from ..arrays import Array, pieces_at, widen
 from ..energy import Energy
 from ..evidence.contrast import OFFSETS, boundary_weights
 from ..evidence.cue import Sources
-from ..evidence.cues.weighed import Weighed, weighed
+from ..evidence.cues.weighed import Weighed, overview_of, weighed
 from ..evidence.mending import odds_of, suspects_of
 from ..evidence.nats import STEPS_PER_NAT
 from ..inference import minimize
@@ -25,6 +25,7 @@ from .recipe import CORRECTED
 
 _HARD = 2**28
 _DOUBTFUL = -2 * STEPS_PER_NAT  # Odds above these join a pixel to the stroke.
+_STIFF = 40  # the level of prices
 _SLIVER = 2  # pixels
 
 
@@ -62,8 +63,7 @@ def corrected(
             labels[nearest == index] = index
         elif Weighed.name in sources.cues:
             clues = clues_of(sources, labels, index, fresh[0], is_wrong, is_suspect)
-            changes = _changes(sources, labels, index, clues, is_suspect)
-            labels[_without_slivers(changes, labels == index, is_wrong)] = index
+            labels[_mended(sources, labels == index, index, clues, is_wrong)] = index
         else:
             labels[_touched(is_suspect & (nearest == index), is_wrong)] = index
     return labels, likest
@@ -78,19 +78,28 @@ def clues_of(
     return [odds, is_suspect, is_agreed, *joined]
 
 
-def _changes(
-    sources: Sources, labels: Array, index: int, clues: Sequence[Array], is_suspect: Array
+def _mended(
+    sources: Sources, is_own: Array, index: int, clues: Sequence[Array], is_wrong: Array
 ) -> Array:
     strokes, grid = sources.strokes, sources.image.fine
-    gains = clues[0] * np.int32(NAT // STEPS_PER_NAT)
+    odds, is_suspect, *_ = clues
+    gains = odds * np.int32(NAT // STEPS_PER_NAT)
     for mask, nats in zip(clues[1:], weighed(sources.cues).numbers["mending"], strict=True):
         gains += mask * np.int32(NAT * nats)
-    gains[~is_suspect | (strokes != 0)] = -_HARD
-    gains[(labels == index) | (strokes == index + 1)] = _HARD
-    unary = np.stack([np.maximum(gains, 0), np.maximum(-gains, 0)], axis=-1)
-    weights = boundary_weights(grid.flatness(), grid.spacing, prices_at(NAT))
-    energy = Energy.grid(unary, weights, OFFSETS[labels.ndim])
-    return np.asarray((minimize(energy, cancel=sources.cancel).labels == 1) & (labels != index))
+
+    def cut(gains: Array, level: float) -> Array:
+        gains[~is_suspect | (strokes != 0)] = -_HARD
+        gains[is_own | (strokes == index + 1)] = _HARD
+        unary = np.stack([np.maximum(gains, 0), np.maximum(-gains, 0)], axis=-1)
+        weights = boundary_weights(grid.flatness(), grid.spacing, prices_at(NAT * level))
+        energy = Energy.grid(unary, weights, OFFSETS[is_own.ndim])
+        return np.asarray((minimize(energy, cancel=sources.cancel).labels == 1) & ~is_own)
+
+    changes = _without_slivers(cut(gains, 1), is_own, is_wrong)
+    # A model's cues have not learnt from the stroke, and may not believe it. Edges then bound it.
+    if not overview_of(sources).has_strokes and np.median(odds[is_wrong]) < 0:
+        changes |= _touched(cut(np.full_like(gains, -NAT), _STIFF), is_wrong)
+    return changes
 
 
 def _without_slivers(changes: Array, is_own: Array, is_wrong: Array) -> Array:

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..arrays import Array
 
-TWINS = 0.015  # Nearer than this, two candidates look the same, which outweighs any merit.
+TWINS = 0.025  # Nearer than this, two candidates look the same, which outweighs any merit.
 _SAMENESS = 0.05  # the price of two equal candidates, in IoU
-_BALL = 0.04  # It falls with their distance as the paper's Hamming ball does, at this rate.
+_BALL = 0.1  # It falls with their distance as the paper's Hamming ball does, at this rate.
 
 
 def best_set(merits: Array, distances: Array, count: int, moving: Array) -> list[int]:

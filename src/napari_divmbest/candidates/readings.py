@@ -130,6 +130,8 @@ def _weighed(evidence: Evidence, settings: Settings, cue: str, head: int) -> Rec
         settings.smoothness < 1
     ):  # The network's own answer is smooth even where boundaries are free.
         weights |= dict.fromkeys(("colour", "detail"), 1 - settings.smoothness)
+    if settings.absolute and cue == Weighed.name:  # It would know a dim object by its shape.
+        weights["colour"] = 1
     bias, level, growth, in_volume, cheapest, dearest = (
         weighed(evidence.cues).numbers["pricing"].tolist()
     )

@@ -19,7 +19,7 @@ from .readings import is_one_energy, recipes_for
 from .recipe import Candidate
 from .rough import Rough
 
-_REWARDS = {2.0: 0.004, -2.0: 0.004}  # with their merits
+_REWARDS = {2.0: 0.004, -2.0: 0.004, 3.5: 0.0, -3.5: 0.0}  # with their merits
 _MEANING = 0.04  # the merit of another meaning of the strokes
 _FURTHER_REWARDS = 1.0, -1.0, 2.0, -2.0, 0.5, -0.5, 3.0, -3.0
 _TRIES = 3  # for each candidate, before the rest are taken for twins too

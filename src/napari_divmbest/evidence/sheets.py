@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Array, Floats
 from ..threads import parallel_map
 from .outlines import draw_outlines
-from .overview import FACTS, PLANES, WEIGHED, Mistake, Overview
+from .overview import DEEP, FACTS, PLANES, WEIGHED, Mistake, Overview
 
 _BESIDE = 3  # cells
 
@@ -45,6 +45,15 @@ class Sheets:
 
     def plane(self, name: str) -> Floats:
         return self.planes[:, PLANES.index(name)]
+
+    def views(self, z: int) -> list[tuple[Floats, Floats]]:
+        """A slice's planes and facts; and if it has deep cues, the same without those."""
+        views = [(self.planes[z], self.facts[z])]
+        if self.facts[z, np.isin(FACTS, DEEP).nonzero()].any():
+            planes, facts = (one.copy() for one in views[0])
+            planes[np.isin(PLANES, DEEP)] = facts[np.isin(FACTS, DEEP).nonzero()] = 0
+            views.append((planes, facts))
+        return views
 
     def show_painted(self, shares_at: Callable[[int], Floats]) -> None:
         """Have the painted slices answered, and show the other slices those answers."""

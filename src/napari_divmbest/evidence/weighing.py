@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import product, starmap
 from threading import Event
 
 import numpy as np
@@ -24,6 +24,7 @@ _FILLED = 0.3  # of a cell, for it to join its neighbours in one object
 # These keep a say of their own, for images unlike any that the network learnt from. It is greater
 # without strokes, where the network would take a clump of the objects for another sort of thing.
 _TRUSTED, _TRUST, _TRUST_ALONE = ("colour", "detail"), 0.15, 0.4
+_PLAIN = 1 / 3  # the say of the answer without deep cues, which are blind to small things
 _NEVER = -8 * _FINE
 TOUCHED = HEADS  # one more head: the first, without the objects that hold no stroke
 
@@ -136,7 +137,9 @@ def _by_slices(
 
     def answer(z: int) -> Floats:
         check_cancelled(cancel)
-        weights, shares[z], merits[z] = network(sheets.planes[z], sheets.facts[z])
+        (weights, shares[z], merits[z]), *plain = starmap(network, sheets.views(z))
+        for verdict in plain:
+            weights += _PLAIN * (verdict.weights - weights)
         out[z] = _stored(np.moveaxis(weights, (0, 1), (2, 3))).reshape(out.shape[1:])
         return np.asarray(shares[z])
 

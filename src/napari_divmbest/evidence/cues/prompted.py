@@ -16,6 +16,7 @@ from ..cue import CoarseCue, Sources, painted_cells
 from ..description import Description
 from ..encodings import encoded
 from ..nats import STEPS_PER_NAT
+from .weighed import are_fine, signatures
 
 _POINTS = 8  # on a class, and as many on all the others
 _SUREST = 8.0  # as a logit
@@ -23,7 +24,7 @@ _SUREST = 8.0  # as a logit
 
 @dataclass(frozen=True)
 class Prompted(CoarseCue):
-    """For 2D images. It is right about one clear object, and wrong about a field of many."""
+    """For 2D images. It is right about one clear object, and wrong about lines and specks."""
 
     name = "prompted"
     needs_strokes = True
@@ -39,7 +40,8 @@ class Prompted(CoarseCue):
 
     @classmethod
     def learn(cls, examples: Sequence[Sources]) -> Self | None:
-        return cls() if _source(examples[0].image, examples[0].settings) else None
+        is_at_hand = _source(examples[0].image, examples[0].settings)
+        return cls() if is_at_hand and not are_fine(signatures(examples)) else None
 
     def costs(self, sources: Sources) -> Array:
         shape, source = sources.image.coarse.shape, _source(sources.image, sources.settings)

@@ -82,7 +82,7 @@ class Weighed(Weigher):
             return None
         signs = signatures(examples)
         side = side_of(examples[0], signs)
-        if _are_fine(signs):  # These gain from smaller cells than the network learnt on.
+        if are_fine(signs):  # These gain from smaller cells than the network learnt on.
             side = min(side, _FINER * side_for(grid.shape, grid.spacing))
         return cls(signs, side, load_numbers(NUMBERS))
 
@@ -161,13 +161,13 @@ def side_of(example: Sources, signs: Floats) -> float:
     """The side of the cells on which to see the objects that the example has painted."""
     grid = example.image.fine
     whole, finest = side_for(grid.shape, grid.spacing), FINEST * min(grid.spacing)
-    if _are_fine(signs):
+    if are_fine(signs):
         return min(whole, finest)
     side = _grown(example, min(whole, finest), whole, _NEAR)
     return _grown(example, side, _COARSEST * whole, _FAR) if side == whole else side
 
 
-def _are_fine(signs: Floats) -> bool:
+def are_fine(signs: Floats) -> bool:
     """Whether a class is lines or specks."""
     return bool(np.abs(signs[:, 0]).max() >= _STANDS_OUT)
 
