@@ -14,7 +14,7 @@ from ..arrays import Array, pieces_at, widen
 from ..energy import Energy
 from ..evidence.contrast import OFFSETS, boundary_weights
 from ..evidence.cue import Sources
-from ..evidence.cues.weighed import Weighed, overview_of, weighed
+from ..evidence.cues.weighed import Weighed, weighed
 from ..evidence.mending import odds_of, suspects_of
 from ..evidence.nats import STEPS_PER_NAT
 from ..inference import minimize
@@ -25,6 +25,7 @@ from .recipe import CORRECTED
 
 _HARD = 2**28
 _DOUBTFUL = -2 * STEPS_PER_NAT  # Odds above these join a pixel to the stroke.
+_LEAST_GROWTH = 4  # times the stroke's area
 _STIFF = 40  # the level of prices
 _SLIVER = 2  # pixels
 
@@ -96,9 +97,15 @@ def _mended(
         return np.asarray((minimize(energy, cancel=sources.cancel).labels == 1) & ~is_own)
 
     changes = _without_slivers(cut(gains, 1), is_own, is_wrong)
-    # A model's cues have not learnt from the stroke, and may not believe it. Edges then bound it.
-    if not overview_of(sources).has_strokes and np.median(odds[is_wrong]) < 0:
-        changes |= _touched(cut(np.full_like(gains, -NAT), _STIFF), is_wrong)
+    # The weigher may not believe that one of many equal cells is to go. Its edges then bound it.
+    if index == sources.outer and np.count_nonzero(changes) < _LEAST_GROWTH * np.count_nonzero(
+        is_wrong
+    ):
+        painted = grid.colours[:, is_wrong]
+        usual = zip(grid.colours, painted.mean(axis=1), painted.std(axis=1) + 0.02, strict=True)
+        squares = sum(np.square((one - mean) / spread) for one, mean, spread in usual)
+        costs = np.clip(squares / len(painted), 1, 16) * NAT
+        changes |= _touched(cut(-costs.astype(np.int32), _STIFF), is_wrong)
     return changes
 
 
