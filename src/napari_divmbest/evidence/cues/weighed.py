@@ -82,7 +82,8 @@ class Weighed(Weigher):
             return None
         signs = signatures(examples)
         side = side_of(examples[0], signs)
-        if are_fine(signs):  # These gain from smaller cells than the network learnt on.
+        # Lines and specks gain from smaller cells than it learnt on, but each class takes a run.
+        if are_fine(signs) and len(signs) <= 3:
             side = min(side, _FINER * side_for(grid.shape, grid.spacing))
         return cls(signs, side, load_numbers(NUMBERS))
 
