@@ -51,6 +51,15 @@ def test_a_background_stroke_takes_away_one_of_several_equal_objects(painted):
     assert iou(labels[:48, :48], TRUTH[:48, :48]) > 0.95
 
 
+@pytest.mark.parametrize("settings", [{"reading": "similar"}, {"superpixels": 300}, {"thin": True}])
+def test_other_settings_and_missing_pixels_are_mended_too(settings):
+    image = IMAGE.astype(float)
+    image[:4] = np.nan
+    labels = segment(image, CORRECTED, previous=MISSED, **settings).labels[0]
+    assert iou(labels[50:, 50:], TRUTH[50:, 50:]) > 0.8
+    assert np.array_equal(labels[4:48], MISSED[4:48])
+
+
 def test_scores_alone_are_mended_where_the_stroke_touches():
     scribbles = np.where(MISSED == TRUTH, 0, CORRECTED)
     labels = segment(IMAGE, scribbles, scores=TRUTH - 1.0, previous=MISSED).labels[0]

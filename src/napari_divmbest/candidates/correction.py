@@ -98,9 +98,8 @@ def _mended(
 
     changes = _without_slivers(cut(gains, 1), is_own, is_wrong)
     # The weigher may not believe that one of many equal cells is to go. Its edges then bound it.
-    if index == sources.outer and np.count_nonzero(changes) < _LEAST_GROWTH * np.count_nonzero(
-        is_wrong
-    ):
+    growth = np.count_nonzero(changes) / np.count_nonzero(is_wrong)
+    if index == sources.outer and growth < _LEAST_GROWTH:
         painted = grid.colours[:, is_wrong]
         usual = zip(grid.colours, painted.mean(axis=1), painted.std(axis=1) + 0.02, strict=True)
         squares = sum(np.square((one - mean) / spread) for one, mean, spread in usual)

@@ -66,11 +66,8 @@ def recipes_for(evidence: Evidence, settings: Settings) -> list[Recipe]:
         recipes = [_weighed(evidence, settings, Placed.name, head) for head in range(TOUCHED + 1)]
         recipes.append(look_alikes(recipes[0]))
     elif settings.reading == _ALIKE:
-        recipes = [
-            replace(
-                _weighed(evidence, settings, Weighed.name, 0), reading=_ALIKE, name=_LOOK_ALIKES
-            )
-        ]
+        first = _weighed(evidence, settings, Weighed.name, 0)
+        recipes = [replace(first, reading=_ALIKE, name=_LOOK_ALIKES)]
     else:
         recipes = [_weighed(evidence, settings, Weighed.name, head) for head in range(HEADS)]
     if settings.reading not in ("auto", _LIKELIEST):
@@ -126,9 +123,7 @@ def _weighed(evidence: Evidence, settings: Settings, cue: str, head: int) -> Rec
     reading, name = _HEADS.get(head, (f"guess{head + 1}", ""))
     # Another model's scores are as sure of themselves, and get the greater say.
     weights = _always() | {cue: 0.5 if "scores" in evidence.cues else 1}
-    if (
-        settings.smoothness < 1
-    ):  # The network's own answer is smooth even where boundaries are free.
+    if settings.smoothness < 1:  # A head is smooth even where boundaries are free.
         weights |= dict.fromkeys(("colour", "detail"), 1 - settings.smoothness)
     if settings.absolute and cue == Weighed.name:  # It would know a dim object by its shape.
         weights["colour"] = 1
