@@ -31,6 +31,7 @@ def test_the_samples_give_five_visibly_different_candidates(sample):
     assert len(result.labels) == 5
     assert all(iou(a, b) < 0.99 for a, b in combinations(result.labels, 2))
     assert all(0.1 < (labels == 2).mean() < 0.9 for labels in result.labels)
+    assert all(0.1 < (labels == 2).mean() < 0.9 for labels in result.with_diversity(4))
 
 
 def test_both_meanings_of_a_stroke_on_one_of_several_objects_are_offered():

@@ -15,10 +15,12 @@ from ..inference.cooperative import freeze
 from ..settings import Settings
 from ..threads import parallel_map
 from .energies import NAT, Guide, learn_discounts, plain_energy
+from .readings import is_one_energy
 from .recipe import Candidate, Recipe
 from .superpixels import on_regions, split_by_strokes
 
 _FREE_CELLS = 2  # how far an outline may move from that of the coarse answer
+_MOST_REWARD = 6  # nats. No cost of a head is above 8, where one class would take everything.
 _MOST_PIXELS_WITH_KEPT_FLOW = 2**19
 
 
@@ -143,7 +145,10 @@ class Pool:
 
     def _slope(self, reward: float) -> int:
         """A reward in the energies' units, scaled by the diversity setting."""
-        return round(NAT * reward * self.settings.diversity)
+        nats = reward * self.settings.diversity
+        if self.evidence.weighings and not is_one_energy(self.settings):
+            nats = min(max(nats, -_MOST_REWARD), _MOST_REWARD)
+        return round(NAT * nats)
 
     def _charges(self, reward: float) -> Array:
         """What a reward adds to the cost of each class."""
