@@ -119,7 +119,8 @@ class _Sight:
     def examples(self, index, slices, labels=None):
         """Of one class, or of its strokes that contradict the `labels`."""
         truth, random = self.lesson.truth, self.random
-        mistake = None if labels is None else mistake_of(self.sources, labels, index, self.cell)
+        suspects = None if labels is None else suspects_of(labels, self.sources.strokes, index)
+        mistake = suspects and mistake_of(self.sources, labels, index, suspects, self.cell)
         judged = mistake.judged if mistake else index
         if not (is_own := truth == judged + 1).any():
             return
@@ -130,7 +131,7 @@ class _Sight:
             sheets.show_painted(lambda z: self.network(sheets.planes[z], sheets.facts[z]).shares)
         more = {"own": is_own, "known": truth > 0}
         if mistake:
-            is_wrong, is_suspect = suspects_of(labels, self.sources.strokes, index)
+            is_wrong, is_suspect = suspects
             worth = np.subtract(truth == index + 1, truth == labels + 1, dtype=np.int8)
             more["worth"] = worth * (is_suspect & (self.sources.strokes == 0))
             more["near"] = is_suspect & ndimage.maximum_filter(is_wrong, 61)

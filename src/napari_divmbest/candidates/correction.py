@@ -74,7 +74,8 @@ def clues_of(
     sources: Sources, labels: Array, index: int, first: Array, is_wrong: Array, is_suspect: Array
 ) -> list[Array]:
     """The weigher's odds, and masks that add to them. `first` is the new best guess."""
-    odds, is_agreed = odds_of(sources, labels, index), is_suspect & (first == index)
+    odds = odds_of(sources, labels, index, (is_wrong, is_suspect))
+    is_agreed = is_suspect & (first == index)
     joined = (_touched(one, is_wrong) for one in (is_agreed, is_suspect & (odds > _DOUBTFUL)))
     return [odds, is_suspect, is_agreed, *joined]
 

@@ -17,19 +17,20 @@ def suspects_of(labels: Array, strokes: Array, index: int) -> tuple[Array, Array
     return is_wrong, np.isin(labels, np.unique(labels[is_wrong]), kind="table")
 
 
-def mistake_of(sources: Sources, labels: Array, index: int, cell: Sequence[int]) -> Mistake:
+def mistake_of(
+    sources: Sources, labels: Array, index: int, suspects: Sequence[Array], cell: Sequence[int]
+) -> Mistake:
+    """`suspects` are as `suspects_of` gives them."""
     judged = 1 - sources.outer if sources.class_count == 2 else index
-    masks = (
-        shrink(one, cell, np.logical_or) for one in suspects_of(labels, sources.strokes, index)
-    )
+    masks = (shrink(one, cell, np.logical_or) for one in suspects)
     return Mistake(judged, judged == index, block_means(labels == judged, cell), *masks)
 
 
-def odds_of(sources: Sources, labels: Array, index: int) -> Array:
+def odds_of(sources: Sources, labels: Array, index: int, suspects: Sequence[Array]) -> Array:
     """For each pixel: the steps of cost by which that class is likelier than its earlier label."""
     cue, grid = weighed(sources.cues), sources.image.fine
     cell = cue.cell(grid.shape, grid.spacing)
-    mistake = mistake_of(sources, labels, index, cell)
+    mistake = mistake_of(sources, labels, index, suspects, cell)
     given = cue.network, cue.signatures, sources.outer, sources.cancel
     found = weigh(overview_of(sources), *given, mistake)
     cues = [sources.fine_costs(name) for name in WEIGHED]

@@ -11,6 +11,8 @@ from .outlines import draw_outlines
 from .overview import DEEP, FACTS, PLANES, WEIGHED, Mistake, Overview
 
 _BESIDE = 3  # cells
+_DEEP_PLANES = [PLANES.index(name) for name in DEEP]
+_DEEP_FACTS = [FACTS.index(name) for name in DEEP]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +51,9 @@ class Sheets:
     def views(self, z: int) -> list[tuple[Floats, Floats]]:
         """A slice's planes and facts; and if it has deep cues, the same without those."""
         views = [(self.planes[z], self.facts[z])]
-        if self.facts[z, np.isin(FACTS, DEEP).nonzero()].any():
+        if self.facts[z, _DEEP_FACTS].any():
             planes, facts = (one.copy() for one in views[0])
-            planes[np.isin(PLANES, DEEP)] = facts[np.isin(FACTS, DEEP).nonzero()] = 0
+            planes[_DEEP_PLANES] = facts[_DEEP_FACTS] = 0
             views.append((planes, facts))
         return views
 
